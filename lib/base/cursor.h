@@ -1,0 +1,88 @@
+/*
+ * The one way to read bytes that came from a file or another process. A read past the end yields
+ * zeros and sets `failed`, which stays set, so a parser may check once after several reads.
+ */
+#pragma once
+
+#include <stdbool.h>
+#include <stddef.h>
+#include <stdint.h>
+#include <string.h>
+
+struct cursor {
+    const uint8_t *next;
+    size_t left;
+    bool failed;
+};
+
+static inline struct cursor cursor_over(const void *bytes, size_t size)
+{
+    return (struct cursor){.next = bytes, .left = size};
+}
+
+/* The next `size` bytes, or NULL. */
+static inline const uint8_t *cursor_take(struct cursor *cursor, size_t size)
+{
+    if (cursor->failed || size > cursor->left) {
+        *cursor = (struct cursor){.failed = true};
+        return NULL;
+    }
+
+    const uint8_t *taken = cursor->next;
+    if (size)
+        cursor->next += size;
+    cursor->left -= size;
+    return taken;
+}
+
+/* A cursor over the next `size` bytes. */
+static inline struct cursor cursor_split(struct cursor *cursor, size_t size)
+{
+    const uint8_t *bytes = cursor_take(cursor, size);
+
+    return cursor->failed ? *cursor : cursor_over(bytes, size);
+}
+
+static inline void cursor_copy(struct cursor *cursor, void *to, size_t size)
+{
+    const uint8_t *bytes = cursor_take(cursor, size);
+
+    if (bytes)
+        memcpy(to, bytes, size);
+    else
+        memset(to, 0, size);
+}
+
+/* A little-endian integer of 1 to 8 bytes. */
+static inline uint64_t cursor_integer(struct cursor *cursor, size_t size)
+{
+    uint64_t value = 0;
+
+    cursor_copy(cursor, &value, size);
+    return value;
+}
+
+/* Unsigned LEB128. */
+static inline uint64_t cursor_varint(struct cursor *cursor)
+{
+    uint64_t value = 0;
+
+    for (unsigned shift = 0; shift < 64; shift += 7) {
+        uint64_t byte = cursor_integer(cursor, 1);
+
+        value |= (byte & 0x7f) << shift;
+        if (byte < 0x80)
+            return value;
+    }
+    *cursor = (struct cursor){.failed = true};
+    return 0;
+}
+
+/* A NUL-terminated string in place; "" on failure. */
+static inline const char *cursor_string(struct cursor *cursor)
+{
+    size_t length = cursor->left ? strnlen((const char *)cursor->next, cursor->left) : 0;
+    const uint8_t *text = cursor_take(cursor, length + 1);
+
+    return text ? (const char *)text : "";
+}

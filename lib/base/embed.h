@@ -1,0 +1,10 @@
+/*
+ * Embeds a file at build time: EMBED(style, "analyzer/report/page.css") defines the NUL-terminated
+ * `style`, and `style_end` at that NUL. List the file as a prerequisite of the object in build.mk.
+ */
+#pragma once
+
+#define EMBED(name, path)                                                                          \
+    __asm__(".pushsection .rodata\n.balign 8\n" #name ":\n.incbin \"" path "\"\n" #name            \
+            "_end:\n.byte 0\n.popsection");                                                        \
+    extern const char name[], name##_end[] /* NOLINT(bugprone-macro-parentheses) */

@@ -1,0 +1,11 @@
+/* The one meaning of a function GLOB, for the daemon and the analyzer. */
+#pragma once
+
+#include <stdbool.h>
+
+/*
+ * Whether `glob` matches `name`, `module:name` or `object:name`, where the object is its file name.
+ * A glob equal to one of these matches too, so that `operator[]` and `[truncated]` need no escapes.
+ */
+bool pattern_matches_function(const char *glob, const char *name, const char *module,
+                              const char *object_path);

@@ -1,0 +1,158 @@
+/*
+ * What a trace says, as values. The writer takes these and the reader gives them back; only this
+ * folder knows how they are stored (docs/trace-format.md). Enum values are stored: never renumber.
+ *
+ * Times are nanoseconds since `trace_header.start`. Strings are arbitrary bytes from the target,
+ * never NULL, and "" where unknown. Ids start at 1; 0 means none.
+ */
+#pragma once
+
+#include <stdbool.h>
+#include <stddef.h>
+#include <stdint.h>
+
+#include "lib/base/intern.h"
+
+enum trace_feature {
+    TRACE_WALL = 1 << 0,      /* waiting time was recorded */
+    TRACE_CALLS = 1 << 1,     /* calls were counted */
+    TRACE_CALLERS = 1 << 2,   /* by caller too */
+    TRACE_PROBED = 1 << 3,    /* --table's probes distort time */
+    TRACE_NO_KERNEL = 1 << 4, /* time in the kernel is one lump, not sampled */
+};
+
+struct trace_header {
+    uint64_t start;        /* nanoseconds since the Unix epoch */
+    uint64_t recording_id; /* random; the files of one rotated recording share it */
+    uint64_t part;         /* 0, 1, 2... among those files */
+    uint64_t frequency;    /* nominal samples a second of CPU time */
+    uint64_t max_stack;    /* bytes */
+    uint64_t features;     /* of enum trace_feature */
+    const char *target;    /* for people: "pid 4321 (mecab)", or the command line */
+    const char *host;
+    const char *kernel;
+    const char *writer; /* "kiri-sampled 0.1.0" */
+};
+
+enum trace_function_kind {
+    TRACE_NATIVE = 0,
+    TRACE_UNNAMED = 1, /* code with no symbol: `name` is "object+0xSTART" */
+    TRACE_KERNEL = 2,  /* `module` and `object` are "kernel" or a kernel module; no "_[k]" */
+    TRACE_MARKER = 3,  /* not code: "[truncated]"; `module` and `object` are "" */
+    TRACE_BEAM = 4,    /* `module` is "Elixir.Demo.Lattice" and `name` "connect/2", unquoted */
+    TRACE_HASKELL = 5, /* `module` is "Data.Map" and `name` "insert"; Agda too */
+    TRACE_JIT = 6,     /* named by a perf map */
+};
+
+#define TRACE_TRUNCATED "[truncated]"             /* the root of a stack that is not whole */
+#define TRACE_UNKNOWN "[unknown]"                 /* an address in no mapping */
+#define TRACE_KERNEL_LUMP "[kernel, not sampled]" /* see TRACE_NO_KERNEL */
+#define TRACE_GARBAGE_COLLECTION "[garbage collection]"
+#define TRACE_BUSY_WAIT "[scheduler busy-wait]"
+
+struct trace_function {
+    enum trace_function_kind kind;
+    const char *name;   /* demangled */
+    const char *module; /* the language's own, else the source file's name, else the object's */
+    const char *object; /* path of the executable or library, or "[vdso]" */
+    const char *file;   /* path of the source file that defines it */
+    uint32_t line;
+};
+
+/* A place in a function. An inlined body refers to the place that it was inlined into. */
+struct trace_location {
+    uint32_t function;
+    uint32_t inlined_into; /* a location, or 0 if `function` is a real one */
+    const char *file;
+    uint32_t line;
+};
+
+/* A stack is a path in a tree. A node is one real frame: a location with its inline chain. */
+struct trace_node {
+    uint32_t parent; /* the caller, or 0 for the outermost frame */
+    uint32_t location;
+};
+
+/* A thread that changes its name is defined again. */
+struct trace_thread {
+    uint32_t pid, tid;
+    const char *process_name;
+    const char *name;
+};
+
+enum trace_state {
+    TRACE_RUNNING = 0,
+    TRACE_WAITING = 1, /* off the CPU; one sample may stand for a wait of any length */
+};
+
+struct trace_sample {
+    uint64_t time;   /* stored to 100 us; the END of the time that the sample stands for */
+    uint64_t weight; /* the nanoseconds that it stands for */
+    uint32_t thread;
+    uint32_t node; /* the innermost frame; never 0 */
+    enum trace_state state;
+};
+
+/* Something went wrong `count` times since the previous such record. */
+enum trace_loss_cause {
+    TRACE_LOST_RING_FULL = 0,   /* samples: the daemon did not keep up */
+    TRACE_LOST_THROTTLED = 1,   /* samples, estimated: the kernel paused the timer */
+    TRACE_LOST_MAPPINGS = 2,    /* samples: dropped, as their mappings were not known */
+    TRACE_LOST_WAITS = 3,       /* waits that were not recorded */
+    TRACE_CUT_BY_MAX_STACK = 4, /* not lost: [truncated] samples that --max-stack would mend */
+};
+
+struct trace_loss {
+    uint64_t time;
+    enum trace_loss_cause cause;
+    uint64_t count;
+};
+
+/*
+ * Calls between two moments, about a second apart. With `caller` 0 these are all calls of
+ * `function`. Otherwise they are the part that came from `caller`, a real function, and are not
+ * to be added to the former.
+ */
+struct trace_calls {
+    uint64_t since, time;
+    uint32_t pid;
+    uint32_t function, caller;
+    uint64_t count;
+};
+
+/*
+ * Whether a function's calls are counted; in each file, before any counts of it. A function with
+ * no such record was not asked for. One name may have several bodies, and so several records.
+ */
+struct trace_coverage {
+    uint32_t function;
+    bool counted;       /* if so, no `trace_calls` means no calls */
+    bool inlined;       /* DWARF shows inlined copies, whose calls cannot be counted */
+    const char *reason; /* why not counted: "shorter than a jump" */
+};
+
+struct trace_table_step {
+    const char *name;                    /* the argument's */
+    bool by_address;                     /* a pointer */
+    struct intern_statistics statistics; /* only lookups and insertions, unless `hashed` */
+};
+
+/*
+ * A table's figures from the start of the recording up to `time`, so they only grow. Each file
+ * starts with the figures at its time 0. The last step's insertions are the table's new calls.
+ */
+struct trace_table {
+    uint64_t time;
+    const char *name;  /* "calls.c:cost/2", or "stacks" for one of the daemon's own */
+    bool internal;     /* one of the daemon's own */
+    bool hashed;       /* the hash measures were taken */
+    uint64_t capacity; /* most entries; 0 for no limit */
+    uint64_t unplaced; /* lookups that a full table could call neither old nor new */
+    size_t step_count;
+    const struct trace_table_step *steps;
+};
+
+/* A sentence that every report should pass on, such as a warning from the recording. */
+struct trace_note {
+    const char *text;
+};

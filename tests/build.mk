@@ -1,0 +1,62 @@
+# tests/FOLDER/**/*_test.c is a cmocka program, linked with ARCHIVES_FOLDER and LIBS_FOLDER.
+# tests/FOLDER/**/*_tool.c is linked the same way, and is run by the pytest suites.
+UNIT_TESTS := $(patsubst %.c,$(BUILD)/%,$(sort $(shell find tests -name '*_test.c')))
+TEST_TOOLS := $(patsubst %.c,$(BUILD)/%,$(sort $(shell find tests -name '*_tool.c')))
+tested_folder = $(firstword $(subst /, ,$(1)))
+
+SANITIZED := $(BUILD)/sanitized
+PYTEST = $(AS_ROOT) env PYTHONDONTWRITEBYTECODE=1 KIRI_BUILD=$(abspath $(1)) $(PYTHON) -m pytest -q
+
+.PHONY: test test-full test-programs unit-tests sanitized lint lint-format lint-tidy lint-scripts format
+
+$(UNIT_TESTS) $(TEST_TOOLS): $(BUILD)/tests/%: $(BUILD)/obj/tests/%.o \
+		$$(ARCHIVES_$$(call tested_folder,$$*))
+	$(LINK) $(LIBS_$(call tested_folder,$*)) -lcmocka
+
+test-programs: all $(TEST_TOOLS)
+
+unit-tests: $(UNIT_TESTS)
+	@set -e; for test in $^; do echo $$test; $$test; done
+
+sanitized:
+	@$(PARALLEL) -s BUILD=$(SANITIZED) SANITIZE='$(SANITIZERS)' CFLAGS='-O1 -g' test-programs unit-tests
+
+test: deps-test
+	@$(PARALLEL) -s test-programs
+	@$(MAKE) --no-print-directory sanitized
+	$(call PYTEST,$(BUILD)) -m 'not full'
+
+test-full: deps-test deps-full
+	@$(PARALLEL) -s test-programs
+	@$(MAKE) --no-print-directory sanitized
+	$(call PYTEST,$(SANITIZED)) -m 'not full and not unsanitized'
+	$(call PYTEST,$(BUILD)) -m full
+
+# ONLY=PATH... narrows `make lint` and `make format`.
+PROJECT_FILES = $(wildcard $(shell git ls-files --cached --others --exclude-standard $(ONLY)))
+C_FILES = $(filter %.c %.h,$(PROJECT_FILES))
+scripts_in = $(shell grep -lIE '^\#!.*\b$(1)$$' $(PROJECT_FILES))
+SHELL_FILES = $(sort $(filter %.sh %.bash,$(PROJECT_FILES)) $(call scripts_in,(ba)?sh))
+PYTHON_FILES = $(sort $(filter %.py,$(PROJECT_FILES)) $(call scripts_in,python3))
+TYPED_FILES = $(filter-out tests/%,$(PYTHON_FILES))
+
+lint: deps-test deps-lint
+	@$(PARALLEL) -s lint-format lint-scripts lint-tidy
+
+lint-format:
+	$(if $(C_FILES),clang-format --dry-run --Werror $(C_FILES))
+
+lint-scripts:
+	$(if $(SHELL_FILES),shellcheck -x $(SHELL_FILES))
+	$(if $(PYTHON_FILES),$(PYTHON) -m flake8 $(PYTHON_FILES))
+	$(if $(TYPED_FILES),$(PYTHON) -m mypy --strict --scripts-are-modules \
+		--cache-dir $(BUILD)/mypy $(TYPED_FILES))
+
+lint-tidy: $$(addprefix tidy/,$$(filter %.c,$$(C_FILES)))
+
+TIDY_FLAGS = $(KIRI_CPPFLAGS) -std=gnu11
+tidy/%: $(GENERATED)
+	output=$$(clang-tidy --quiet $* -- $(TIDY_FLAGS) 2>&1) || { echo "$$output"; exit 1; }
+
+format:
+	clang-format -i $(C_FILES)
