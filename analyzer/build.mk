@@ -1,0 +1,9 @@
+PACKAGES_build += libjansson-dev
+
+ARCHIVES_analyzer := $(BUILD)/lib/analyzer.a $(ARCHIVES_lib)
+LIBS_analyzer := -ljansson $(LIBS_lib)
+OBJECTS_analyzer := $(call objects,$(call sources,analyzer))
+
+-include analyzer/report/*/build.mk
+
+$(BUILD)/lib/analyzer.a: $(OBJECTS_analyzer)

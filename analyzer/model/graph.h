@@ -1,0 +1,56 @@
+/* A profile by function instead of by stack: own and total time, calls, callers and callees. */
+#pragma once
+
+#include "analyzer/model/profile.h"
+
+enum sort_key {
+    SORT_DEFAULT, /* the report's own choice */
+    SORT_OWN,
+    SORT_TOTAL,
+    SORT_CALLS,
+    SORT_NAME,
+};
+
+struct call_count {
+    bool known; /* if not, it is shown as absent, never as 0 */
+    uint64_t count;
+};
+
+/* A sample adds to `total` once, however often the function is on its stack. */
+struct graph_row {
+    uint32_t function;
+    const char *label;
+    struct weight own, total;
+    struct call_count calls;
+};
+
+/*
+ * The callee's figures when called by `caller`, which is 0 for an outermost frame. Only a
+ * function's outermost frame in a stack adds to `total`, so a row is the sum of the edges into it.
+ */
+struct graph_edge {
+    uint32_t caller, callee; /* functions */
+    struct weight own, total;
+    struct call_count calls;
+};
+
+struct graph {
+    struct weight weight;
+    struct call_count calls;
+    VECTOR(struct graph_row) rows;   /* functions that were sampled or called; hottest first */
+    VECTOR(struct graph_edge) edges; /* by callee, then caller */
+};
+
+/* Covers what is below `root`: node 0 for the whole profile, or the node of a group. */
+void graph_init(struct graph *graph, const struct profile *profile, uint32_t root);
+void graph_deinit(struct graph *graph);
+
+/* Largest first, or by label. The default is own time. */
+void graph_sort(struct graph *graph, enum sort_key key);
+
+/* NULL if there is none. */
+const struct graph_edge *graph_find_edge(const struct graph *graph, uint32_t caller,
+                                         uint32_t callee);
+
+/* Nanoseconds in a function's body for each call; false if that is not known. */
+bool time_per_call(const struct profile *profile, const struct graph_row *row, double *time);

@@ -1,0 +1,139 @@
+/*
+ * A profile is all that was selected from the inputs, folded into one tree of stacks. Reports only
+ * read it. Its size follows the number of distinct stacks, not of samples.
+ *
+ * Every string is printable (lib/base/text.h: valid UTF-8, no control characters), never NULL, ""
+ * where unknown, and lasts as long as the profile. A report escapes only its own syntax.
+ * Functions, threads and nodes are indexed by id, and id 0 of each is a blank that means none.
+ */
+#pragma once
+
+#include "analyzer/model/summary.h"
+#include "analyzer/model/weight.h"
+#include "lib/base/intern.h"
+#include "lib/trace/records.h"
+
+#define OTHER_FUNCTION "[other]" /* takes the time of what a selection left without a frame */
+
+enum function_role {
+    ROLE_CODE,   /* a function, or a marker such as [truncated] */
+    ROLE_MODULE, /* all functions of a module, with --group module */
+    ROLE_GROUP,  /* a thread or process: the outermost frame, with --group thread or process */
+};
+
+struct coverage {
+    bool counted;        /* calls were counted, so no calls means 0 */
+    bool partial;        /* but not those of every body of that name, or not in every trace */
+    bool inlined;        /* it also has inlined copies, whose calls cannot be counted */
+    const char *refusal; /* why it, or a body of it, was asked for and not counted */
+};
+
+struct function {
+    enum trace_function_kind kind; /* TRACE_MARKER unless the role is ROLE_CODE */
+    enum function_role role;
+    const char *name, *module, *object, *file;
+    uint32_t line;
+
+    const char *label;      /* "lattice.c:connect_node", "Data.Map.insert": unique in the profile */
+    const char *frame_name; /* as in folded stacks, "connect_node", "schedule_[k]": not unique */
+    struct coverage coverage;
+    uint64_t body_time; /* own time of the real function, with what was inlined into it */
+};
+
+struct thread {
+    uint32_t pid, tid; /* 0 for folded input */
+    const char *host, *process_name, *name;
+    struct weight weight;
+};
+
+/*
+ * One frame under one chain of callers. Node 0 is the root, which is no frame and holds the whole
+ * weight. Nodes are in depth-first order, so a parent comes before its children and no walk needs
+ * recursion, which stacks are too deep for. The children of node `n` are:
+ *
+ *     for (uint32_t child = n + 1; child < nodes[n].end; child = nodes[child].end)
+ *
+ * Siblings go by label, or as --sort says. They have different functions, unless the report asked
+ * for REPORT_LINES: then they differ in function, file, line or `inlined`.
+ */
+struct node {
+    uint32_t parent, function;
+    uint32_t end;   /* the first node after its descendants */
+    uint32_t depth; /* 1 for an outermost frame */
+    const char *file;
+    uint32_t line; /* where this frame was: for a caller, the call */
+    bool inlined;  /* into its parent */
+    struct weight own, total;
+};
+
+/* The time of one thread at one node. The thread is 0 unless the report asked for threads. */
+struct stack {
+    uint32_t thread, node;
+    struct weight weight;
+};
+
+/* All calls of `function` if `caller` is 0; otherwise the part of them that came from `caller`. */
+struct calls {
+    uint32_t group; /* a function of ROLE_GROUP, or 0 */
+    uint32_t caller, function;
+    uint64_t count;
+};
+
+struct timeline_cell {
+    uint32_t bucket, thread, node;
+    struct weight weight;
+};
+
+/* The stacks again, split by time. Buckets widen as needed to keep the cells few. */
+struct timeline {
+    uint64_t start, width;              /* nanoseconds; `start` since the Unix epoch */
+    uint32_t bucket_count;              /* 0 if the input has no times, or no samples */
+    VECTOR(struct timeline_cell) cells; /* by bucket, then thread, then node */
+};
+
+/* The growth of a table's figures within the selected time. */
+struct table {
+    const char *name;
+    bool internal, hashed;
+    uint64_t capacity, unplaced;
+    uint64_t recordings; /* how many were summed, each of which started with an empty table */
+    VECTOR(struct trace_table_step) steps;
+};
+
+struct profile {
+    bool timed;       /* times are nanoseconds; if not, they are counts of an unknown unit */
+    uint64_t period;  /* the nanoseconds that one sample nominally stands for; 0 if unknown */
+    bool uniform;     /* all samples stand for about the same time */
+    bool has_waiting; /* waiting time was recorded and selected */
+    bool has_calls, has_callers;
+    uint32_t max_depth;
+
+    VECTOR(struct function) functions; /* those in the tree, and those with coverage or calls */
+    VECTOR(struct thread) threads;     /* those with samples */
+    VECTOR(struct node) nodes;
+    VECTOR(struct stack) stacks; /* by thread, then node */
+    VECTOR(struct calls) calls;  /* by group, then function, then caller */
+    VECTOR(struct table) tables;
+    struct timeline timeline;
+    struct summary summary;
+
+    VECTOR(char *) strings; /* owns them all */
+};
+
+void profile_deinit(struct profile *profile);
+
+/* Takes over an allocated string, and returns it. */
+const char *profile_keep(struct profile *profile, char *text);
+
+static inline const struct weight *profile_weight(const struct profile *profile)
+{
+    return &profile->nodes.items[0].total;
+}
+
+static inline const struct function *node_function(const struct profile *profile, uint32_t node)
+{
+    return &profile->functions.items[profile->nodes.items[node].function];
+}
+
+/* Fills `path`, which has room for `max_depth` nodes, from the outermost; returns how many. */
+uint32_t profile_path(const struct profile *profile, uint32_t node, uint32_t *path);

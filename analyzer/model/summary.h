@@ -1,0 +1,25 @@
+/* What was recorded and how good it is, as figures and as the sentences that all reports share. */
+#pragma once
+
+#include "analyzer/model/weight.h"
+#include "lib/base/vector.h"
+
+struct summary {
+    const char *target, *host; /* the first input's */
+    uint32_t input_count, host_count, process_count, thread_count;
+    uint64_t start, end; /* of the selected time, in nanoseconds since the Unix epoch; or 0 */
+    uint64_t duration;   /* of the selected time, summed over recordings */
+    uint64_t frequency, max_stack; /* the highest among the inputs */
+    uint64_t features;             /* of enum trace_feature: those of any input */
+
+    /* Before --focus, --ignore and --cost-centre, which must not hide a poor recording. */
+    struct weight recorded, truncated, unnamed;
+
+    uint64_t lost; /* samples, for any cause */
+    uint32_t damaged_inputs, unfinished_inputs;
+    const char *no_calls_reason; /* why the profile has no call counts: a clause with the remedy */
+
+    VECTOR(const char *) lines; /* two to four, to head a report: what, how much, how good */
+    VECTOR(const char *)
+    warnings; /* whole sentences: what is missing or doubtful, and the remedy */
+};

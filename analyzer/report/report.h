@@ -1,0 +1,52 @@
+/* A report writes a profile in one format. A new one is a file, and a row in report.c. */
+#pragma once
+
+#include <stdio.h>
+
+#include "analyzer/model/comparison.h"
+#include "lib/base/error.h"
+
+enum report_trait {
+    /* What its profile must hold. */
+    REPORT_LINES = 1 << 0,          /* nodes with a file, a line and `inlined` */
+    REPORT_THREADS = 1 << 1,        /* stacks by thread */
+    REPORT_TIMELINE = 1 << 2,       /* threads, and a timeline of at most 400 buckets */
+    REPORT_SECONDS = 1 << 3,        /* threads, and a timeline in whole seconds */
+    REPORT_REAL_FUNCTIONS = 1 << 4, /* no inline frames, unless --inline is given */
+
+    /* What it does by itself. */
+    REPORT_COMPARES = 1 << 5, /* takes --base */
+    REPORT_LIMITS = 1 << 6,   /* applies --limit; else stacks past the limit become [other] */
+    REPORT_WARNS = 1 << 7,    /* prints the warnings for a person; else they go to standard error */
+    REPORT_BINARY = 1 << 8,   /* is refused on a terminal */
+};
+
+struct report_request {
+    const struct profile *profile;       /* may have no samples */
+    const struct comparison *comparison; /* NULL without --base */
+    enum sort_key sort;
+    size_t limit;   /* most rows: 0 for the report's own default, SIZE_MAX for all */
+    unsigned width; /* columns of the terminal; 0 if the output is not one */
+    bool colour;
+};
+
+struct report {
+    const char *name;
+    const char *purpose; /* for --help, in at most 60 characters */
+    unsigned traits;
+
+    /* The caller checks `out` for write errors, and discards the output after a failure. */
+    bool (*write)(const struct report_request *request, FILE *out, struct error *error);
+};
+
+extern const struct report top_report, eprof_report, fprof_report, cprof_report, tree_report,
+    lines_report, tables_report, folded_report, json_report, rows_report;
+extern const struct report flamegraph_report __attribute__((weak)),
+    html_report __attribute__((weak)), pprof_report __attribute__((weak)),
+    speedscope_report __attribute__((weak)), callgrind_report __attribute__((weak));
+
+/* In any letter case; NULL if there is none. */
+const struct report *report_find(const char *name);
+
+/* The reports in the order of --help, then NULL. */
+const struct report *report_at(size_t index);
