@@ -65,7 +65,7 @@ static inline void *vector_grown(void *items, size_t *capacity, size_t needed, s
 
 /* `item` points at each item in turn. */
 #define vector_each(item, vector)                                                                  \
-    for (__typeof__((vector)->items)(item) = (vector)->items;                                      \
+    for (__typeof__(*(vector)->items) *(item) = (vector)->items;                                   \
          (item) && (item) < (vector)->items + (vector)->count; (item)++)
 
 /* The result that a qsort comparison returns, for two numbers. */

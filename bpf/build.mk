@@ -1,0 +1,17 @@
+PACKAGES_build += clang bpftool
+
+BPF_CLANG ?= clang
+BPFTOOL ?= $(firstword $(shell command -v bpftool) /usr/sbin/bpftool)
+BPF_FLAGS := -target bpf -mcpu=v3 -D__TARGET_ARCH_x86 -I. \
+	-idirafter /usr/include/$(shell uname -m)-linux-gnu
+
+# bpf/NAME.bpf.c is embedded in the header NAME.skel.h.
+GENERATED += $(patsubst bpf/%.bpf.c,$(BUILD)/generated/%.skel.h,$(wildcard bpf/*.bpf.c))
+
+$(BUILD)/generated/%.skel.h: bpf/%.bpf.c $(wildcard bpf/*.h)
+	@mkdir -p $(@D)
+	$(BPF_CLANG) $(BPF_FLAGS) -O2 -g -Wall -Wextra -Werror -c -o $(@D)/$*.debug.o $<
+	$(BPFTOOL) gen object $(@D)/$*.bpf.o $(@D)/$*.debug.o
+	$(BPFTOOL) gen skeleton $(@D)/$*.bpf.o name $*_bpf > $@
+
+tidy/bpf/%: TIDY_FLAGS = $(BPF_FLAGS)
