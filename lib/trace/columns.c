@@ -1,0 +1,100 @@
+#include "lib/trace/columns.h"
+
+/*
+ * One letter a column:
+ *   p  the plain value
+ *   d  the difference from the previous row, zigzagged
+ *   i  an id: 2 x id if it is no higher than any before it, else 2 x (its rise) - 1
+ */
+static const char *const codings[RECORD_KIND_LIMIT] = {
+    [RECORD_FUNCTIONS] = "piiiip",      [RECORD_LOCATIONS] = "ddip", [RECORD_NODES] = "ii",
+    [RECORD_THREADS] = "ddii",          [RECORD_NOTES] = "p",        [RECORD_COVERAGE] = "dppp",
+    [RECORD_SAMPLES] = "dpidp",         [RECORD_LOSSES] = "dpp",     [RECORD_CALLS] = "ddddpp",
+    [RECORD_TABLES] = "dppppppppppppp",
+};
+
+static uint64_t encode(char coding, uint64_t *state, uint64_t value)
+{
+    uint64_t change = value - *state;
+
+    if (coding == 'p')
+        return value;
+    if (coding == 'i' && value <= *state)
+        return 2 * value;
+    *state = value;
+    return coding == 'i' ? 2 * change - 1 : (change << 1) ^ -(change >> 63);
+}
+
+static uint64_t decode(char coding, uint64_t *state, uint64_t stored)
+{
+    if (coding == 'p')
+        return stored;
+    if (coding == 'i')
+        return stored & 1 ? *state += stored / 2 + 1 : stored / 2;
+    return *state += (stored >> 1) ^ -(stored & 1);
+}
+
+void append_varint(byte_vector *bytes, uint64_t value)
+{
+    vector_reserve(bytes, bytes->count + 10);
+    for (; value >= 0x80; value >>= 7)
+        bytes->items[bytes->count++] = value | 0x80;
+    bytes->items[bytes->count++] = value;
+}
+
+size_t column_count(uint64_t kind)
+{
+    return kind < RECORD_KIND_LIMIT && codings[kind] ? strlen(codings[kind]) : 0;
+}
+
+size_t column_writer_add(struct column_writer *writer, enum record_kind kind, const void *row)
+{
+    size_t size = 0;
+
+    for (size_t i = 0; codings[kind][i]; i++) {
+        size_t before = writer->columns[i].count;
+        uint64_t value;
+
+        memcpy(&value, (const uint64_t *)row + i, sizeof(value));
+        append_varint(&writer->columns[i], encode(codings[kind][i], &writer->state[i], value));
+        size += writer->columns[i].count - before;
+    }
+    writer->rows++;
+    return size;
+}
+
+void column_writer_clear(struct column_writer *writer)
+{
+    writer->rows = 0;
+    for (size_t i = 0; i < MAX_COLUMNS; i++)
+        writer->columns[i].count = writer->state[i] = 0;
+}
+
+void column_writer_deinit(struct column_writer *writer)
+{
+    for (size_t i = 0; i < MAX_COLUMNS; i++)
+        vector_deinit(&writer->columns[i]);
+}
+
+bool column_reader_init(struct column_reader *reader, enum record_kind kind, struct cursor payload)
+{
+    *reader = (struct column_reader){.kind = kind, .rows_left = cursor_varint(&payload)};
+    for (size_t i = 0; codings[kind][i]; i++)
+        reader->columns[i] = cursor_split(&payload, cursor_varint(&payload));
+    return !payload.failed;
+}
+
+bool column_reader_next(struct column_reader *reader, void *row)
+{
+    const char *coding = codings[reader->kind];
+    bool failed = false;
+
+    for (size_t i = 0; coding[i]; i++) {
+        uint64_t value = decode(coding[i], &reader->state[i], cursor_varint(&reader->columns[i]));
+
+        memcpy((uint64_t *)row + i, &value, sizeof(value));
+        failed |= reader->columns[i].failed;
+    }
+    reader->rows_left--;
+    return !failed;
+}
