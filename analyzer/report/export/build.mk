@@ -1,0 +1,13 @@
+PACKAGES_build += libprotobuf-c-dev protobuf-c-compiler zlib1g-dev
+PACKAGES_test += valgrind
+PACKAGES_full += golang-go
+
+LIBS_analyzer += -lprotobuf-c -lz
+
+PPROF_CODE := $(BUILD)/generated/pprof.pb-c
+GENERATED += $(PPROF_CODE).h
+OBJECTS_analyzer += $(call objects,$(PPROF_CODE).c)
+
+$(PPROF_CODE).c $(PPROF_CODE).h &: analyzer/report/export/pprof.proto
+	@mkdir -p $(@D)
+	protoc-c --proto_path=$(<D) --c_out=$(@D) $(<F)
