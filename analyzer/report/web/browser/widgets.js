@@ -1,0 +1,91 @@
+// Builds elements and words quantities. Names only ever enter the page as text nodes or attributes.
+"use strict";
+
+function elementIn(namespace, tag, attributes, children) {
+    const node = document.createElementNS(namespace, tag);
+
+    for (const [name, value] of Object.entries(attributes)) {
+        if (typeof value === "function") node.addEventListener(name, value);
+        else node.setAttribute(name, value);
+    }
+    node.append(...children.flat().filter((child) => child || child === 0));
+    return node;
+}
+
+// An attribute whose value is a function is an event listener. False children are left out.
+function html(tag, attributes = {}, ...children) {
+    return elementIn("http://www.w3.org/1999/xhtml", tag, attributes, children);
+}
+
+function svg(tag, attributes = {}, ...children) {
+    return elementIn("http://www.w3.org/2000/svg", tag, attributes, children);
+}
+
+function button(text, click, attributes = {}) {
+    return html("button", { type: "button", click, ...attributes }, text);
+}
+
+// Buttons of which one is pressed, at first the first. `choose` gets the value of its text.
+function choice(label, values, choose) {
+    const buttons = Object.entries(values).map(([text, value], index) =>
+        button(text, (event) => {
+            for (const other of buttons) other.setAttribute("aria-pressed", other === event.target);
+            choose(value);
+        }, { "aria-pressed": index === 0 }));
+
+    return html("div", { class: "choice", role: "group", "aria-label": label }, buttons);
+}
+
+function swatch(colour) {
+    return html("span", { class: "swatch", style: `--tint: ${colour}` });
+}
+
+// Runs the action for the event's key, if there is one. Shortcuts of the browser pass through.
+function onKey(event, actions) {
+    if (!Object.hasOwn(actions, event.key) || event.ctrlKey || event.metaKey || event.altKey) return;
+    event.preventDefault();
+    actions[event.key]();
+}
+
+function clamp(value, least, most) {
+    return Math.max(least, Math.min(most, value));
+}
+
+const countFormat = new Intl.NumberFormat("en-US", { maximumFractionDigits: 0 });
+
+function formatCount(count) {
+    return countFormat.format(count);
+}
+
+function formatPlural(count, noun) {
+    return `${formatCount(count)} ${noun}${Math.round(count) === 1 ? "" : "s"}`;
+}
+
+function formatDuration(nanoseconds) {
+    const units = [["s", 1e9], ["ms", 1e6], ["µs", 1e3]];
+    const [name, size] = units.find((unit) => nanoseconds >= unit[1]) ?? ["ns", 1];
+    const value = nanoseconds / size;
+
+    return nanoseconds ? `${value.toFixed(value >= 100 ? 0 : value >= 10 ? 1 : 2)} ${name}` : "0";
+}
+
+function formatShare(part, whole) {
+    const percent = whole ? (100 * part) / whole : 0;
+
+    return percent > 0 && percent < 0.05 ? "<0.1%" : `${percent.toFixed(1)}%`;
+}
+
+function factsView(facts) {
+    return html("dl", { class: "facts" },
+        facts.map(([label, ...value]) => html("div", {}, html("dt", {}, label), html("dd", {}, value))));
+}
+
+// What was recorded, and what the reader must know before trusting it.
+function headlineView({ title, lines, facts, cautions }) {
+    return html("header", { class: "headline" },
+        html("div", { class: "heading" },
+            html("h1", { title }, title), lines.map((text) => html("p", { class: "quiet" }, text))),
+        factsView(facts),
+        cautions.length > 0 &&
+            html("ul", { class: "cautions" }, cautions.map((text) => html("li", {}, text))));
+}

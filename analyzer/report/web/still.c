@@ -1,0 +1,268 @@
+#include "analyzer/report/web/still.h"
+
+#include <math.h>
+#include <utf8proc.h>
+
+#include "analyzer/report/web/markup.h"
+
+enum {
+    MARGIN = 16,
+    INNER_WIDTH = STILL_WIDTH - 2 * MARGIN,
+    ROW_HEIGHT = 18,
+    BASELINE = 13, /* within a row */
+    MOST_ROWS = 200,
+    NARROWEST_BOX = 1,
+};
+
+#define COLUMN_WIDTH 6.65 /* of a monospaced font at 11 pixels */
+#define TITLE_COLUMN_WIDTH 9.7
+#define QUIET "#626a73"
+#define CAUTION "#8a5a00"
+#define NARROW_FRAMES "#ececea"
+#define WAITING "#44506b"
+
+struct box {
+    uint32_t node;
+    uint64_t time;
+    double left;
+};
+
+struct boxes {
+    VECTOR(struct box) list;
+};
+
+struct still {
+    FILE *out;
+    const struct report_request *request;
+    const struct colouring *colouring;
+    double scale; /* pixels for a unit of time */
+    unsigned top; /* of the row being drawn */
+};
+
+/* The number of bytes that take at most `room` columns; `room` is left with the remainder. */
+static size_t bytes_fitting(const char *text, int *room)
+{
+    size_t size = 0;
+
+    while (text[size]) {
+        utf8proc_int32_t character;
+        size_t step = utf8proc_iterate((const uint8_t *)text + size, -1, &character);
+
+        if (utf8proc_charwidth(character) > *room)
+            break;
+        *room -= utf8proc_charwidth(character);
+        size += step;
+    }
+    return size;
+}
+
+static void write_fitted(FILE *out, const char *text, int columns)
+{
+    int room = columns, room_before_ellipsis = columns - 1;
+
+    if (!text[bytes_fitting(text, &room)]) {
+        markup_text(out, text);
+    } else {
+        markup_text_part(out, text, bytes_fitting(text, &room_before_ellipsis));
+        fputs("…", out);
+    }
+}
+
+static void draw_paragraph(struct still *still, const char *text, const char *colour)
+{
+    while (*text) {
+        int room = (int)(INNER_WIDTH / COLUMN_WIDTH);
+        size_t size = bytes_fitting(text, &room);
+        const char *space = text[size] ? memrchr(text, ' ', size) : NULL;
+
+        if (space)
+            size = space - text + 1;
+        fprintf(still->out, "<text x=\"%d\" y=\"%u\" fill=\"%s\">", MARGIN, still->top + BASELINE,
+                colour);
+        markup_text_part(still->out, text, size);
+        fputs("</text>\n", still->out);
+        still->top += ROW_HEIGHT - 2;
+        text += size;
+    }
+}
+
+static void draw_headline(struct still *still, const struct headline *headline)
+{
+    fprintf(still->out, "<text x=\"%d\" y=\"%u\" font-size=\"16\" font-weight=\"bold\">", MARGIN,
+            still->top + BASELINE);
+    write_fitted(still->out, headline->title, (int)(INNER_WIDTH / TITLE_COLUMN_WIDTH));
+    fputs("</text>\n", still->out);
+    still->top += ROW_HEIGHT + 4;
+    vector_each (line, &headline->lines)
+        draw_paragraph(still, *line, QUIET);
+    vector_each (caution, &headline->cautions)
+        draw_paragraph(still, *caution, CAUTION);
+}
+
+static void draw_rectangle(struct still *still, double left, unsigned top, double width,
+                           unsigned height, const char *colour)
+{
+    fprintf(still->out, "<rect x=\"%.1f\" y=\"%u\" width=\"%.1f\" height=\"%u\" fill=\"%s\"/>",
+            left, still->top + top, width, height, colour);
+}
+
+static void draw_legend_entry(struct still *still, double *left, const char *text,
+                              const char *colour)
+{
+    enum {
+        MOST_COLUMNS = 40,
+        SWATCH = 9
+    };
+    int room = MOST_COLUMNS;
+
+    bytes_fitting(text, &room);
+    double width = SWATCH + (MOST_COLUMNS - room + 3) * COLUMN_WIDTH;
+    if (*left + width > MARGIN + INNER_WIDTH) {
+        *left = MARGIN;
+        still->top += ROW_HEIGHT;
+    }
+    draw_rectangle(still, *left, BASELINE - SWATCH + 1, SWATCH, SWATCH, colour);
+    fprintf(still->out, "<text x=\"%.1f\" y=\"%u\" fill=\"" QUIET "\">", *left + SWATCH + 4,
+            still->top + BASELINE);
+    write_fitted(still->out, text, MOST_COLUMNS);
+    fputs("</text>\n", still->out);
+    *left += width;
+}
+
+static void draw_legend(struct still *still)
+{
+    double left = MARGIN;
+
+    still->top += 4;
+    vector_each (entry, &still->colouring->legend)
+        draw_legend_entry(still, &left, entry->text, colour_code(entry->colour));
+    if (still->request->profile->has_waiting)
+        draw_legend_entry(still, &left, "underline: the part spent waiting", WAITING);
+    still->top += ROW_HEIGHT + 8;
+}
+
+static void write_tooltip(struct still *still, uint32_t node)
+{
+    const struct profile *profile = still->request->profile;
+    const struct comparison *comparison = still->request->comparison;
+    const struct weight *total = &profile->nodes.items[node].total;
+
+    fputs("<title>", still->out);
+    markup_text(still->out, node ? node_function(profile, node)->label : ROOT_FRAME_NAME);
+    fprintf(still->out, " (%s, %.2f%%", format_weight(profile, total->time).text,
+            percent_of(total->time, profile_weight(profile)->time));
+    if (total->waiting)
+        fprintf(still->out, ", %s waiting", format_duration(total->waiting).text);
+    if (comparison)
+        fprintf(still->out, ", base %s",
+                format_weight(profile, comparison->nodes[node].base.time).text);
+    fputs(")</title>", still->out);
+}
+
+static void draw_box(struct still *still, const struct box *box)
+{
+    const struct profile *profile = still->request->profile;
+    uint64_t waiting = profile->nodes.items[box->node].total.waiting;
+    double width = (double)box->time * still->scale;
+    int columns = (int)((width - 5) / COLUMN_WIDTH);
+
+    width -= fmin(1, width / 4);
+    fputs("<g>", still->out);
+    write_tooltip(still, box->node);
+    draw_rectangle(still, box->left, 0, width, ROW_HEIGHT - 1,
+                   colour_code(colour_of_node(still->colouring, box->node)));
+    if (waiting)
+        draw_rectangle(still, box->left, ROW_HEIGHT - 3,
+                       width * percent_of(waiting, box->time) / 100, 2, WAITING);
+    if (columns >= 3) {
+        fprintf(still->out, "<text x=\"%.1f\" y=\"%u\">", box->left + 3, still->top + BASELINE - 1);
+        write_fitted(still->out,
+                     box->node ? node_function(profile, box->node)->frame_name : ROOT_FRAME_NAME,
+                     columns);
+        fputs("</text>", still->out);
+    }
+    fputs("</g>\n", still->out);
+}
+
+static int compare_widest_first(const void *left, const void *right)
+{
+    const struct box *a = left, *b = right;
+
+    return COMPARE(b->time, a->time) ?: COMPARE(a->node, b->node);
+}
+
+/* Narrow children become one grey box, so that their time is not taken for their parent's own. */
+static void draw_children(struct still *still, const struct box *parent, struct boxes *row)
+{
+    const struct node *nodes = still->request->profile->nodes.items;
+    size_t first = row->list.count;
+    double left = parent->left, narrow = 0;
+
+    for (uint32_t child = parent->node + 1; child < nodes[parent->node].end;
+         child = nodes[child].end) {
+        double width = (double)nodes[child].total.time * still->scale;
+
+        if (width >= NARROWEST_BOX)
+            vector_push(&row->list, (struct box){.node = child, .time = nodes[child].total.time});
+        else
+            narrow += width;
+    }
+    if (still->request->sort == SORT_DEFAULT && row->list.count > first)
+        qsort(row->list.items + first, row->list.count - first, sizeof(struct box),
+              compare_widest_first);
+    for (size_t i = first; i < row->list.count; i++) {
+        row->list.items[i].left = left;
+        left += (double)row->list.items[i].time * still->scale;
+        draw_box(still, &row->list.items[i]);
+    }
+    if (narrow >= NARROWEST_BOX)
+        draw_rectangle(still, left, 0, narrow - fmin(1, narrow / 4), ROW_HEIGHT - 1, NARROW_FRAMES);
+}
+
+static void draw_frames(struct still *still)
+{
+    const struct profile *profile = still->request->profile;
+    struct box root = {.time = profile_weight(profile)->time, .left = MARGIN};
+    struct boxes above = {0};
+
+    still->scale = INNER_WIDTH / (double)root.time;
+    draw_box(still, &root);
+    vector_push(&above.list, root);
+    for (unsigned depth = 1; above.list.count && depth <= MOST_ROWS; depth++) {
+        struct boxes row = {0};
+
+        still->top += ROW_HEIGHT;
+        vector_each (box, &above.list)
+            draw_children(still, box, &row);
+        vector_deinit(&above.list);
+        above = row;
+    }
+    still->top += ROW_HEIGHT;
+    if (above.list.count && profile->max_depth > MOST_ROWS) {
+        AUTO_FREE char *note = format_string(
+            "Stacks are up to %s frames deep, and this picture stops at %d. Open the file in a "
+            "browser to see the rest.",
+            format_count(profile->max_depth).text, MOST_ROWS);
+        draw_paragraph(still, note, CAUTION);
+    }
+    vector_deinit(&above.list);
+}
+
+unsigned draw_still(FILE *out, const struct report_request *request,
+                    const struct headline *headline, const struct colouring *colouring)
+{
+    struct still still = {.out = out, .request = request, .colouring = colouring, .top = MARGIN};
+
+    fputs("<g id=\"still\" font-family=\"Menlo, Consolas, DejaVu Sans Mono, monospace\" "
+          "font-size=\"11\" fill=\"#1d2126\">\n"
+          "<rect width=\"100%\" height=\"100%\" fill=\"#ffffff\"/>\n",
+          out);
+    draw_headline(&still, headline);
+    draw_legend(&still);
+    if (profile_weight(request->profile)->time)
+        draw_frames(&still);
+    else
+        draw_paragraph(&still, "No samples here.", QUIET);
+    fputs("</g>\n", out);
+    return still.top + MARGIN / 2;
+}
