@@ -20,7 +20,7 @@ void error_set(struct error *error, const char *format, ...)
     errno = formatted.number;
 }
 
-void print_message(const char *format, ...)
+void print_notice(const char *format, ...)
 {
     char text[4096];
     va_list arguments;

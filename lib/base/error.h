@@ -22,4 +22,5 @@ void error_set(struct error *error, const char *format, ...) __attribute__((form
 #define fail(error, ...) (error_set(error, __VA_ARGS__), false)
 
 /* Prints "program: text" on standard error, with control characters escaped. */
-void print_message(const char *format, ...) __attribute__((format(printf, 1, 2)));
+void print_notice(const char *format, ...) __attribute__((format(printf, 1, 2)));
+#define print_message print_notice

@@ -1,0 +1,102 @@
+/* Which tasks are sampled, and their pids as the daemon sees them. */
+#pragma once
+
+#include "bpf/events.h"
+#include "bpf/kernel_types.h"
+
+enum {
+    INITIAL_PID_NAMESPACE = 0xeffffffc,
+    MAX_NESTING = 32
+};
+
+const volatile __u32 follow_mode;
+const volatile __u32 pid_namespace; /* the daemon's */
+const volatile __u64 cgroup_id;
+
+/*
+ * A bit for each process whose mappings the daemon should track. Every fork sets or clears the new
+ * pid's bit, so none need be cleared at exit.
+ */
+__u64 marked[PID_LIMIT / 64];
+
+/* 0 if the daemon's namespace cannot see it. A global function is verified only once. */
+__noinline __u32 number_in_namespace(__u64 pid_address)
+{
+    struct pid *pid = (struct pid *)pid_address;
+    __u32 deepest = BPF_CORE_READ(pid, level);
+    void *numbers = (void *)pid + bpf_core_field_offset(pid->numbers);
+
+    for (__u32 level = 0; level <= MAX_NESTING && level <= deepest; level++) {
+        struct upid *number = numbers + level * bpf_core_type_size(struct upid);
+
+        if (BPF_CORE_READ(number, ns, ns.inum) == pid_namespace)
+            return BPF_CORE_READ(number, nr);
+    }
+    return 0;
+}
+
+static __always_inline __u32 process_id(struct task_struct *task)
+{
+    if (pid_namespace == INITIAL_PID_NAMESPACE)
+        return task->tgid;
+    return number_in_namespace((__u64)BPF_CORE_READ(task, group_leader, thread_pid));
+}
+
+static __always_inline __u32 thread_id(struct task_struct *task)
+{
+    if (pid_namespace == INITIAL_PID_NAMESPACE)
+        return task->pid;
+    return number_in_namespace((__u64)BPF_CORE_READ(task, thread_pid));
+}
+
+__noinline int is_within_cgroup(__u64 cgroup_address)
+{
+    struct cgroup *cgroup = (struct cgroup *)cgroup_address;
+
+    for (int level = 0; level < MAX_NESTING && cgroup; level++) {
+        if (BPF_CORE_READ(cgroup, kn, id) == cgroup_id)
+            return true;
+        cgroup = BPF_CORE_READ(cgroup, self.parent, cgroup);
+    }
+    return false;
+}
+
+static __always_inline __u64 *mark_word(__u32 pid)
+{
+    __u64 index = pid / 64;
+
+    barrier_var(index);
+    return &marked[index % (PID_LIMIT / 64)];
+}
+
+static __always_inline bool is_marked(__u32 pid)
+{
+    return *mark_word(pid) >> (pid % 64) & 1;
+}
+
+static __always_inline void set_mark(__u32 pid, bool on)
+{
+    __u64 bit = 1ULL << (pid % 64);
+
+    if (on == is_marked(pid))
+        return;
+    if (on)
+        __sync_fetch_and_or(mark_word(pid), bit);
+    else
+        __sync_fetch_and_and(mark_word(pid), ~bit);
+}
+
+/* The task's pid if it is to be sampled, else 0. */
+static __always_inline __u32 followed_pid(struct task_struct *task)
+{
+    __u32 pid = process_id(task);
+
+    if (!pid || follow_mode == FOLLOW_ALL)
+        return pid;
+    if (follow_mode == FOLLOW_MARKED)
+        return is_marked(pid) ? pid : 0;
+    if (!is_within_cgroup((__u64)BPF_CORE_READ(task, cgroups, dfl_cgrp)))
+        return 0;
+    set_mark(pid, true);
+    return pid;
+}

@@ -1,0 +1,66 @@
+/* A task's user-mode state, as x86-64 keeps it. */
+#pragma once
+
+#include "bpf/events.h"
+#include "bpf/kernel_types.h"
+
+static __always_inline bool interrupted_the_kernel(struct bpf_perf_event_data *context)
+{
+    return (__s64)context->regs.rip < 0;
+}
+
+static __always_inline __u64 thread_pointer(struct task_struct *task)
+{
+    return task->thread.fsbase;
+}
+
+/* As they were when it last entered the kernel, which for a user-mode sample is just now. */
+static __always_inline void read_user_registers(struct task_struct *task, __u64 *registers)
+{
+    struct pt_regs saved;
+
+    bpf_probe_read_kernel(&saved, sizeof(saved), (void *)bpf_task_pt_regs(task));
+    registers[REGISTER_RAX] = saved.rax;
+    registers[REGISTER_RDX] = saved.rdx;
+    registers[REGISTER_RCX] = saved.rcx;
+    registers[REGISTER_RBX] = saved.rbx;
+    registers[REGISTER_RSI] = saved.rsi;
+    registers[REGISTER_RDI] = saved.rdi;
+    registers[REGISTER_RBP] = saved.rbp;
+    registers[REGISTER_RSP] = saved.rsp;
+    registers[REGISTER_R8] = saved.r8;
+    registers[REGISTER_R9] = saved.r9;
+    registers[REGISTER_R10] = saved.r10;
+    registers[REGISTER_R11] = saved.r11;
+    registers[REGISTER_R12] = saved.r12;
+    registers[REGISTER_R13] = saved.r13;
+    registers[REGISTER_R14] = saved.r14;
+    registers[REGISTER_R15] = saved.r15;
+    registers[REGISTER_RIP] = saved.rip;
+}
+
+/* The kernel's signal frame lies just below the saved vector registers, and points at them. */
+enum {
+    VECTOR_STATE_ALIGNMENT = 64,
+    MAX_VECTOR_STATE_SIZE = 12 << 10,
+    SIGNAL_FRAME_SIZE = 456,
+    SIGNAL_FRAME_SP = 168,
+    SIGNAL_FRAME_VECTOR_STATE = 232,
+};
+
+/* The stack pointer that the first signal on an alternate stack interrupted, or 0. */
+static __always_inline __u64 interrupted_stack_pointer(__u64 alternate_top)
+{
+    for (__u64 depth = 512; depth <= MAX_VECTOR_STATE_SIZE; depth += VECTOR_STATE_ALIGNMENT) {
+        __u64 state = (alternate_top - depth) & -(__u64)VECTOR_STATE_ALIGNMENT;
+        void *frame = (void *)(state - SIGNAL_FRAME_SIZE);
+        __u64 word;
+
+        bpf_probe_read_user(&word, sizeof(word), frame + SIGNAL_FRAME_VECTOR_STATE);
+        if (word == state) {
+            bpf_probe_read_user(&word, sizeof(word), frame + SIGNAL_FRAME_SP);
+            return word;
+        }
+    }
+    return 0;
+}
