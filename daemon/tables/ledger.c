@@ -1,0 +1,139 @@
+#include "daemon/tables/ledger.h"
+
+#include "lib/base/text.h"
+#include "lib/base/units.h"
+
+enum {
+    LABEL_WIDTH = 34,
+    FIGURE_WIDTH = 24,
+};
+
+enum moment {
+    NOW,
+    LAST_REQUEST,
+    MOMENT_COUNT
+};
+
+struct ledger_step {
+    char *name;
+    bool by_address;
+    struct intern_statistics at[MOMENT_COUNT];
+};
+
+struct ledger_account {
+    char *name;
+    bool hashed;
+    uint64_t unplaced[MOMENT_COUNT];
+    VECTOR(struct ledger_step) steps;
+};
+
+void ledger_deinit(struct ledger *ledger)
+{
+    vector_each (account, &ledger->accounts) {
+        vector_each (step, &account->steps)
+            free(step->name);
+        vector_deinit(&account->steps);
+        free(account->name);
+    }
+    vector_deinit(&ledger->accounts);
+}
+
+static struct ledger_account *account_of(struct ledger *ledger, const struct trace_table *table)
+{
+    vector_each (account, &ledger->accounts) {
+        if (strcmp(account->name, table->name) == 0)
+            return account;
+    }
+
+    struct ledger_account added = {.name = copy_string(table->name), .hashed = table->hashed};
+    for (size_t i = 0; i < table->step_count; i++)
+        vector_push(&added.steps, (struct ledger_step){.name = copy_string(table->steps[i].name),
+                                                       .by_address = table->steps[i].by_address});
+    vector_push(&ledger->accounts, added);
+    return &ledger->accounts.items[ledger->accounts.count - 1];
+}
+
+void ledger_record(struct ledger *ledger, const struct trace_table *table)
+{
+    struct ledger_account *account = account_of(ledger, table);
+
+    account->unplaced[NOW] = table->unplaced;
+    for (size_t i = 0; i < account->steps.count; i++)
+        account->steps.items[i].at[NOW] = table->steps[i].statistics;
+    recorder_add_table(ledger->recorder, table);
+}
+
+static void record_own(struct ledger *ledger, uint64_t now, const char *name, const char *key,
+                       const struct intern_statistics *statistics)
+{
+    struct trace_table_step step = {.name = key, .statistics = *statistics};
+
+    ledger_record(ledger, &(struct trace_table){.time = now,
+                                                .name = name,
+                                                .internal = true,
+                                                .hashed = true,
+                                                .step_count = 1,
+                                                .steps = &step});
+}
+
+void ledger_record_own(struct ledger *ledger, uint64_t now, const struct own_tables *tables)
+{
+    record_own(ledger, now, "stacks", "caller and location", &tables->stacks);
+    record_own(ledger, now, "locations", "address", &tables->locations);
+    record_own(ledger, now, "unwind rules", "address", &tables->unwind_rules);
+}
+
+static void print_figure(FILE *stream, const char *label, uint64_t now, uint64_t last)
+{
+    fprintf(stream, "    %-*s%*s%*s\n", LABEL_WIDTH, label, FIGURE_WIDTH, format_count(now).text,
+            FIGURE_WIDTH, format_count(now - last).text);
+}
+
+static void print_step(FILE *stream, const struct ledger_step *step, bool hashed)
+{
+    const struct intern_statistics *now = &step->at[NOW], *last = &step->at[LAST_REQUEST];
+
+    print_figure(stream, "lookups", now->lookups, last->lookups);
+    print_figure(stream, "old calls", now->lookups - now->insertions,
+                 last->lookups - last->insertions);
+    print_figure(stream, "new calls", now->insertions, last->insertions);
+    if (!hashed)
+        return;
+    print_figure(stream, "allocations", now->allocations, last->allocations);
+    print_figure(stream, "key compares for duplicates", now->duplicate_compares,
+                 last->duplicate_compares);
+    print_figure(stream, "key compares for new keys", now->new_compares, last->new_compares);
+    print_figure(stream, "resizes", now->resizes, last->resizes);
+    print_figure(stream, "old entries in resizes", now->resize_old_entries,
+                 last->resize_old_entries);
+    print_figure(stream, "new entries in resizes", now->resize_new_entries,
+                 last->resize_new_entries);
+}
+
+static void print_account(FILE *stream, struct ledger_account *account)
+{
+    AUTO_FREE char *name = text_printable(account->name);
+
+    fprintf(stream, "Table %s\n    %*s%*s\n", name, LABEL_WIDTH + FIGURE_WIDTH, "so far",
+            FIGURE_WIDTH, "since the last request");
+    vector_each (step, &account->steps) {
+        AUTO_FREE char *argument = text_printable(step->name);
+
+        fprintf(stream, "  Step %td: %s%s\n", step - account->steps.items + 1, argument,
+                step->by_address ? " (compared by address)" : "");
+        print_step(stream, step, account->hashed);
+        step->at[LAST_REQUEST] = step->at[NOW];
+    }
+    if (account->unplaced[NOW]) {
+        fputs("  The table is full\n", stream);
+        print_figure(stream, "calls neither old nor new", account->unplaced[NOW],
+                     account->unplaced[LAST_REQUEST]);
+    }
+    account->unplaced[LAST_REQUEST] = account->unplaced[NOW];
+}
+
+void ledger_print(struct ledger *ledger, FILE *stream)
+{
+    vector_each (account, &ledger->accounts)
+        print_account(stream, account);
+}
