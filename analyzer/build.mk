@@ -7,3 +7,10 @@ OBJECTS_analyzer := $(call objects,$(call sources,analyzer))
 -include analyzer/report/*/build.mk
 
 $(BUILD)/lib/analyzer.a: $(OBJECTS_analyzer)
+
+PROGRAMS += $(BUILD)/bin/kiri-analyze
+
+$(BUILD)/bin/kiri-analyze: $(call objects,analyzer/main.c) $(OBJECTS_analyzer) $(ARCHIVES_lib)
+	$(LINK) $(LIBS_analyzer)
+
+$(call objects,analyzer/options.c): analyzer/usage.txt

@@ -22,6 +22,7 @@ struct graph_row {
     const char *label;
     struct weight own, total;
     struct call_count calls;
+    uint64_t calls_in_passes; /* before --per divided them */
 };
 
 /*

@@ -11,6 +11,7 @@
 #include "analyzer/model/summary.h"
 #include "analyzer/model/weight.h"
 #include "lib/base/intern.h"
+#include "lib/base/units.h"
 #include "lib/trace/records.h"
 
 #define OTHER_FUNCTION "[other]" /* takes the time of what a selection left without a frame */
@@ -23,7 +24,7 @@ enum function_role {
 
 struct coverage {
     bool counted;        /* calls were counted, so no calls means 0 */
-    bool partial;        /* but not those of every body of that name, or not in every trace */
+    bool partial;        /* some body of that name ran uncounted, in some trace */
     bool inlined;        /* it also has inlined copies, whose calls cannot be counted */
     const char *refusal; /* why it, or a body of it, was asked for and not counted */
 };
@@ -36,6 +37,7 @@ struct function {
 
     const char *label;      /* "lattice.c:connect_node", "Data.Map.insert": unique in the profile */
     const char *frame_name; /* as in folded stacks, "connect_node", "schedule_[k]": not unique */
+    const char *qualifier;  /* the end of the label, if it took one to be unique: " (libm.so.6)" */
     struct coverage coverage;
     uint64_t body_time; /* own time of the real function, with what was inlined into it */
 };
@@ -76,7 +78,8 @@ struct stack {
 struct calls {
     uint32_t group; /* a function of ROLE_GROUP, or 0 */
     uint32_t caller, function;
-    uint64_t count;
+    uint64_t count;     /* for one pass, rounded up so that a call is never shown as none */
+    uint64_t in_passes; /* for all passes */
 };
 
 struct timeline_cell {
@@ -96,20 +99,30 @@ struct table {
     const char *name;
     bool internal, hashed;
     uint64_t capacity, unplaced;
-    uint64_t recordings; /* how many were summed, each of which started with an empty table */
+    uint64_t recordings;   /* how many were summed, each of which started with an empty table */
+    uint64_t entries;      /* the most that it held, counting those from before the selected time */
+    uint64_t since, until; /* the first and last moments at which figures were stored */
     VECTOR(struct trace_table_step) steps;
 };
 
+struct table_outcome {
+    uint64_t lookups, old, new; /* what is left of the lookups was unplaced */
+};
+
+struct table_outcome table_outcome(const struct table *table);
+
 struct profile {
-    bool timed;       /* times are nanoseconds; if not, they are counts of an unknown unit */
-    uint64_t period;  /* the nanoseconds that one sample nominally stands for; 0 if unknown */
-    bool uniform;     /* all samples stand for about the same time */
+    bool timed; /* times are nanoseconds; if not, they are counts of an unknown unit */
+    uint64_t
+        period;   /* the time that one sample, or one count of folded input, nominally stands for */
+    bool uniform; /* so closely that samples may be counted instead of weighed */
     bool has_waiting; /* waiting time was recorded and selected */
     bool has_calls, has_callers;
+    uint64_t passes; /* --per: times and calls were divided by it */
     uint32_t max_depth;
 
     VECTOR(struct function) functions; /* those in the tree, and those with coverage or calls */
-    VECTOR(struct thread) threads;     /* those with samples */
+    VECTOR(struct thread) threads;     /* those with samples, if the report asked for threads */
     VECTOR(struct node) nodes;
     VECTOR(struct stack) stacks; /* by thread, then node */
     VECTOR(struct calls) calls;  /* by group, then function, then caller */
@@ -124,6 +137,12 @@ void profile_deinit(struct profile *profile);
 
 /* Takes over an allocated string, and returns it. */
 const char *profile_keep(struct profile *profile, char *text);
+
+void profile_warn(struct profile *profile, const char *format, ...)
+    __attribute__((format(printf, 2, 3)));
+
+/* "3.20 s", or a bare count if the profile is untimed. */
+struct quantity profile_format_time(const struct profile *profile, uint64_t time);
 
 static inline const struct weight *profile_weight(const struct profile *profile)
 {

@@ -6,7 +6,7 @@
 
 struct summary {
     const char *target, *host; /* the first input's */
-    uint32_t input_count, host_count, process_count, thread_count;
+    uint32_t input_count, folded_inputs, host_count, process_count, thread_count;
     uint64_t start, end; /* of the selected time, in nanoseconds since the Unix epoch; or 0 */
     uint64_t duration;   /* of the selected time, summed over recordings */
     uint64_t frequency, max_stack; /* the highest among the inputs */
@@ -15,6 +15,7 @@ struct summary {
     /* Before --focus, --ignore and --cost-centre, which must not hide a poor recording. */
     struct weight recorded, truncated, unnamed;
 
+    bool narrowed; /* by more than --from, --to and --time */
     uint64_t lost; /* samples, for any cause */
     uint32_t damaged_inputs, unfinished_inputs;
     const char *no_calls_reason; /* why the profile has no call counts: a clause with the remedy */
@@ -23,3 +24,8 @@ struct summary {
     VECTOR(const char *)
     warnings; /* whole sentences: what is missing or doubtful, and the remedy */
 };
+
+static inline const char *plural(uint64_t count)
+{
+    return count == 1 ? "" : "s";
+}

@@ -8,7 +8,7 @@ struct weight {
     uint64_t time; /* running and waiting: nanoseconds, or bare counts if the profile is untimed */
     uint64_t waiting; /* the part of `time` that was off the CPU */
     uint64_t samples;
-    double variance; /* of `time`, from sampling */
+    double variance; /* of `time`, from sampling; infinite if the input does not tell */
 };
 
 static inline void weight_add(struct weight *sum, const struct weight *more)
@@ -17,6 +17,19 @@ static inline void weight_add(struct weight *sum, const struct weight *more)
     sum->waiting += more->waiting;
     sum->samples += more->samples;
     sum->variance += more->variance;
+}
+
+static inline uint64_t divide_rounded(uint64_t amount, uint64_t divisor)
+{
+    return (amount + divisor / 2) / divisor;
+}
+
+/* The samples stay whole, as they say how well the time is known. */
+static inline struct weight weight_per_pass(struct weight weight, uint64_t passes)
+{
+    return (struct weight){divide_rounded(weight.time, passes),
+                           divide_rounded(weight.waiting, passes), weight.samples,
+                           weight.variance / (double)passes / (double)passes};
 }
 
 static inline bool weight_is_empty(const struct weight *weight)

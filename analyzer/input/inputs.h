@@ -1,0 +1,13 @@
+/* Turns the paths on the command line into one profile. */
+#pragma once
+
+#include "analyzer/model/selection.h"
+#include "lib/base/error.h"
+
+/*
+ * Each path is a trace, a file of folded stacks, a folder of *.trace, or "-" for standard input.
+ * Fails if one of them is the file at `output`, which may be NULL. The profile must be zeroed, and
+ * needs profile_deinit even after a failure.
+ */
+bool load_profile(struct profile *profile, const string_list *paths,
+                  const struct selection *selection, const char *output, struct error *error);

@@ -1,0 +1,24 @@
+/* Turns the ever-growing figures of one trace's tables into their growth in the selected time. */
+#pragma once
+
+#include "analyzer/model/tally.h"
+
+struct table_span {
+    struct table first, last;
+};
+
+struct table_history {
+    struct intern_table names;
+    VECTOR(struct table_span) spans;
+};
+
+void table_history_deinit(struct table_history *history);
+
+/* `time` is since the Unix epoch. `carried_over` says that the figures are an earlier file's. */
+void table_history_add(struct table_history *history, struct tally *tally,
+                       const struct trace_table *table, uint64_t time, bool carried_over);
+
+/* Adds the growth to the profile's tables. `continued`: an earlier part of the recording was added.
+ */
+void table_history_finish(const struct table_history *history, struct profile *profile,
+                          bool continued);

@@ -1,0 +1,106 @@
+/* kiri-analyze: read, select, fold into one profile, and write one report. */
+#include <errno.h>
+#include <signal.h>
+#include <sys/ioctl.h>
+
+#include "analyzer/input/inputs.h"
+#include "analyzer/options.h"
+#include "analyzer/output.h"
+
+enum {
+    DEFAULT_TERMINAL_WIDTH = 80
+};
+
+static void fit_to_terminal(struct report_request *request, int fd)
+{
+    const char *no_colour = getenv("NO_COLOR"), *terminal = getenv("TERM");
+    struct winsize size;
+
+    if (!isatty(fd))
+        return;
+    request->width =
+        ioctl(fd, TIOCGWINSZ, &size) == 0 && size.ws_col ? size.ws_col : DEFAULT_TERMINAL_WIDTH;
+    request->colour = !(no_colour && *no_colour) && !(terminal && strcmp(terminal, "dumb") == 0);
+}
+
+/* The model's text is printable already, and print_message would escape it again. */
+static void print_warnings(const struct profile *profile, const char *prefix)
+{
+    vector_each (warning, &profile->summary.warnings)
+        fprintf(stderr, "%s: %s%s\n", program_invocation_short_name, prefix, *warning);
+}
+
+static bool load_base(struct profile *base, const struct profile *profile,
+                      const struct options *options, struct error *error)
+{
+    if (!load_profile(base, &options->bases, &options->selection, options->output, error))
+        return fail(error, "--base: %s", error->message);
+    if (base->timed != profile->timed)
+        return fail(error, "cannot compare folded stacks with a trace, as their counts have no "
+                           "unit; give it with --unit, or fold both");
+    return true;
+}
+
+static bool analyze(const struct options *options, struct output *output, struct error *error)
+{
+    const struct report *report = options->report;
+    CLEANUP(profile_deinit) struct profile profile = {0}, base = {0};
+    CLEANUP(comparison_deinit) struct comparison comparison = {0};
+    struct report_request request = {&profile, .sort = options->sort, .limit = options->limit};
+
+    fit_to_terminal(&request, fileno(output->file));
+    if (request.width && (report->traits & REPORT_BINARY))
+        return fail(error, "cannot write %s to a terminal, as it is binary; give --output FILE",
+                    report->name);
+    if (!load_profile(&profile, &options->inputs, &options->selection, options->output, error))
+        return false;
+    if (options->sort == SORT_CALLS && !profile.has_calls)
+        return fail(error, "cannot sort by calls: %s", profile.summary.no_calls_reason);
+    if (options->bases.count) {
+        if (!load_base(&base, &profile, options, error))
+            return false;
+        comparison_init(&comparison, &profile, &base, options->sort);
+        request.comparison = &comparison;
+    }
+
+    bool written = report->write(&request, output->file, error) && output_commit(output, error);
+    if (!written || output->file != stdout || !(report->traits & REPORT_WARNS)) {
+        print_warnings(&base, "In the base: ");
+        print_warnings(&profile, "");
+    }
+    return written;
+}
+
+static bool act(const struct options *options, struct error *error)
+{
+    CLEANUP(output_close) struct output output;
+
+    if (!output_open(&output, options->action == ACTION_REPORT ? options->output : NULL, error))
+        return false;
+    if (options->action == ACTION_REPORT)
+        return analyze(options, &output, error);
+    if (options->action == ACTION_HELP)
+        print_usage(output.file);
+    else
+        fputs("kiri-analyze " KIRI_VERSION "\n", output.file);
+    return output_commit(&output, error);
+}
+
+int main(int argc, char **argv)
+{
+    CLEANUP(options_deinit) struct options options;
+    struct error error;
+
+    /* A reader that has seen enough, such as head, ends us quietly; a file limit is an error. */
+    signal(SIGPIPE, SIG_DFL);
+    signal(SIGXFSZ, SIG_IGN);
+    if (!options_parse(&options, argc, argv, &error)) {
+        print_message("%s (see kiri-analyze --help)", error.message);
+        return EXIT_MISUSE;
+    }
+    if (!act(&options, &error)) {
+        print_message("%s", error.message);
+        return EXIT_FAILURE;
+    }
+    return EXIT_SUCCESS;
+}

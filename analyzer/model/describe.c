@@ -1,0 +1,242 @@
+#include "analyzer/model/describe.h"
+
+#include <stdio.h>
+
+#include "analyzer/model/quality.h"
+#include "lib/base/text.h"
+
+enum {
+    LISTED_NAMES = 3
+};
+
+/* How far stored calls may overshoot or miss --from and --to, in percent of the time between. */
+static const double TOLERATED_MISFIT = 5;
+
+static uint64_t calls_misfit(const struct tally *tally)
+{
+    return tally->calls_misfit[0] + tally->calls_misfit[1];
+}
+
+static const char *why_no_calls(const struct tally *tally)
+{
+    const struct selection *selection = tally->selection;
+    const struct summary *summary = &tally->profile->summary;
+
+    if (tally->profile->summary.folded_inputs)
+        return "folded stacks hold no call counts";
+    if (!tally->inputs_with_calls)
+        return "calls were not counted; record with kiri-sampled --calls";
+    if (tally->inputs_with_calls < summary->input_count)
+        return "only some of the traces were recorded with --calls";
+    if (selection->focus.count || selection->ignore.count)
+        return "calls are not counted by stack, so --focus and --ignore cannot apply to them";
+    if (selection->threads.count || selection->grouping == GROUP_THREAD)
+        return "calls are counted by process, so they cannot be split by thread";
+    if (selection->time == TIME_WAITING)
+        return "calls are not counted apart for --time waiting";
+    if (selection->time_must_match_calls && selection->inline_frames)
+        return "with --inline, time and calls would not describe the same functions";
+    if (percent_of(calls_misfit(tally), summary->end - summary->start) > TOLERATED_MISFIT)
+        return "calls are stored about once a second, and --from or --to falls between two "
+               "counts; choose a longer time, or whole seconds from the start";
+    return NULL;
+}
+
+static void decide_calls(struct tally *tally)
+{
+    struct profile *profile = tally->profile;
+    const char *reason = why_no_calls(tally);
+
+    profile->summary.no_calls_reason = reason ? reason : "";
+    profile->has_calls = !reason;
+    profile->has_callers = !reason && !tally->selection->cost_centres.count &&
+                           tally->inputs_with_callers == tally->inputs_with_calls;
+    if (reason && tally->inputs_with_calls)
+        profile_warn(profile, "Calls are not shown: %s.", reason);
+    if (!reason && calls_misfit(tally) >= MILLISECOND)
+        profile_warn(profile,
+                     "Calls are stored about once a second: the time that they cover differs "
+                     "from the selected time by %s.",
+                     format_duration(calls_misfit(tally)).text);
+    vector_each (function, &tally->functions) {
+        if (reason)
+            function->coverage =
+                (struct coverage){.inlined = function->coverage.inlined, .refusal = ""};
+    }
+}
+
+static void count_tasks(struct tally *tally)
+{
+    struct summary *summary = &tally->profile->summary;
+    struct intern_table threads = {0}, processes = {0};
+
+    vector_each (thread, &tally->threads) {
+        uint32_t key[] = {thread->process, thread->thread.tid};
+
+        if (thread->process && !weight_is_empty(&thread->thread.weight)) {
+            intern(&processes, key, sizeof(key[0]), NULL);
+            intern(&threads, key, sizeof(key), NULL);
+        }
+    }
+    summary->host_count = intern_count(&tally->hosts);
+    summary->process_count = intern_count(&processes);
+    summary->thread_count = intern_count(&threads);
+    intern_deinit(&threads);
+    intern_deinit(&processes);
+}
+
+static void write_source(const struct tally *tally, FILE *line)
+{
+    const struct summary *summary = &tally->profile->summary;
+
+    fputs(summary->target, line);
+    if (summary->input_count > 1)
+        fprintf(line, ", first of %s inputs", format_count(summary->input_count).text);
+    if (summary->host_count > 1)
+        fprintf(line, " on %s hosts", format_count(summary->host_count).text);
+    else if (*summary->host)
+        fprintf(line, " on %s", summary->host);
+    if (summary->start)
+        fprintf(line, ", %s from %s", format_duration(summary->duration).text,
+                format_clock(summary->start).text);
+}
+
+static void write_amount(const struct tally *tally, FILE *line)
+{
+    const struct profile *profile = tally->profile;
+    const struct summary *summary = &profile->summary;
+    const struct weight *recorded = &summary->recorded;
+
+    if (tally->profile->summary.folded_inputs) {
+        fprintf(line, "%s %s", profile_format_time(profile, recorded->time).text,
+                profile->timed ? "in all" : "samples of no stated unit");
+        return;
+    }
+    fprintf(line, "%s sample%s at %s Hz: ", format_count(recorded->samples).text,
+            plural(recorded->samples), format_count(summary->frequency).text);
+    if (tally->selection->time != TIME_WAITING)
+        fprintf(line, "%s on the CPU%s", format_duration(recorded->time - recorded->waiting).text,
+                profile->has_waiting ? " and " : "");
+    if (profile->has_waiting)
+        fprintf(line, "%s waiting", format_duration(recorded->waiting).text);
+    if (summary->thread_count)
+        fprintf(line, ", in %s thread%s", format_count(summary->thread_count).text,
+                plural(summary->thread_count));
+    if (summary->process_count > 1)
+        fprintf(line, " of %s processes", format_count(summary->process_count).text);
+}
+
+static void write_quality(const struct tally *tally, FILE *line)
+{
+    const struct summary *summary = &tally->profile->summary;
+
+    if (!tally->profile->summary.folded_inputs)
+        fprintf(line, "%s lost, ", format_count(summary->lost).text);
+    fprintf(line, "%s truncated, %s unnamed",
+            format_share(summary->truncated.time, summary->recorded.time).text,
+            format_share(summary->unnamed.time, summary->recorded.time).text);
+}
+
+static void write_globs(FILE *line, const char *flag, const string_list *globs)
+{
+    vector_each (glob, globs) {
+        AUTO_FREE char *shown = text_printable(*glob);
+
+        fprintf(line, " %s '%s'", flag, shown);
+    }
+}
+
+static void write_selection(const struct tally *tally, FILE *line)
+{
+    const struct selection *selection = tally->selection;
+    const struct profile *profile = tally->profile;
+    bool drops_stacks = selection->focus.count || selection->ignore.count;
+
+    fputs("Selected by", line);
+    vector_each (pid, &selection->pids)
+        fprintf(line, " --pid %u", *pid);
+    write_globs(line, "--thread", &selection->threads);
+    write_globs(line, "--focus", &selection->focus);
+    write_globs(line, "--ignore", &selection->ignore);
+    write_globs(line, "--cost-centre", &selection->cost_centres);
+    if (selection->passes > 1)
+        fprintf(line, " --per %s", format_count(selection->passes).text);
+    if (drops_stacks || selection->passes > 1)
+        fprintf(line, ": %s%s", profile_format_time(profile, profile_weight(profile)->time).text,
+                selection->passes > 1 ? " a pass" : "");
+    if (drops_stacks)
+        fprintf(line, ", %s of the above",
+                format_share(profile_weight(profile)->time * selection->passes,
+                             profile->summary.recorded.time)
+                    .text);
+}
+
+static void add_line(struct tally *tally, void (*write)(const struct tally *, FILE *))
+{
+    char *text;
+    size_t size;
+    FILE *line = open_memstream(&text, &size);
+
+    if (!line)
+        return;
+    write(tally, line);
+    fclose(line);
+    vector_push(&tally->profile->summary.lines, profile_keep(tally->profile, text));
+}
+
+void describe_recording(struct tally *tally)
+{
+    tally->profile->has_waiting =
+        (tally->profile->summary.features & TRACE_WALL) && tally->selection->time != TIME_CPU;
+    count_tasks(tally);
+    assess_quality(tally);
+    decide_calls(tally);
+    add_line(tally, write_source);
+    add_line(tally, write_amount);
+    add_line(tally, write_quality);
+}
+
+/* The hottest functions whose calls are too low, since a table of calls has no room to say so. */
+static void warn_of_low_counts(struct profile *profile)
+{
+    const struct function *hottest[LISTED_NAMES + 1] = {0};
+    size_t count = 0;
+
+    vector_each (function, &profile->functions) {
+        const struct coverage *coverage = &function->coverage;
+        size_t place = count < LISTED_NAMES ? count : LISTED_NAMES;
+
+        if (!coverage->counted || !(coverage->inlined || coverage->partial))
+            continue;
+        for (count++; place && hottest[place - 1]->body_time < function->body_time; place--)
+            hottest[place] = hottest[place - 1];
+        hottest[place] = function;
+    }
+    if (count)
+        profile_warn(profile,
+                     "Some calls of %s%s%s%s%s%s are missing, as they were inlined or went to a "
+                     "body that was not counted; --format cprof marks each such function.",
+                     hottest[0]->label, count > 1 ? ", " : "", count > 1 ? hottest[1]->label : "",
+                     count > 2 ? ", " : "", count > 2 ? hottest[2]->label : "",
+                     count > LISTED_NAMES ? " and others" : "");
+}
+
+void describe_selection(struct tally *tally)
+{
+    const struct selection *selection = tally->selection;
+    struct profile *profile = tally->profile;
+
+    profile->summary.narrowed = selection->pids.count || selection->threads.count ||
+                                selection->focus.count || selection->ignore.count ||
+                                selection->cost_centres.count || selection->passes > 1;
+    if (profile->summary.narrowed)
+        add_line(tally, write_selection);
+    if (weight_is_empty(profile_weight(profile)))
+        profile_warn(profile, "%s",
+                     weight_is_empty(&profile->summary.recorded) && !selection->from.kind &&
+                             !selection->to.kind && !(profile->summary.features & TRACE_WALL)
+                         ? "There are no samples, so the target used next to no CPU time. "
+                           "Record for longer, or with --wall to see where it waits."
+                         : "No sample is left by the selection.");
+    warn_of_low_counts(profile);
+}

@@ -1,0 +1,246 @@
+#include "analyzer/model/layout.h"
+
+#include <sys/param.h>
+
+#include "analyzer/model/names.h"
+
+struct sibling {
+    struct frame frame; /* with the profile's id of its function */
+    uint32_t id;
+    uint64_t rank; /* what --sort orders by, largest first */
+};
+
+/* What is known of one of the draft's frames. */
+struct frame_sum {
+    uint64_t own, total;
+    uint32_t size; /* of its subtree, in kept frames; 0 if it is not kept */
+    uint32_t node;
+};
+
+void draft_deinit(struct draft *draft)
+{
+    intern_deinit(&draft->frames);
+    vector_deinit(&draft->calls);
+    vector_deinit(&draft->rooted);
+    vector_deinit(&draft->frameless);
+}
+
+static struct frame_sum *sum_frames(const struct tally *tally, const struct draft *draft)
+{
+    struct frame_sum *sums = allocate(intern_count(&draft->frames), sizeof(*sums));
+
+    vector_each (stack, &tally->stacks) {
+        sums[stack->node].own += stack->weight.time;
+        sums[stack->node].size = 1;
+    }
+    vector_each (frame, &draft->rooted)
+        sums[*frame].size = 1;
+    for (uint32_t id = intern_count(&draft->frames) - 1; id; id--) {
+        struct frame_sum *parent = &sums[frame_at(&draft->frames, id).parent];
+
+        sums[id].total += sums[id].own;
+        parent->total += sums[id].total;
+        if (sums[id].size)
+            parent->size = MAX(parent->size, 1) + sums[id].size;
+    }
+    return sums;
+}
+
+static int compare_functions(const void *left, const void *right)
+{
+    const struct function *first = *(const struct function *const *)left;
+    const struct function *second = *(const struct function *const *)right;
+
+    return strcmp(first->label, second->label)     ?:
+           strcmp(first->object, second->object) ?:
+           strcmp(first->file, second->file)     ?: COMPARE(first, second);
+}
+
+/* Copies the functions in use, by label. Returns the new id of each of the tally's. */
+static uint32_t *number_functions(struct tally *tally, const struct draft *draft,
+                                  const struct frame_sum *sums)
+{
+    struct profile *profile = tally->profile;
+    uint32_t *ids = allocate(tally->functions.count, sizeof(*ids));
+    VECTOR(const struct function *) used = {0};
+
+    for (uint32_t id = 1; id < intern_count(&draft->frames); id++)
+        ids[frame_at(&draft->frames, id).function] |= sums[id].size != 0;
+    vector_each (function, &draft->frameless)
+        ids[*function] = true;
+    for (size_t id = 1; id < tally->functions.count; id++) {
+        if (ids[id])
+            vector_push(&used, &tally->functions.items[id]);
+    }
+    vector_sort(&used, compare_functions);
+
+    ids[0] = 0;
+    vector_push(&profile->functions, tally->functions.items[0]);
+    vector_each (function, &used) {
+        ids[*function - tally->functions.items] = profile->functions.count;
+        vector_push(&profile->functions, **function);
+    }
+    vector_deinit(&used);
+    make_labels_unique(profile);
+    return ids;
+}
+
+static int compare_calls(const void *left, const void *right)
+{
+    const struct calls *first = left, *second = right;
+
+    return COMPARE(first->group, second->group)       ?:
+           COMPARE(first->function, second->function) ?: COMPARE(first->caller, second->caller);
+}
+
+static void copy_calls(struct tally *tally, const struct draft *draft, const uint32_t *ids)
+{
+    struct profile *profile = tally->profile;
+    uint64_t passes = tally->selection->passes;
+    size_t count = 0, uneven = 0;
+
+    vector_each (calls, &draft->calls)
+        vector_push(&profile->calls,
+                    (struct calls){ids[calls->group], ids[calls->caller], ids[calls->function],
+                                   .in_passes = calls->in_passes});
+    vector_sort(&profile->calls, compare_calls);
+    vector_each (calls, &profile->calls) {
+        if (count && compare_calls(&profile->calls.items[count - 1], calls) == 0)
+            profile->calls.items[count - 1].in_passes += calls->in_passes;
+        else
+            profile->calls.items[count++] = *calls;
+    }
+    profile->calls.count = count;
+
+    vector_each (calls, &profile->calls) {
+        uneven += !calls->caller && calls->in_passes % passes;
+        calls->count = (calls->in_passes + passes - 1) / passes;
+    }
+    if (uneven)
+        profile_warn(profile,
+                     "The calls of %s function%s are rounded up, as %s passes do not divide them.",
+                     format_count(uneven).text, uneven == 1 ? "" : "s", format_count(passes).text);
+}
+
+static int compare_siblings(const void *left, const void *right)
+{
+    const struct sibling *first = left, *second = right;
+
+    return COMPARE(first->frame.parent, second->frame.parent)     ?:
+           COMPARE(second->rank, first->rank)                     ?:
+           COMPARE(first->frame.function, second->frame.function) ?:
+           COMPARE(first->frame.line, second->frame.line)         ?: COMPARE(first->id, second->id);
+}
+
+static void copy_nodes(struct tally *tally, const struct draft *draft, struct frame_sum *sums,
+                       const uint32_t *function_ids)
+{
+    struct profile *profile = tally->profile;
+    enum sort_key order = tally->selection->order;
+    AUTO_FREE uint64_t *calls = allocate(profile->functions.count, sizeof(*calls));
+    VECTOR(struct sibling) siblings = {0};
+
+    vector_each (counted, &profile->calls)
+        calls[counted->function] += counted->caller ? 0 : counted->count;
+    for (uint32_t id = 1; id < intern_count(&draft->frames); id++) {
+        struct sibling sibling = {frame_at(&draft->frames, id), id, 0};
+
+        sibling.frame.function = function_ids[sibling.frame.function];
+        sibling.rank = order == SORT_OWN     ? sums[id].own
+                       : order == SORT_TOTAL ? sums[id].total
+                       : order == SORT_CALLS ? calls[sibling.frame.function]
+                                             : 0;
+        if (sums[id].size)
+            vector_push(&siblings, sibling);
+    }
+    vector_sort(&siblings, compare_siblings);
+
+    /* Each parent is numbered before its children, and its `end` grows as they are. */
+    vector_resize(&profile->nodes, siblings.count + 1);
+    profile->nodes.items[0] = (struct node){.end = 1, .file = ""};
+    vector_each (sibling, &siblings) {
+        struct frame frame = sibling->frame;
+        struct node *parent = &profile->nodes.items[sums[frame.parent].node];
+        uint32_t id = sums[sibling->id].node = parent->end;
+
+        parent->end += sums[sibling->id].size;
+        profile->nodes.items[id] = (struct node){.parent = sums[frame.parent].node,
+                                                 .function = frame.function,
+                                                 .end = id + 1,
+                                                 .depth = parent->depth + 1,
+                                                 .file = tally->strings.items[frame.file],
+                                                 .line = frame.line,
+                                                 .inlined = frame.inlined};
+        profile->max_depth = MAX(profile->max_depth, parent->depth + 1);
+    }
+    vector_deinit(&siblings);
+}
+
+/* Returns the new id of each of the tally's threads; all 0 unless the report wants threads. */
+static uint32_t *number_threads(struct tally *tally)
+{
+    struct profile *profile = tally->profile;
+    uint32_t *ids = allocate(tally->threads.count, sizeof(*ids));
+
+    vector_each (stack, &tally->stacks)
+        ids[stack->thread] |= stack->node && stack->thread && tally->selection->by_thread;
+    for (size_t id = 0; id < tally->threads.count; id++) {
+        struct thread thread = tally->threads.items[id].thread;
+
+        thread.weight = (struct weight){0};
+        if (ids[id] || !id) {
+            ids[id] = profile->threads.count;
+            vector_push(&profile->threads, thread);
+        }
+    }
+    return ids;
+}
+
+static int compare_stacks(const void *left, const void *right)
+{
+    const struct stack *first = left, *second = right;
+
+    return COMPARE(first->thread, second->thread) ?: COMPARE(first->node, second->node);
+}
+
+static void copy_stacks(struct tally *tally, const struct frame_sum *sums)
+{
+    struct profile *profile = tally->profile;
+    struct node *nodes = profile->nodes.items;
+    AUTO_FREE uint32_t *thread_ids = number_threads(tally);
+
+    vector_each (stack, &tally->stacks) {
+        stack->thread = thread_ids[stack->thread];
+        stack->node = sums[stack->node].node;
+    }
+    timeline_finish(&tally->timeline, tally->stacks.items, tally->selection->passes,
+                    &profile->timeline);
+
+    vector_sort(&tally->stacks, compare_stacks);
+    vector_each (stack, &tally->stacks) {
+        size_t count = profile->stacks.count;
+
+        if (!stack->node)
+            continue;
+        if (count && compare_stacks(&profile->stacks.items[count - 1], stack) == 0)
+            weight_add(&profile->stacks.items[count - 1].weight, &stack->weight);
+        else
+            vector_push(&profile->stacks, *stack);
+        weight_add(&nodes[stack->node].own, &stack->weight);
+        weight_add(&profile->threads.items[stack->thread].weight, &stack->weight);
+    }
+    for (size_t id = profile->nodes.count - 1; id; id--) {
+        weight_add(&nodes[id].total, &nodes[id].own);
+        weight_add(&nodes[nodes[id].parent].total, &nodes[id].total);
+    }
+}
+
+void lay_out(struct tally *tally, const struct draft *draft)
+{
+    AUTO_FREE struct frame_sum *sums = sum_frames(tally, draft);
+    AUTO_FREE uint32_t *function_ids = number_functions(tally, draft, sums);
+
+    copy_calls(tally, draft, function_ids);
+    copy_nodes(tally, draft, sums, function_ids);
+    copy_stacks(tally, sums);
+}

@@ -1,0 +1,159 @@
+#include "analyzer/model/names.h"
+
+#include <fnmatch.h>
+
+#include "lib/base/pattern.h"
+
+static bool is_bare_atom(const char *text)
+{
+    static const char *const reserved[] = {
+        "after", "and",   "andalso", "band",   "begin",   "bnot", "bor", "bsl",  "bsr", "bxor",
+        "case",  "catch", "cond",    "div",    "else",    "end",  "fun", "if",   "let", "maybe",
+        "not",   "of",    "or",      "orelse", "receive", "rem",  "try", "when", "xor"};
+
+    if (*text < 'a' || *text > 'z' ||
+        text[strspn(text, "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789_@")])
+        return false;
+    for (size_t i = 0; i < COUNT_OF(reserved); i++) {
+        if (strcmp(text, reserved[i]) == 0)
+            return false;
+    }
+    return true;
+}
+
+char *erlang_atom(const char *text)
+{
+    if (is_bare_atom(text))
+        return copy_string(text);
+
+    char *quoted = allocate(2 * strlen(text) + 3, 1), *end = quoted;
+    *end++ = '\'';
+    for (; *text; text++) {
+        if (*text == '\'' || *text == '\\')
+            *end++ = '\\';
+        *end++ = *text;
+    }
+    *end = '\'';
+    return quoted;
+}
+
+char *split_arity(const char *name, int *arity)
+{
+    const char *slash = strrchr(name, '/');
+    uint64_t number;
+    bool has_arity = slash && parse_count(slash + 1, UINT8_MAX, &number);
+
+    *arity = has_arity ? (int)number : -1;
+    return has_arity ? format_string("%.*s", (int)(slash - name), name) : copy_string(name);
+}
+
+static char *beam_label(const struct function *function)
+{
+    int arity;
+    AUTO_FREE char *name = split_arity(function->name, &arity);
+    AUTO_FREE char *module_atom = erlang_atom(function->module);
+    AUTO_FREE char *name_atom = erlang_atom(name);
+
+    return format_string("%s:%s%s", module_atom, name_atom, function->name + strlen(name));
+}
+
+void name_function(struct profile *profile, struct function *function)
+{
+    const char *name = function->name, *module = function->module;
+
+    function->label = function->frame_name = name;
+    function->qualifier = "";
+    if (function->kind == TRACE_KERNEL)
+        function->frame_name = profile_keep(profile, format_string("%s_[k]", name));
+    if (!*module || function->kind == TRACE_UNNAMED || function->role != ROLE_CODE)
+        return;
+
+    if (function->kind == TRACE_BEAM)
+        function->label = function->frame_name = profile_keep(profile, beam_label(function));
+    else if (function->kind == TRACE_HASKELL)
+        function->label = function->frame_name =
+            profile_keep(profile, format_string("%s.%s", module, name));
+    else
+        function->label = profile_keep(profile, format_string("%s:%s", module, name));
+}
+
+static const char *object_name(const struct function *function)
+{
+    return basename(function->object);
+}
+
+static const char *source_path(const struct function *function)
+{
+    return function->file;
+}
+
+static const char *object_path(const struct function *function)
+{
+    return function->object;
+}
+
+static int compare_labels(const void *left, const void *right)
+{
+    const struct function *first = *(struct function *const *)left;
+    const struct function *second = *(struct function *const *)right;
+    int order = strcmp(first->label, second->label);
+
+    return order ? order : COMPARE(first, second);
+}
+
+/* Among functions of one label, adds `detail` if it tells any apart; or a number if it is NULL. */
+static void qualify(struct profile *profile, struct function **same, size_t count,
+                    const char *(*detail)(const struct function *))
+{
+    bool differs = !detail;
+
+    for (size_t i = 1; i < count && !differs; i++)
+        differs = strcmp(detail(same[0]), detail(same[i])) != 0;
+    for (size_t i = 0; i < count && differs; i++) {
+        struct function *function = same[i];
+        size_t stem = strlen(function->label) - strlen(function->qualifier);
+
+        if (detail ? !*detail(function) : i == 0)
+            continue;
+        function->label = profile_keep(
+            profile, detail ? format_string("%s (%s)", function->label, detail(function))
+                            : format_string("%s (%zu)", function->label, i + 1));
+        function->qualifier = function->label + stem;
+    }
+}
+
+void make_labels_unique(struct profile *profile)
+{
+    static const char *(*const details[])(const struct function *) = {object_name, source_path,
+                                                                      object_path};
+    VECTOR(struct function *) sorted = {0};
+    bool shared = true;
+
+    for (size_t id = 1; id < profile->functions.count; id++)
+        vector_push(&sorted, &profile->functions.items[id]);
+    for (size_t round = 0; shared; round++) {
+        shared = false;
+        vector_sort(&sorted, compare_labels);
+        for (size_t first = 0, end = 1; first < sorted.count; first = end++) {
+            while (end < sorted.count &&
+                   strcmp(sorted.items[first]->label, sorted.items[end]->label) == 0)
+                end++;
+            if (end - first > 1) {
+                qualify(profile, sorted.items + first, end - first,
+                        round < COUNT_OF(details) ? details[round] : NULL);
+                shared = true;
+            }
+        }
+    }
+    vector_deinit(&sorted);
+}
+
+bool function_matches(const struct function *function, const char *glob)
+{
+    const char *shown = function->frame_name;
+
+    /* A name copied from a report matches too, however its language writes it. */
+    return pattern_matches_function(glob, function->name, function->module, function->object) ||
+           strcmp(glob, shown) == 0 ||
+           (shown != function->name && strpbrk(glob, ".:") && fnmatch(glob, shown, 0) == 0);
+}

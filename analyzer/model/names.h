@@ -1,0 +1,24 @@
+/* How functions are written for people. */
+#pragma once
+
+#include "analyzer/model/profile.h"
+
+/* Sets `label` and `frame_name` from the rest. */
+void name_function(struct profile *profile, struct function *function);
+
+/* Qualifies the labels that several of the profile's functions share. */
+void make_labels_unique(struct profile *profile);
+
+bool function_matches(const struct function *function, const char *glob);
+
+static inline bool is_marker(const struct function *function, const char *name)
+{
+    return function->kind == TRACE_MARKER && function->role == ROLE_CODE &&
+           strcmp(function->name, name) == 0;
+}
+
+/* `text` as Erlang writes that atom: quoted only if it must be. */
+char *erlang_atom(const char *text);
+
+/* A BEAM function's name without its "/2". `arity` is -1 if it has none. */
+char *split_arity(const char *name, int *arity);

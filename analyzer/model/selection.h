@@ -1,0 +1,54 @@
+/* Which part of the inputs becomes the profile, and in what shape. */
+#pragma once
+
+#include "analyzer/model/graph.h"
+#include "analyzer/model/moment.h"
+
+typedef VECTOR(const char *) string_list;
+
+enum grouping {
+    GROUP_NONE,
+    GROUP_MODULE,
+    GROUP_THREAD,
+    GROUP_PROCESS,
+};
+
+enum time_kind {
+    TIME_BOTH,
+    TIME_CPU,
+    TIME_WAITING,
+};
+
+enum timeline_kind {
+    TIMELINE_NONE,
+    TIMELINE_OVERVIEW,
+    TIMELINE_SECONDS,
+};
+
+struct selection {
+    /* Applied while reading. */
+    string_list threads; /* globs of a name or a thread id */
+    VECTOR(uint32_t) pids;
+    struct moment from, to;
+    enum time_kind time;
+    uint64_t unit; /* the nanoseconds in one count of folded input; 0 if not known */
+
+    /* Applied while folding. */
+    string_list focus, ignore, cost_centres;
+    enum grouping grouping;
+    bool inline_frames;
+    uint64_t passes;    /* divides times and calls; at least 1 */
+    size_t stack_limit; /* lighter stacks than so many become [other]; 0 for no limit */
+    enum sort_key order;
+    bool may_be_empty; /* a pattern that leaves nothing is only a warning */
+
+    /* What the report needs. */
+    bool by_line, by_thread;
+    bool time_must_match_calls;
+    enum timeline_kind timeline;
+};
+
+static inline bool groups_by_task(const struct selection *selection)
+{
+    return selection->grouping == GROUP_THREAD || selection->grouping == GROUP_PROCESS;
+}

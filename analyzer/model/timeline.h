@@ -1,0 +1,26 @@
+/* Gathers a timeline in bounded memory: when it has too many buckets or cells, buckets double. */
+#pragma once
+
+#include "analyzer/model/selection.h"
+
+struct timeline_builder {
+    uint64_t width, max_buckets; /* 0: no timeline is wanted */
+    uint64_t first, last;        /* buckets, counted from the Unix epoch */
+    struct intern_table keys;
+    VECTOR(struct weight) weights;
+};
+
+void timeline_builder_init(struct timeline_builder *builder, enum timeline_kind kind);
+void timeline_builder_deinit(struct timeline_builder *builder);
+
+/* Spreads a weight evenly from `since` to `until`, which may be equal. Stacks are numbered densely.
+ */
+void timeline_add(struct timeline_builder *builder, uint32_t stack, uint64_t since, uint64_t until,
+                  const struct weight *weight);
+
+/*
+ * `placed` gives the thread and node that each stack became; node 0 drops it. Times are divided by
+ * `passes`.
+ */
+void timeline_finish(const struct timeline_builder *builder, const struct stack *placed,
+                     uint64_t passes, struct timeline *timeline);

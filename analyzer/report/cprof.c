@@ -1,0 +1,155 @@
+/* Calls by module and function, both descending, as users of Erlang/OTP's cprof know them. */
+#include <inttypes.h>
+#include <sys/param.h>
+
+#include "analyzer/report/sections.h"
+#include "analyzer/report/terminal.h"
+
+struct listed {
+    const struct function *function;
+    uint32_t module;
+    uint64_t calls;
+    bool shown;
+};
+
+struct module {
+    const char *name;
+    uint64_t calls;
+    bool counted;
+};
+
+struct listing {
+    bool by_name;
+    struct intern_table module_ids;
+    VECTOR(struct module) modules;
+    VECTOR(struct listed) functions;
+};
+
+static void list_function(struct listing *listing, const struct function *function, uint64_t calls,
+                          bool shown)
+{
+    uint32_t id = intern_string(&listing->module_ids, function->module, NULL);
+
+    vector_resize(&listing->modules, intern_count(&listing->module_ids));
+    listing->modules.items[id].name = *function->module ? function->module : "[no module]";
+    listing->modules.items[id].calls += calls;
+    listing->modules.items[id].counted |= function->coverage.counted;
+    vector_push(&listing->functions, (struct listed){function, id, calls, shown});
+}
+
+static int compare_listed(const void *left, const void *right, void *context)
+{
+    const struct listing *listing = context;
+    const struct listed *first = left, *second = right;
+    const struct module *first_module = &listing->modules.items[first->module];
+    const struct module *second_module = &listing->modules.items[second->module];
+    int module_calls = listing->by_name ? 0 : COMPARE(second_module->calls, first_module->calls);
+    int calls = listing->by_name ? 0 : COMPARE(second->calls, first->calls);
+
+    return module_calls ?: strcmp(first_module->name, second_module->name) ?: calls ?:
+           COMPARE(first->function, second->function);
+}
+
+/* Shortens the name, never the figure. */
+static void print_line(const struct report_request *request, FILE *out, enum style style,
+                       const char *opening, const char *name, const char *rest)
+{
+    size_t taken = strlen(opening) + text_width(rest);
+    AUTO_FREE char *fitted = text_fitted(
+        name, request->width ? MAX(request->width, taken + request->width / 2) - taken : 0);
+
+    print_prose(request, out, style, "%s%s%s", opening, fitted, rest);
+}
+
+static void print_function(const struct report_request *request, FILE *out,
+                           const struct listed *listed)
+{
+    const struct function *function = listed->function;
+    const struct coverage *coverage = &function->coverage;
+    AUTO_FREE char *name = format_string("%s%s", function->name, function->qualifier);
+    AUTO_FREE char *rest =
+        !coverage->counted
+            ? format_string(": not counted (%s)", coverage->refusal)
+            : format_string(": %" PRIu64 "%s%s%s%s%s", listed->calls,
+                            coverage->inlined ? " (and inlined calls, not counted)" : "",
+                            coverage->partial ? " (partly counted" : "",
+                            *coverage->refusal ? ": " : "", coverage->refusal,
+                            coverage->partial ? ")" : "");
+
+    print_line(request, out, coverage->counted ? STYLE_PLAIN : STYLE_FAINT, "  ", name, rest);
+}
+
+static void print_listing(const struct report_request *request, FILE *out, struct listing *listing)
+{
+    const struct module *current = NULL;
+
+    if (listing->functions.count)
+        qsort_r(listing->functions.items, listing->functions.count, sizeof(struct listed),
+                compare_listed, listing);
+    vector_each (listed, &listing->functions) {
+        const struct module *module = &listing->modules.items[listed->module];
+
+        if (!listed->shown)
+            continue;
+        if (module != current) {
+            AUTO_FREE char *rest = module->counted
+                                       ? format_string(" (%" PRIu64 " calls) ---", module->calls)
+                                       : copy_string(" (not counted) ---");
+
+            print_line(request, out, STYLE_BOLD, "--- ", module->name, rest);
+        }
+        current = module;
+        if (listed->function->role == ROLE_CODE)
+            print_function(request, out, listed);
+    }
+}
+
+static void print_section(const struct report_request *request, FILE *out, uint32_t root)
+{
+    const struct profile *profile = request->profile;
+    struct listing listing = {.by_name = request->sort == SORT_NAME};
+    size_t limit = rows_to_show(request, SIZE_MAX, SIZE_MAX);
+    CLEANUP(graph_deinit) struct graph graph;
+
+    graph_init(&graph, profile, root);
+    graph_sort(&graph, request->sort ? request->sort : SORT_CALLS);
+    vector_each (row, &graph.rows) {
+        const struct function *function = &profile->functions.items[row->function];
+
+        if (row->calls.count || (root && *function->coverage.refusal && !row->calls.known))
+            list_function(&listing, function, row->calls.count, listing.functions.count < limit);
+    }
+    /* No calls would otherwise read as "never called". */
+    vector_each (function, &profile->functions) {
+        const struct coverage *coverage = &function->coverage;
+
+        if (!root && *coverage->refusal && !coverage->counted)
+            list_function(&listing, function, 0, listing.functions.count < limit);
+    }
+    print_listing(request, out, &listing);
+    if (!listing.functions.count)
+        fputs("No counted function was called.\n", out);
+    intern_deinit(&listing.module_ids);
+    vector_deinit(&listing.modules);
+    vector_deinit(&listing.functions);
+}
+
+static bool write_cprof(const struct report_request *request, FILE *out, struct error *error)
+{
+    const struct profile *profile = request->profile;
+    CLEANUP(sections_deinit) struct sections sections = {0};
+
+    if (!profile->has_calls)
+        return fail(error, "cannot write cprof: %s", profile->summary.no_calls_reason);
+    sections_init(&sections, profile, request->sort);
+    vector_each (root, &sections.roots) {
+        if (*root)
+            print_line(request, out, STYLE_BOLD, "****** Process ",
+                       node_function(profile, *root)->label, "");
+        print_section(request, out, *root);
+    }
+    return true;
+}
+
+const struct report cprof_report = {"cprof", "calls by module and function, as Erlang's cprof",
+                                    REPORT_REAL_FUNCTIONS | REPORT_LIMITS, write_cprof};

@@ -1,0 +1,27 @@
+#include "analyzer/report/report.h"
+
+#include <strings.h>
+
+static const struct report *const reports[] = {
+    &top_report,        &eprof_report,  &fprof_report,  &cprof_report,      &tree_report,
+    &lines_report,      &tables_report, &folded_report, &json_report,       &rows_report,
+    &flamegraph_report, &html_report,   &pprof_report,  &speedscope_report, &callgrind_report,
+};
+
+const struct report *report_at(size_t index)
+{
+    for (size_t i = 0; i < COUNT_OF(reports); i++) {
+        if (reports[i] && !index--)
+            return reports[i];
+    }
+    return NULL;
+}
+
+const struct report *report_find(const char *name)
+{
+    for (size_t i = 0; i < COUNT_OF(reports); i++) {
+        if (reports[i] && strcasecmp(reports[i]->name, name) == 0)
+            return reports[i];
+    }
+    return NULL;
+}

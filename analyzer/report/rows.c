@@ -1,0 +1,83 @@
+/* JSON lines for a database: the time of one stack of one process in one second. */
+#include <jansson.h>
+
+#include "analyzer/report/report.h"
+#include "analyzer/report/spelling.h"
+
+struct row_key {
+    uint32_t process; /* the first of its threads */
+    uint32_t node;
+};
+
+/* The threads of a process share its rows. */
+static uint32_t *find_processes(const struct profile *profile)
+{
+    uint32_t *first_thread = allocate(profile->threads.count, sizeof(*first_thread));
+    VECTOR(uint32_t) firsts = {0};
+    struct intern_table ids = {0};
+
+    for (uint32_t id = 0; id < profile->threads.count; id++) {
+        const struct thread *thread = &profile->threads.items[id];
+        uintptr_t key[] = {(uintptr_t)thread->host, (uintptr_t)thread->process_name, thread->pid};
+        uint32_t process = intern(&ids, key, sizeof(key), NULL);
+
+        if (process == firsts.count)
+            vector_push(&firsts, id);
+        first_thread[id] = firsts.items[process];
+    }
+    intern_deinit(&ids);
+    vector_deinit(&firsts);
+    return first_thread;
+}
+
+static void print_row(struct spelling *spelling, FILE *out, uint64_t time,
+                      const struct row_key *key, const struct weight *weight)
+{
+    const struct thread *thread = &spelling->profile->threads.items[key->process];
+    size_t length;
+    const char *stack = spell_stack(spelling, key->node, &length);
+    json_t *row =
+        json_pack("{s:I, s:s, s:I, s:s, s:s%, s:I, s:I, s:I}", "time", (json_int_t)(time / SECOND),
+                  "host", thread->host, "pid", (json_int_t)thread->pid, "process",
+                  thread->process_name, "stack", stack, length, "weight", (json_int_t)weight->time,
+                  "waiting", (json_int_t)weight->waiting, "samples", (json_int_t)weight->samples);
+    AUTO_FREE char *text = json_dumps(row, JSON_COMPACT);
+
+    fprintf(out, "%s\n", text);
+    json_decref(row);
+}
+
+static bool write_rows(const struct report_request *request, FILE *out, struct error *error)
+{
+    const struct profile *profile = request->profile;
+    const struct timeline *timeline = &profile->timeline;
+
+    if (profile->summary.folded_inputs)
+        return fail(error, "cannot write rows: folded stacks have no times, hosts or processes");
+
+    AUTO_FREE uint32_t *processes = find_processes(profile);
+    CLEANUP(spelling_deinit) struct spelling spelling;
+    CLEANUP(intern_deinit) struct intern_table keys = {0};
+    VECTOR(struct weight) weights = {0};
+    spelling_init(&spelling, profile);
+    for (size_t i = 0; i < timeline->cells.count && !ferror(out); i++) {
+        const struct timeline_cell *cell = &timeline->cells.items[i];
+        struct row_key key = {processes[cell->thread], spelling.first_alike[cell->node]};
+        uint32_t row = intern(&keys, &key, sizeof(key), NULL);
+
+        vector_resize(&weights, intern_count(&keys));
+        weight_add(&weights.items[row], &cell->weight);
+        if (i + 1 < timeline->cells.count && cell[1].bucket == cell->bucket)
+            continue;
+        for (row = 0; row < weights.count; row++)
+            print_row(&spelling, out, timeline->start + cell->bucket * timeline->width,
+                      intern_key(&keys, row, NULL), &weights.items[row]);
+        intern_clear(&keys);
+        weights.count = 0;
+    }
+    vector_deinit(&weights);
+    return true;
+}
+
+const struct report rows_report = {
+    "rows", "JSON lines by second, process and stack, for a database", REPORT_SECONDS, write_rows};
