@@ -1,6 +1,7 @@
 PACKAGES_build += libprotobuf-c-dev protobuf-c-compiler zlib1g-dev
 PACKAGES_test += valgrind
-PACKAGES_full += golang-go
+# Node.js from elsewhere brings its own npm, which conflicts with Debian's.
+PACKAGES_full += golang-go $(if $(shell command -v npm),,npm)
 
 LIBS_analyzer += -lprotobuf-c -lz
 

@@ -125,7 +125,10 @@ void colouring_init(struct colouring *colouring, const struct report_request *re
     if (request->comparison) {
         add_to_legend(colouring, "slower than the base", COLOUR_SLOWER + SHADES - 1);
         add_to_legend(colouring, "faster", COLOUR_FASTER + SHADES - 1);
-        add_to_legend(colouring, "within sampling error", COLOUR_NEUTRAL);
+        add_to_legend(colouring,
+                      isfinite(request->comparison->whole.margin) ? "within sampling error"
+                                                                  : "unchanged",
+                      COLOUR_NEUTRAL);
     } else {
         colour_modules(colouring);
         colour_the_rest(colouring);
@@ -138,13 +141,14 @@ void colouring_deinit(struct colouring *colouring)
     vector_deinit(&colouring->legend);
 }
 
-/* The shade deepens at a factor of 1.25 and at a factor of 2. */
+/* The shade deepens at a factor of 1.25 and at a factor of 2. If sampling error is not known, any
+ * change shows. */
 static uint8_t colour_of_change(const struct change *change)
 {
     double larger = fmax((double)change->base.time, (double)change->now.time);
     double size = fabs(change->difference);
 
-    if (!change->significant)
+    if (isfinite(change->margin) ? !change->significant : size == 0)
         return COLOUR_NEUTRAL;
     return (change->difference > 0 ? COLOUR_SLOWER : COLOUR_FASTER) + (size >= larger / 5) +
            (size >= larger / 2);

@@ -1,19 +1,8 @@
 #include "analyzer/report/web/headline.h"
 
-struct quantity format_weight(const struct profile *profile, uint64_t time)
-{
-    return profile->timed ? format_duration(time) : format_count(time);
-}
+#include <math.h>
 
-static struct quantity format_share(uint64_t part, uint64_t whole)
-{
-    struct quantity share = {"<0.1%"};
-    double percent = percent_of(part, whole);
-
-    if (!part || percent >= 0.05)
-        snprintf(share.text, sizeof(share.text), "%.1f%%", percent);
-    return share;
-}
+#include "analyzer/model/quality.h"
 
 static void add_fact(struct headline *headline, const char *label, struct quantity value)
 {
@@ -24,18 +13,20 @@ static void add_facts(struct headline *headline, const struct profile *profile)
 {
     const struct summary *summary = &profile->summary;
     const struct weight *weight = profile_weight(profile);
-    bool recorded_here = summary->frequency > 0; /* other tools do not say what they lost */
 
     if (summary->duration)
         add_fact(headline, "Duration", format_duration(summary->duration));
-    add_fact(headline, profile->timed ? "CPU time" : "Samples",
-             format_weight(profile, weight->time - weight->waiting));
+    add_fact(headline,
+             !profile->timed          ? "Samples"
+             : summary->folded_inputs ? "Time"
+                                      : "CPU time",
+             profile_format_time(profile, weight->time - weight->waiting));
     if (profile->has_waiting)
         add_fact(headline, "Waiting", format_duration(weight->waiting));
-    if (!recorded_here)
-        return;
-    add_fact(headline, "Samples", format_count(weight->samples));
-    add_fact(headline, "Lost", format_count(summary->lost));
+    if (!summary->folded_inputs) { /* other tools do not say what they lost */
+        add_fact(headline, "Samples", format_count(weight->samples));
+        add_fact(headline, "Lost", format_count(summary->lost));
+    }
     add_fact(headline, "Truncated", format_share(summary->truncated.time, summary->recorded.time));
     add_fact(headline, "Unnamed", format_share(summary->unnamed.time, summary->recorded.time));
 }
@@ -54,13 +45,30 @@ static void add_comparison(struct headline *headline, const struct comparison *c
     const struct profile *base = comparison->base;
 
     add_sentences(headline, &base->summary, "Base: ");
+    if (!isfinite(comparison->whole.margin))
+        vector_push(&headline->cautions,
+                    copy_string("The input does not say how many samples were taken, so any colour "
+                                "may be sampling error."));
     if (comparison->vanished)
         vector_push(
             &headline->cautions,
             format_string("Widths are this run's: %s of the base (%s) was in stacks that "
                           "are gone, and has no frame here.",
-                          format_weight(base, comparison->vanished).text,
+                          profile_format_time(base, comparison->vanished).text,
                           format_share(comparison->vanished, comparison->whole.base.time).text));
+}
+
+/* The summary's first line starts with the target, and its next two are all figures. */
+static void add_context(struct headline *headline, const struct summary *summary)
+{
+    enum {
+        FIRST_AFTER_FIGURES = 3
+    };
+    const char *origin = headline->lines.items[0] + strlen(summary->target);
+
+    vector_push(&headline->context, origin + strspn(origin, ", "));
+    for (size_t i = FIRST_AFTER_FIGURES; i < headline->lines.count; i++)
+        vector_push(&headline->context, headline->lines.items[i]);
 }
 
 void headline_init(struct headline *headline, const struct report_request *request)
@@ -72,6 +80,7 @@ void headline_init(struct headline *headline, const struct report_request *reque
     add_sentences(headline, summary, "");
     if (request->comparison)
         add_comparison(headline, request->comparison);
+    add_context(headline, summary);
 }
 
 void headline_deinit(struct headline *headline)
@@ -83,4 +92,5 @@ void headline_deinit(struct headline *headline)
     vector_deinit(&headline->lines);
     vector_deinit(&headline->cautions);
     vector_deinit(&headline->facts);
+    vector_deinit(&headline->context);
 }

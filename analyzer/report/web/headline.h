@@ -2,7 +2,6 @@
 #pragma once
 
 #include "analyzer/report/report.h"
-#include "lib/base/units.h"
 
 #define ROOT_FRAME_NAME "all"
 
@@ -13,12 +12,11 @@ struct fact {
 
 struct headline {
     const char *title;
-    VECTOR(char *) lines, cautions;
-    VECTOR(struct fact) facts;
+    VECTOR(char *) cautions;
+    VECTOR(char *) lines;         /* the whole summary, as sentences */
+    VECTOR(struct fact) facts;    /* or its figures, */
+    VECTOR(const char *) context; /* with what they and the title leave unsaid */
 };
 
 void headline_init(struct headline *headline, const struct report_request *request);
 void headline_deinit(struct headline *headline);
-
-/* "1.20 s", or a bare count where the profile has no unit. */
-struct quantity format_weight(const struct profile *profile, uint64_t time);

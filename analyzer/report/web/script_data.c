@@ -20,7 +20,7 @@ static void write_member(FILE *out, const char *name, json_t *value)
     fputs(",\n", out);
 }
 
-static json_t *strings_json(char *const *strings, size_t count)
+static json_t *strings_json(const char *const *strings, size_t count)
 {
     json_t *array = json_array();
 
@@ -35,9 +35,10 @@ static json_t *headline_json(const struct headline *headline)
 
     vector_each (fact, &headline->facts)
         json_array_append_new(facts, json_pack("[ss]", fact->label, fact->value.text));
-    return json_pack("{ss so so so}", "title", headline->title, "facts", facts, "lines",
-                     strings_json(headline->lines.items, headline->lines.count), "cautions",
-                     strings_json(headline->cautions.items, headline->cautions.count));
+    return json_pack(
+        "{ss so so so}", "title", headline->title, "facts", facts, "context",
+        strings_json(headline->context.items, headline->context.count), "cautions",
+        strings_json((const char **)headline->cautions.items, headline->cautions.count));
 }
 
 static void write_colours(FILE *out, const struct colouring *colouring)
@@ -159,9 +160,10 @@ static void write_timeline(FILE *out, const struct profile *profile)
     }
     write_member(out, "threads", threads);
     write_member(out, "timeline",
-                 json_pack("{sI sI si}", "start",
+                 json_pack("{sI sI si sI}", "start",
                            (json_int_t)(timeline->start - profile->summary.start), "width",
-                           (json_int_t)timeline->width, "buckets", timeline->bucket_count));
+                           (json_int_t)timeline->width, "buckets", timeline->bucket_count, "full",
+                           (json_int_t)(timeline->width / profile->passes)));
     WRITE_COLUMN(out, "cellBucket", cell, &timeline->cells, cell->bucket);
     WRITE_COLUMN(out, "cellThread", cell, &timeline->cells, cell->thread);
     WRITE_COLUMN(out, "cellNode", cell, &timeline->cells, cell->node);

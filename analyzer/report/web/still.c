@@ -19,7 +19,7 @@ enum {
 #define QUIET "#626a73"
 #define CAUTION "#8a5a00"
 #define NARROW_FRAMES "#ececea"
-#define WAITING "#44506b"
+#define HATCH "url(#hatch)"
 
 struct box {
     uint32_t node;
@@ -94,7 +94,8 @@ static void draw_headline(struct still *still, const struct headline *headline)
     fputs("</text>\n", still->out);
     still->top += ROW_HEIGHT + 4;
     vector_each (line, &headline->lines)
-        draw_paragraph(still, *line, QUIET);
+        draw_paragraph(still, line == headline->lines.items ? headline->context.items[0] : *line,
+                       QUIET);
     vector_each (caution, &headline->cautions)
         draw_paragraph(still, *caution, CAUTION);
 }
@@ -106,6 +107,7 @@ static void draw_rectangle(struct still *still, double left, unsigned top, doubl
             left, still->top + top, width, height, colour);
 }
 
+/* With no colour, the swatch is hatched. */
 static void draw_legend_entry(struct still *still, double *left, const char *text,
                               const char *colour)
 {
@@ -121,7 +123,9 @@ static void draw_legend_entry(struct still *still, double *left, const char *tex
         *left = MARGIN;
         still->top += ROW_HEIGHT;
     }
-    draw_rectangle(still, *left, BASELINE - SWATCH + 1, SWATCH, SWATCH, colour);
+    draw_rectangle(still, *left, BASELINE - SWATCH + 1, SWATCH, SWATCH, colour ?: QUIET);
+    if (!colour)
+        draw_rectangle(still, *left, BASELINE - SWATCH + 1, SWATCH, SWATCH, HATCH);
     fprintf(still->out, "<text x=\"%.1f\" y=\"%u\" fill=\"" QUIET "\">", *left + SWATCH + 4,
             still->top + BASELINE);
     write_fitted(still->out, text, MOST_COLUMNS);
@@ -137,7 +141,7 @@ static void draw_legend(struct still *still)
     vector_each (entry, &still->colouring->legend)
         draw_legend_entry(still, &left, entry->text, colour_code(entry->colour));
     if (still->request->profile->has_waiting)
-        draw_legend_entry(still, &left, "underline: the part spent waiting", WAITING);
+        draw_legend_entry(still, &left, "hatched: waiting", NULL);
     still->top += ROW_HEIGHT + 8;
 }
 
@@ -149,13 +153,13 @@ static void write_tooltip(struct still *still, uint32_t node)
 
     fputs("<title>", still->out);
     markup_text(still->out, node ? node_function(profile, node)->label : ROOT_FRAME_NAME);
-    fprintf(still->out, " (%s, %.2f%%", format_weight(profile, total->time).text,
+    fprintf(still->out, " (%s, %.2f%%", profile_format_time(profile, total->time).text,
             percent_of(total->time, profile_weight(profile)->time));
     if (total->waiting)
         fprintf(still->out, ", %s waiting", format_duration(total->waiting).text);
     if (comparison)
         fprintf(still->out, ", base %s",
-                format_weight(profile, comparison->nodes[node].base.time).text);
+                profile_format_time(profile, comparison->nodes[node].base.time).text);
     fputs(")</title>", still->out);
 }
 
@@ -167,13 +171,13 @@ static void draw_box(struct still *still, const struct box *box)
     int columns = (int)((width - 5) / COLUMN_WIDTH);
 
     width -= fmin(1, width / 4);
+    double waited = width * percent_of(waiting, box->time) / 100;
     fputs("<g>", still->out);
     write_tooltip(still, box->node);
     draw_rectangle(still, box->left, 0, width, ROW_HEIGHT - 1,
                    colour_code(colour_of_node(still->colouring, box->node)));
-    if (waiting)
-        draw_rectangle(still, box->left, ROW_HEIGHT - 3,
-                       width * percent_of(waiting, box->time) / 100, 2, WAITING);
+    if (waited > 0)
+        draw_rectangle(still, box->left + width - waited, 0, waited, ROW_HEIGHT - 1, HATCH);
     if (columns >= 3) {
         fprintf(still->out, "<text x=\"%.1f\" y=\"%u\">", box->left + 3, still->top + BASELINE - 1);
         write_fitted(still->out,
@@ -255,6 +259,9 @@ unsigned draw_still(FILE *out, const struct report_request *request,
 
     fputs("<g id=\"still\" font-family=\"Menlo, Consolas, DejaVu Sans Mono, monospace\" "
           "font-size=\"11\" fill=\"#1d2126\">\n"
+          "<pattern id=\"hatch\" width=\"5\" height=\"5\" patternUnits=\"userSpaceOnUse\" "
+          "patternTransform=\"rotate(45)\"><rect width=\"2\" height=\"5\" fill=\"#ffffff\" "
+          "opacity=\"0.75\"/></pattern>\n"
           "<rect width=\"100%\" height=\"100%\" fill=\"#ffffff\"/>\n",
           out);
     draw_headline(&still, headline);

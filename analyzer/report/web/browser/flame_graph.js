@@ -18,14 +18,14 @@ class FlameGraph {
             input: () => this.find(),
             keydown: (event) => onKey(event, { Enter: () => this.zoomToMatch() }),
         });
-        this.element = html("section", { class: "card flame-graph" },
+        this.element = html("section", { class: "card flame-graph", style: `--deepest: ${report.rows * ROW_HEIGHT}px` },
             html("div", { class: "toolbar" },
                 html("h2", {}, "Flame graph"), !report.nodeBase && this.directionChoice(), this.reset,
                 html("span", { class: "gap" }), this.found, this.search),
             this.view.element,
             html("div", { class: "legend quiet" },
                 report.legend.map(([text, colour]) => html("span", { title: text }, swatch(colour), text)),
-                report.nodeWaiting && html("span", { class: "waited" }, "the part spent waiting")));
+                report.nodeWaiting && html("span", { class: "waited" }, swatch("#8a929c"), "hatched: waiting")));
         addEventListener("keydown", (event) => {
             if (!event.target.matches("input")) onKey(event, { "/": () => this.search.select() });
         });
@@ -122,7 +122,8 @@ class FlameGraph {
         const { report } = this;
         const now = this.weights.total[node], base = report.nodeBase[node];
         const sign = now < base ? "−" : "+", change = Math.abs(now - base);
-        const verdict = report.nodeColour[node] === UNCHANGED ? "within sampling error"
+        const verdict = !change ? ""
+                      : report.nodeColour[node] === UNCHANGED ? "within sampling error"
                       : base ? sign + formatShare(change, base) : "new";
 
         return [

@@ -86,9 +86,7 @@ class FlameView {
 
         this.rows.slice(first, first + count).forEach((row, index) => {
             for (const box of row) {
-                const tint = box.rest ? "var(--rest)" : this.owner.colourOf(box.frame);
-                const dimmed = box.rest ? false : this.owner.isDimmed(box.frame);
-                const style = `--tint: ${tint}; opacity: ${dimmed ? "var(--dimmed)" : 1}`;
+                const style = box.rest ? "--fill: var(--rest)" : this.styleOf(box.frame);
                 const width = box.width - Math.min(1, box.width / 4);
 
                 if (box.width >= NARROWEST_LABEL) labelled.push(this.label(box, first + index, style));
@@ -103,6 +101,10 @@ class FlameView {
             }, [...paths].map(([style, d]) => svg("path", { style, d }))),
             ...labelled);
         if (!this.rows.length) this.sheet.append(html("p", { class: "empty" }, "No samples here."));
+    }
+
+    styleOf(frame) {
+        return `--tint: ${this.owner.colourOf(frame)}; opacity: ${this.owner.isDimmed(frame) ? "var(--dimmed)" : 1}`;
     }
 
     label(box, depth, style) {

@@ -18,6 +18,7 @@ class Report {
         });
         for (let node = count - 1; node > ROOT; node--)
             this.end[this.parent[node]] = Math.max(this.end[this.parent[node]], this.end[node]);
+        this.rows = latestAtDepth.length;
         this.everything = new Weights(this, this.nodeOwn, this.nodeWaiting);
     }
 

@@ -47,7 +47,7 @@ class Timeline {
 
     // With as many decimals as tell times apart that differ by `precision`.
     formatTime(time, precision = this.report.timeline.width) {
-        return `${(time / 1e9).toFixed(Math.max(0, Math.ceil(9 - Math.log10(precision) - 1e-9)))} s`;
+        return `${(Math.max(0, time) / 1e9).toFixed(Math.max(0, Math.ceil(9 - Math.log10(precision) - 1e-9)))} s`;
     }
 
     timeOf(bucket) {
@@ -88,7 +88,7 @@ class Timeline {
     // A full lane is a thread that ran, or waited, all of the time.
     lane(thread, load) {
         const { name, tid, process, pid, host } = this.report.threads[thread];
-        const column = (time) => `V${Math.max(0, 1 - time / this.report.timeline.width).toFixed(2)}h1`;
+        const column = (time) => `V${Math.max(0, 1 - time / this.report.timeline.full).toFixed(2)}h1`;
         const area = (kind, times) => svg("path", { class: kind, d: `M0 1${Array.from(times, column).join("")}V1z` });
         const toggle = () => {
             this.thread = this.thread === thread ? null : thread;

@@ -81,10 +81,10 @@ function factsView(facts) {
 }
 
 // What was recorded, and what the reader must know before trusting it.
-function headlineView({ title, lines, facts, cautions }) {
+function headlineView({ title, context, facts, cautions }) {
     return html("header", { class: "headline" },
         html("div", { class: "heading" },
-            html("h1", { title }, title), lines.map((text) => html("p", { class: "quiet" }, text))),
+            html("h1", { title }, title), context.map((text) => html("p", { class: "quiet" }, text))),
         factsView(facts),
         cautions.length > 0 &&
             html("ul", { class: "cautions" }, cautions.map((text) => html("li", {}, text))));
