@@ -2,6 +2,7 @@
 import contextlib
 import os
 
+import pytest
 from selenium import webdriver
 from selenium.webdriver.chrome.service import Service
 from selenium.webdriver.common.by import By
@@ -89,3 +90,16 @@ def chromium():
         options.add_argument(flag)
     with webdriver.Chrome(service=Service(require("chromedriver")), options=options) as driver:
         yield Browser(driver)
+
+
+@pytest.fixture(scope="session")
+def browser_session():
+    with chromium() as session:
+        yield session
+
+
+@pytest.fixture
+def browser(browser_session):
+    """The test fails if a page throws, or tries to load what it may not."""
+    yield browser_session
+    assert browser_session.errors() == []

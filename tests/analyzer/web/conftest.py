@@ -1,0 +1,1 @@
+from support.browser import browser, browser_session  # noqa: F401

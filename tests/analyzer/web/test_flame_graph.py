@@ -1,0 +1,126 @@
+"""The flame graph in Chromium, in both the SVG file and the page."""
+import pytest
+from selenium.webdriver import Keys
+
+from support.known_profiles import awkward_trace, phased_trace
+from support.traces import Trace, analyze
+
+pytestmark = pytest.mark.unsanitized
+
+
+@pytest.fixture(params=[("flamegraph", "flame.svg"), ("html", "report.html")], ids=lambda p: p[0])
+def show(request, browser, tmp_path):
+    def show(*arguments, **options):
+        report, name = request.param
+        analyze("--format", report, "--output", tmp_path / name, *arguments, **options)
+        browser.open(tmp_path / name)
+    return show
+
+
+def shares(browser):
+    """Each drawn frame's name and width, in percent, by row."""
+    return [tuple(pair) for pair in browser.evaluate(
+        "[...document.querySelectorAll('.frame')].map((frame) => [frame.textContent,"
+        " Math.round(100 * frame.offsetWidth / frame.parentNode.offsetWidth)])")]
+
+
+def tooltip(browser):
+    assert browser.element(".tooltip").is_displayed()
+    return browser.rows(".tooltip")[0]
+
+
+def test_pointer(browser, show, tmp_path):
+    show(phased_trace(tmp_path / "t"))
+    whole = shares(browser)
+    assert {("all", 100), ("main", 49), ("parse", 30), ("print", 19), ("work", 50)} < set(whole)
+    assert "7 samples were lost" in browser.texts(".cautions")[0]
+
+    browser.hover(".frame", "parse")
+    assert tooltip(browser) == ["app.c:parse", "/opt/app", "Total", "30.0%", "600 ms",
+                                "Own", "20.0%", "400 ms"]
+    browser.hover(".frame", "work")
+    assert tooltip(browser)[5:8] == ["of which waiting", "37.5%", "750 ms"]
+
+    browser.click(".frame", "parse")
+    assert shares(browser) == [("all", 100), ("main", 100), ("parse", 100), ("copy", 33)]
+    browser.click(".frame", "main")
+    assert ("parse", 61) in shares(browser)
+    browser.click("button", "Reset zoom")
+    assert shares(browser) == whole
+
+    browser.click("button", "Inverted")
+    assert shares(browser)[:3] == [("all", 100), ("schedule_[k]", 37), ("parse", 20)]
+    browser.click(".frame", "copy")
+    assert shares(browser)[2:] == [("parse", 67), ("print", 33), ("main", 67), ("main", 33)]
+
+
+def test_keyboard(browser, show, tmp_path):
+    trace = Trace().sample("main;walk;walk;leaf", 50).sample("main;Walker", 20)
+    show(trace.sample("main;other", 30).write(tmp_path / "t"))
+    browser.press("/", "WALK")
+    assert browser.texts(".found")[0].startswith("70.0% ")
+    assert browser.evaluate("[...document.querySelectorAll('.frame')].filter((frame) =>"
+                            " getComputedStyle(frame).opacity == 1).map((f) => f.textContent)") \
+        == ["walk", "Walker", "walk"]
+    browser.press(Keys.ENTER)
+    assert shares(browser) == [(name, 100) for name in ("all", "main", "walk", "walk", "leaf")]
+
+    browser.press(Keys.ESCAPE, Keys.DOWN, Keys.DOWN, Keys.RIGHT)
+    assert tooltip(browser)[0] == "app.c:other"
+    browser.press(Keys.ENTER)
+    assert shares(browser)[2:] == [("other", 100)]
+    browser.press(Keys.BACKSPACE)
+    assert ("other", 30) in shares(browser)
+    browser.press("/", "(.*")
+    assert browser.texts(".found") == ["No match"]
+
+
+def test_names_stay_text_and_distinct(browser, show, tmp_path):
+    names = awkward_trace(tmp_path / "t")
+    show(tmp_path / "t")
+    assert sorted(browser.texts(".frame")) \
+        == sorted(["all", "main", *(name.split(".c:")[-1] for name in names)])
+    browser.hover(".frame", "<img src=x onerror=alert(1)>")
+    assert tooltip(browser)[0].endswith(":<img src=x onerror=alert(1)>")
+    browser.hover(".frame", "twin")
+    assert tooltip(browser)[0] == "one.c:twin"
+    assert browser.texts("h1") == ["</title></script>]]><b>&\\x0a"] and not browser.texts("img, b")
+
+
+def test_a_deep_stack_is_drawn_only_where_it_is_seen(browser, show):
+    show("-", input="main;" + "again;" * 20000 + "bottom 1\nmain;other 1\n")
+    assert len(shares(browser)) < 100
+    browser.press("/", "bottom", Keys.ENTER)
+    browser.settle()
+    browser.hover(".frame", "bottom")
+    assert tooltip(browser)[0] == "bottom" and len(shares(browser)) < 100
+    browser.click("button", "Inverted")
+    browser.press("/", "main", Keys.ENTER)
+    assert shares(browser)[-1] == ("main", 100)
+
+
+def test_narrow_frames_can_be_reached(browser, show):
+    show("-", input="".join(f"main;f{number}_ 1\n" for number in range(5000)) + "main;f77_ 1\n")
+    browser.click(".rest", "5,000 more")
+    assert shares(browser)[2:] == [("f77_", 100)]
+    browser.press("/", "f4321_", Keys.ENTER)
+    assert shares(browser)[2:] == [("f4321_", 100)]
+
+
+def test_no_samples(browser, show, tmp_path):
+    show(Trace().write(tmp_path / "t"))
+    browser.click(".flames")
+    browser.press(Keys.DOWN, Keys.ENTER, "/", "x", Keys.ENTER)
+    assert browser.texts(".empty") == ["No samples here."]
+
+
+def test_a_comparison_gives_the_change(browser, tmp_path):
+    base = Trace().sample("main;slower", 500).sample("main;same", 500).write(tmp_path / "base")
+    now = Trace().sample("main;slower", 1000).sample("main;same", 490).sample("main;added", 300)
+    analyze("-f", "flamegraph", "--base", base, "-o", tmp_path / "change.svg",
+            now.write(tmp_path / "now"))
+    browser.open(tmp_path / "change.svg")
+    for name, change in [("slower", ["+500 ms", "+100.0%"]), ("added", ["+300 ms", "new"]),
+                         ("same", ["−10.0 ms", "within sampling error"])]:
+        browser.hover(".frame", name)
+        assert tooltip(browser)[-2:] == change

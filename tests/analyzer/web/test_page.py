@@ -1,0 +1,177 @@
+"""The HTML report in Chromium."""
+import random
+import re
+
+import pytest
+from selenium.webdriver import Keys
+
+from support.known_profiles import awkward_trace, phased_trace, random_trace
+from support.traces import Thread, Trace, analyze
+
+pytestmark = pytest.mark.unsanitized
+
+
+@pytest.fixture
+def show(browser, tmp_path):
+    def show(*arguments, input="", **view):
+        analyze("--format", "html", "--output", tmp_path / "report.html", *arguments, input=input)
+        browser.open(tmp_path / "report.html", **view)
+    return show
+
+
+def table(browser):
+    """{name: [module, own, share, total, share, ...]}, in the order shown."""
+    return {name: cells for name, *cells in browser.rows(".functions tbody tr")}
+
+
+def own_times(browser):
+    return {name: cells[1] for name, cells in table(browser).items() if cells[1] != "0"}
+
+
+def milliseconds(text):
+    return 0 if text == "0" else float(text.removesuffix(" ms"))
+
+
+def test_figures_equal_the_truth(browser, show, tmp_path):
+    truth = random_trace(tmp_path / "t", seed=1)
+    show(tmp_path / "t")
+    shown = {name: (milliseconds(cells[1]), milliseconds(cells[3]))
+             for name, cells in table(browser).items()}
+    assert shown == truth
+    assert list(shown.values()) == sorted(truth.values(), reverse=True)
+
+
+def test_summary(browser, show, tmp_path):
+    show(phased_trace(tmp_path / "t"))
+    assert dict(browser.rows(".headline .facts div")) == {
+        "Duration": "1.00 s", "CPU time": "1.25 s", "Waiting": "750 ms", "Samples": "1,251",
+        "Lost": "7", "Truncated": "1.0%", "Unnamed": "0%"}
+    show(tmp_path / "t", "--focus", "parse")
+    assert "--focus 'parse'" in browser.texts(".heading")[0]
+    show(tmp_path / "t", scripts=False)
+    assert "7 samples were lost" in browser.element("noscript").text
+
+
+def test_folded_input_has_no_times_and_no_losses(browser, show):
+    show("-", input="main;a 1500\nmain;b 500\n")
+    facts = dict(browser.rows(".headline .facts div"))
+    assert facts["Samples"] == "2,000" and "Lost" not in facts and not browser.texts(".timeline")
+    assert table(browser)["a"] == ["1,500", "75.0%", "1,500", "75.0%"]
+
+
+def test_sorting_filtering_and_neighbours(browser, show, tmp_path):
+    show(phased_trace(tmp_path / "t"))
+    assert table(browser)["copy"][-2:] == ["3,000", "100 µs"]
+    assert table(browser)["print"][-2:] == ["–", "–"]
+    browser.click("th button", "Calls")
+    assert list(table(browser))[:3] == ["copy", "never_sampled", "parse"]
+    browser.click("th button", "Calls")
+    assert list(table(browser))[:3] == ["parse", "never_sampled", "copy"]
+
+    browser.click(".functions td", "copy")
+    assert browser.rows(".callers li") == [["parse", "1,000×", "200 ms", "66.7%"],
+                                           ["print", "2,000×", "100 ms", "33.3%"]]
+    browser.click(".callers .name", "print")
+    assert "not counted: shorter than a jump" in browser.texts(".details")[0]
+    assert browser.texts(".callers .name") == ["main", "[truncated]"]
+    assert browser.texts(".callees .name") == ["copy"]
+    browser.click("button", "Show in the flame graph")
+    assert browser.texts(".frame") == ["all", "main", "print", "copy"]
+    browser.click(".frame", "main")
+    assert browser.texts(".details h2") == ["app.c:main"]
+
+    browser.element(".functions input").send_keys("LIBC")
+    assert list(table(browser)) == ["copy"]
+
+
+def test_timeline(browser, show, tmp_path):
+    show(phased_trace(tmp_path / "t"))
+    whole = table(browser)
+    track = browser.element(".track")
+    width = track.size["width"]
+    browser.actions().move_to_element_with_offset(track, -width * 0.2, 0).click_and_hold() \
+        .move_to_element(track).release().perform()
+    start, end, _ = map(float, re.findall(r"[\d.]+", browser.texts(".timeline [role=status]")[0]))
+    assert (start, end) == pytest.approx((0.3, 0.5), abs=0.01)
+    assert own_times(browser) == dict.fromkeys(["parse", "schedule_[k]"],
+                                               f"{1000 * (end - start):.0f} ms")
+    assert table(browser)["parse"][-2:] == ["–", "–"]
+    assert "print" not in browser.texts(".frame")
+
+    browser.click("button", "Clear selection")
+    assert table(browser) == whole
+    browser.click(".lane button", "worker101")
+    assert own_times(browser) == {"schedule_[k]": "750 ms", "work": "250 ms"}
+    browser.click("button", "CPU")
+    assert own_times(browser) == {"work": "250 ms"}
+    browser.click("button", "Waiting")
+    assert own_times(browser) == {"schedule_[k]": "750 ms"}
+
+
+def test_keyboard_alone(browser, show, tmp_path):
+    def tab_to(selector):
+        for _ in range(30):
+            browser.press(Keys.TAB)
+            if browser.evaluate("document.activeElement.matches(arguments[0])", selector):
+                return
+        pytest.fail(f"Tab does not reach {selector}")
+
+    show(Trace().sample("main;first", 100).sample("main;second", 90).sample("main;third", 10)
+         .write(tmp_path / "t"))
+    tab_to(".handle")
+    browser.actions().key_down(Keys.SHIFT).send_keys(Keys.RIGHT * 10).key_up(Keys.SHIFT).perform()
+    assert own_times(browser) == {"second": "90.0 ms", "third": "10.0 ms"}
+    tab_to(".functions tbody tr")
+    browser.press(Keys.DOWN, Keys.ENTER)
+    assert browser.texts(".frame") == ["all", "main", "third"]
+    tab_to(".callers li button")
+    browser.press(Keys.ENTER)
+    assert browser.texts(".details h2") == ["app.c:main"]
+
+
+def test_names_stay_text_and_distinct(browser, show, tmp_path):
+    own = awkward_trace(tmp_path / "t")
+    show(tmp_path / "t")
+    rows = browser.rows(".functions tbody tr")
+    assert {f"{module}:{name}" if name == "twin" else name: milliseconds(time)
+            for name, module, time, *_ in rows} == own | {"main": 0}
+    assert browser.evaluate("document.title").startswith("</title></script>]]><b>&\\x0a")
+    assert not browser.texts("img, b")
+
+
+def test_themes_and_a_narrow_window(browser, show, tmp_path):
+    awkward_trace(tmp_path / "t")
+    brightness = {}
+    for scheme in ("light", "dark"):
+        show(tmp_path / "t", scheme=scheme, size=(420, 800))
+        colour = browser.evaluate("getComputedStyle(document.body).backgroundColor")
+        brightness[scheme] = int(colour.removeprefix("rgb(").split(",")[0])
+        assert browser.evaluate("document.documentElement.scrollWidth") <= 420
+    assert brightness["dark"] < 64 and brightness["light"] > 192
+
+
+def test_many_threads_and_functions_come_in_pages(browser, show, tmp_path):
+    trace = Trace()
+    for number in range(1, 151):
+        trace.sample(f"f{number}", number, Thread(tid=number, name=f"t{number}"))
+    show(trace.write(tmp_path / "t"))
+    assert browser.rows(".lane button")[:2] == [["t150", "150"], ["t149", "149"]]
+    browser.click(".timeline .more")
+    assert len(browser.texts(".lane")) == 55
+    browser.element(".functions .more").send_keys(Keys.ENTER)
+    assert list(table(browser)) == [f"f{number}" for number in range(150, 0, -1)]
+
+
+@pytest.mark.full
+def test_100000_stacks_make_few_elements(browser, show):
+    generator = random.Random(1)
+    stacks = (";".join(f"f{int(generator.paretovariate(1))}_{depth}" for depth in range(15))
+              for _ in range(100000))
+    show("-", input="".join(f"{stack};leaf{number} 1\n" for number, stack in enumerate(stacks)))
+    assert table(browser)["leaf0"][0] == "1"
+    browser.click("button", "Inverted")
+    assert browser.texts(".rest") == ["100,000 more"]
+    browser.click("button", "Top down")
+    assert browser.evaluate("document.querySelectorAll('*').length") < 5000
+    browser.press("/", "leaf99999", Keys.ENTER)
+    assert browser.texts(".frame")[-1] == "leaf99999"
