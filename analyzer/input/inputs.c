@@ -127,11 +127,25 @@ static bool is_same_file(const struct stat *first, const struct stat *second)
     return first->st_dev == second->st_dev && first->st_ino == second->st_ino;
 }
 
+/* `kiri-analyze -o run.trace` is an easy slip for `kiri-analyze run.trace`, and a costly one. */
+static bool is_trace_file(const char *path)
+{
+    FILE *file = fopen(path, "re");
+    bool found = file && holds_trace(file);
+
+    if (file)
+        fclose(file);
+    return found;
+}
+
 static bool read_headers(struct inputs *inputs, const char *output, struct error *error)
 {
     struct stat output_status;
     bool output_exists = output && stat(output, &output_status) == 0;
     bool any_usable = false;
+
+    if (output_exists && S_ISREG(output_status.st_mode) && is_trace_file(output))
+        return fail(error, "cannot write %s: it holds a trace; choose another --output", output);
 
     vector_each (input, &inputs->list) {
         if (input_open(input, error))

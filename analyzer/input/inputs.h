@@ -6,8 +6,8 @@
 
 /*
  * Each path is a trace, a file of folded stacks, a folder of *.trace, or "-" for standard input.
- * Fails if one of them is the file at `output`, which may be NULL. The profile must be zeroed, and
- * needs profile_deinit even after a failure.
+ * Fails if `output`, which may be NULL, is one of them or any trace. The profile must be zeroed,
+ * and needs profile_deinit even after a failure.
  */
 bool load_profile(struct profile *profile, const string_list *paths,
                   const struct selection *selection, const char *output, struct error *error);

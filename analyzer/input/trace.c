@@ -284,7 +284,8 @@ static void add_to_summary(struct trace_input *input, uint64_t since, uint64_t u
     tally->inputs_with_callers += (header->features & TRACE_CALLERS) != 0;
     tally->inputs_with_waiting += (header->features & TRACE_WALL) != 0;
 
-    if (profile->period && profile->period != input->period)
+    if ((profile->period && profile->period != input->period) ||
+        (header->features & TRACE_NO_KERNEL))
         profile->uniform = false;
     profile->period = profile->period ? MIN(profile->period, input->period) : input->period;
 }

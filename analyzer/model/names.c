@@ -92,6 +92,10 @@ static const char *object_path(const struct function *function)
     return function->object;
 }
 
+/* What may tell functions of one label apart, the shortest first. */
+static const char *(*const details[])(const struct function *) = {object_name, source_path,
+                                                                  object_path};
+
 static int compare_labels(const void *left, const void *right)
 {
     const struct function *first = *(struct function *const *)left;
@@ -124,8 +128,7 @@ static void qualify(struct profile *profile, struct function **same, size_t coun
 
 void make_labels_unique(struct profile *profile)
 {
-    static const char *(*const details[])(const struct function *) = {object_name, source_path,
-                                                                      object_path};
+
     VECTOR(struct function *) sorted = {0};
     bool shared = true;
 
@@ -148,12 +151,29 @@ void make_labels_unique(struct profile *profile)
     vector_deinit(&sorted);
 }
 
+/* Whether the text is the function's label and then qualifiers that are all true of it. */
+static bool is_qualified_label(const struct function *function, const char *text)
+{
+    size_t stem = strlen(function->label);
+
+    if (strncmp(text, function->label, stem) != 0)
+        return false;
+    text += stem;
+    for (size_t i = 0; i < COUNT_OF(details) && *text; i++) {
+        AUTO_FREE char *qualifier = format_string(" (%s)", details[i](function));
+
+        if (strncmp(text, qualifier, strlen(qualifier)) == 0)
+            text += strlen(qualifier);
+    }
+    return !*text;
+}
+
 bool function_matches(const struct function *function, const char *glob)
 {
     const char *shown = function->frame_name;
 
     /* A name copied from a report matches too, however its language writes it. */
     return pattern_matches_function(glob, function->name, function->module, function->object) ||
-           strcmp(glob, shown) == 0 ||
+           strcmp(glob, shown) == 0 || is_qualified_label(function, glob) ||
            (shown != function->name && strpbrk(glob, ".:") && fnmatch(glob, shown, 0) == 0);
 }

@@ -4,12 +4,12 @@
 #include <stdio.h>
 #include <sys/param.h>
 
-struct table_outcome table_outcome(const struct table *table)
+struct table_outcome step_outcome(const struct table *table, size_t step)
 {
-    uint64_t lookups = table->steps.items[0].statistics.lookups;
-    uint64_t new = table->steps.items[table->steps.count - 1].statistics.insertions;
+    uint64_t lookups = table->steps.items[step].statistics.lookups;
+    uint64_t fresh = table->steps.items[step].statistics.insertions;
 
-    return (struct table_outcome){lookups, lookups - MIN(lookups, new + table->unplaced), new};
+    return (struct table_outcome){lookups, lookups - MIN(lookups, fresh + table->unplaced), fresh};
 }
 
 void profile_deinit(struct profile *profile)

@@ -106,10 +106,16 @@ struct table {
 };
 
 struct table_outcome {
-    uint64_t lookups, old, new; /* what is left of the lookups was unplaced */
+    uint64_t lookups, old, fresh; /* what is left of the lookups was unplaced */
 };
 
-struct table_outcome table_outcome(const struct table *table);
+struct table_outcome step_outcome(const struct table *table, size_t step);
+
+/* A call is old if all its arguments are, which the last step tells. */
+static inline struct table_outcome table_outcome(const struct table *table)
+{
+    return step_outcome(table, table->steps.count - 1);
+}
 
 struct profile {
     bool timed; /* times are nanoseconds; if not, they are counts of an unknown unit */

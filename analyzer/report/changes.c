@@ -15,7 +15,7 @@ static const char *sign_of(double difference)
 
 static struct quantity format_size_of(const struct profile *profile, double amount)
 {
-    return isfinite(amount) ? profile_format_time(profile, llround(fmin(fabs(amount), 0x1p62)))
+    return isfinite(amount) ? format_time(profile, llround(fmin(fabs(amount), 0x1p62)))
                             : (struct quantity){ABSENT};
 }
 
@@ -38,8 +38,8 @@ static void print_verdict(const struct report_request *request, FILE *out)
 
     print_prose(request, out, whole->significant ? style_of(whole) : STYLE_PLAIN,
                 "In all: %s before, %s now: %s%s%s, %s.",
-                profile_format_time(profile, whole->base.time).text,
-                profile_format_time(profile, whole->now.time).text, sign_of(whole->difference),
+                format_time(profile, whole->base.time).text,
+                format_time(profile, whole->now.time).text, sign_of(whole->difference),
                 format_size_of(profile, whole->difference).text, relative,
                 !isfinite(whole->margin) ? "with unknown sampling error"
                 : whole->significant     ? "beyond sampling error"
@@ -65,8 +65,8 @@ static void add_row(struct grid *grid, const struct report_request *request,
     grid_add(grid, "%s%s", sign_of(change->difference),
              format_size_of(profile, change->difference).text);
     grid_style(grid, 2, style_of(change));
-    grid_add(grid, "%s", profile_format_time(profile, change->base.time).text);
-    grid_add(grid, "%s", profile_format_time(profile, change->now.time).text);
+    grid_add(grid, "%s", format_time(profile, change->base.time).text);
+    grid_add(grid, "%s", format_time(profile, change->now.time).text);
     grid_add(grid, "%s", format_size_of(profile, change->margin).text);
     if (row->calls.known && row->base_calls.known)
         grid_add(grid, "%s%s", sign_of(calls),

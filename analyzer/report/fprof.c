@@ -66,7 +66,7 @@ static char *term_of(const struct function *function)
     return format_string("{%s,%s,%d}", module_atom, name_atom, MAX(arity, 0));
 }
 
-static struct quantity format_time(const struct fprof *fprof, uint64_t time)
+static struct quantity format_milliseconds(const struct fprof *fprof, uint64_t time)
 {
     uint64_t microseconds = divide_rounded(time, MICROSECOND);
     bool timed = fprof->request->profile->timed;
@@ -84,8 +84,8 @@ static void print_row(const struct fprof *fprof, const char *opening, const char
 
     fprintf(fprof->out, "%s%s,%*s%4" PRIu64 ",%9s,%9s%s\n", opening, term,
             (int)(NAME_WIDTH - MIN(width, NAME_WIDTH)), "", entry->count,
-            accumulated ? accumulated : format_time(fprof, entry->accumulated).text,
-            format_time(fprof, entry->own).text, closing);
+            accumulated ? accumulated : format_milliseconds(fprof, entry->accumulated).text,
+            format_milliseconds(fprof, entry->own).text, closing);
 }
 
 static int compare_entries(const void *left, const void *right, void *context)

@@ -233,8 +233,9 @@ static json_t *thread_value(const struct profile *profile, const struct thread *
                      share_value(profile, &thread->weight));
 }
 
-static json_t *step_value(const struct table *table, const struct trace_table_step *step)
+static json_t *step_value(const struct table *table, size_t index)
 {
+    const struct trace_table_step *step = &table->steps.items[index];
     const struct intern_statistics *figures = &step->statistics;
     json_t *hash =
         !table->hashed
@@ -246,9 +247,10 @@ static json_t *step_value(const struct table *table, const struct trace_table_st
                         "resize_old_entries", number(figures->resize_old_entries),
                         "resize_new_entries", number(figures->resize_new_entries));
 
-    return json_pack("{s:s, s:b, s:o, s:o, s:o}", "name", step->name, "by_address",
-                     step->by_address, "lookups", number(figures->lookups), "new",
-                     number(figures->insertions), "hash", hash);
+    return json_pack("{s:s, s:b, s:o, s:o, s:o, s:o}", "name", step->name, "by_address",
+                     step->by_address, "lookups", number(figures->lookups), "old",
+                     number(step_outcome(table, index).old), "new", number(figures->insertions),
+                     "hash", hash);
 }
 
 static json_t *table_value(const struct table *table)
@@ -256,11 +258,11 @@ static json_t *table_value(const struct table *table)
     struct table_outcome outcome = table_outcome(table);
     json_t *steps = json_array();
 
-    vector_each (step, &table->steps)
-        json_array_append_new(steps, step_value(table, step));
+    for (size_t i = 0; i < table->steps.count; i++)
+        json_array_append_new(steps, step_value(table, i));
     return json_pack("{s:s, s:b, s:o, s:o, s:o, s:o, s:o, s:o, s:o}", "name", table->name,
                      "internal", table->internal, "lookups", number(outcome.lookups), "old",
-                     number(outcome.old), "new", number(outcome.new), "unplaced",
+                     number(outcome.old), "new", number(outcome.fresh), "unplaced",
                      number(table->unplaced), "entries", number(table->entries), "capacity",
                      number_if(table->capacity, table->capacity), "steps", steps);
 }

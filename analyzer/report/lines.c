@@ -138,8 +138,7 @@ static void print_lines(const struct report_request *request, FILE *out, const l
             grid_add(&grid, "%s:%u", basename(line->key.file), line->key.number);
         else
             grid_add(&grid, ABSENT);
-        grid_add(&grid, "%s%s", line->key.file ? function->frame_name : function->label,
-                 line->key.file ? function->qualifier : "");
+        grid_add(&grid, "%s", line->key.file ? function->frame_name : function->label);
         grid_add(&grid, "%s", line->text ? line->text : "");
         stale_file = line->stale && !stale_file ? line->key.file : stale_file;
     }

@@ -10,17 +10,13 @@ static const struct report *const reports[] = {
 
 const struct report *report_at(size_t index)
 {
-    for (size_t i = 0; i < COUNT_OF(reports); i++) {
-        if (reports[i] && !index--)
-            return reports[i];
-    }
-    return NULL;
+    return index < COUNT_OF(reports) ? reports[index] : NULL;
 }
 
 const struct report *report_find(const char *name)
 {
     for (size_t i = 0; i < COUNT_OF(reports); i++) {
-        if (reports[i] && strcasecmp(reports[i]->name, name) == 0)
+        if (strcasecmp(reports[i]->name, name) == 0)
             return reports[i];
     }
     return NULL;

@@ -40,10 +40,8 @@ struct report {
 };
 
 extern const struct report top_report, eprof_report, fprof_report, cprof_report, tree_report,
-    lines_report, tables_report, folded_report, json_report, rows_report;
-extern const struct report flamegraph_report __attribute__((weak)),
-    html_report __attribute__((weak)), pprof_report __attribute__((weak)),
-    speedscope_report __attribute__((weak)), callgrind_report __attribute__((weak));
+    lines_report, tables_report, folded_report, json_report, rows_report, flamegraph_report,
+    html_report, pprof_report, speedscope_report, callgrind_report;
 
 /* In any letter case; NULL if there is none. */
 const struct report *report_find(const char *name);

@@ -4,13 +4,13 @@
 #include "analyzer/model/moment.h"
 #include "analyzer/report/terminal.h"
 
-static void add_lookups(struct grid *grid, uint64_t lookups, uint64_t old, uint64_t new)
+static void add_outcome(struct grid *grid, struct table_outcome outcome)
 {
-    grid_add(grid, "%s", format_count(lookups).text);
-    grid_add(grid, "%s", format_count(old).text);
-    grid_add(grid, "%.2f%%", percent_of(old, lookups));
-    grid_add(grid, "%s", format_count(new).text);
-    grid_add(grid, "%.2f%%", percent_of(new, lookups));
+    grid_add(grid, "%s", format_count(outcome.lookups).text);
+    grid_add(grid, "%s", format_count(outcome.old).text);
+    grid_add(grid, "%.2f%%", percent_of(outcome.old, outcome.lookups));
+    grid_add(grid, "%s", format_count(outcome.fresh).text);
+    grid_add(grid, "%.2f%%", percent_of(outcome.fresh, outcome.lookups));
 }
 
 static void print_steps(const struct report_request *request, FILE *out, const struct table *table)
@@ -23,19 +23,17 @@ static void print_steps(const struct report_request *request, FILE *out, const s
         {"NEW CALLS", 0, 0},
         {"%", 0, 0},
     };
-    struct table_outcome outcome = table_outcome(table);
     CLEANUP(grid_deinit) struct grid grid;
 
     grid_init(&grid, columns, COUNT_OF(columns), STYLE_PLAIN);
     grid_add(&grid, "  table");
-    add_lookups(&grid, outcome.lookups, outcome.old, outcome.new);
+    add_outcome(&grid, table_outcome(table));
     for (size_t i = 0; i < table->steps.count && !(table->internal && table->steps.count == 1);
          i++) {
         const struct trace_table_step *step = &table->steps.items[i];
-        uint64_t lookups = step->statistics.lookups, new = step->statistics.insertions;
 
         grid_add(&grid, "  step %zu%s%s", i + 1, *step->name ? ": " : "", step->name);
-        add_lookups(&grid, lookups, lookups - MIN(new, lookups), new);
+        add_outcome(&grid, step_outcome(table, i));
     }
     grid_print(&grid, request, out);
 }

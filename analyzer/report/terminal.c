@@ -125,6 +125,11 @@ void print_omitted(const struct report_request *request, FILE *out, size_t count
                     format_count(count).text, kind, plural(count));
 }
 
+struct quantity format_time(const struct profile *profile, uint64_t time)
+{
+    return time ? profile_format_time(profile, time) : format_count(0);
+}
+
 struct quantity format_calls(struct call_count calls)
 {
     return calls.known ? format_count(calls.count) : (struct quantity){ABSENT};

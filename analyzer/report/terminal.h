@@ -34,6 +34,9 @@ size_t rows_to_show(const struct report_request *request, size_t available, size
 /* Says that `count` more rows of this kind were left out, if any were. */
 void print_omitted(const struct report_request *request, FILE *out, size_t count, const char *kind);
 
+/* A bare 0 where no sample fell, as "0 ns" would claim a precision that sampling lacks. */
+struct quantity format_time(const struct profile *profile, uint64_t time);
+
 /* The count with separators, or ABSENT. */
 struct quantity format_calls(struct call_count calls);
 

@@ -47,8 +47,8 @@ static void add_row(struct grid *grid, const struct report_request *request,
     else
         grid_add(grid, ABSENT);
     grid_style(grid, 1, STYLE_FAINT);
-    grid_add(grid, "%s", profile_format_time(profile, judged->time).text);
-    grid_add(grid, "%s", profile_format_time(profile, judged->waiting).text);
+    grid_add(grid, "%s", format_time(profile, judged->time).text);
+    grid_add(grid, "%s", format_time(profile, judged->waiting).text);
     add_calls(grid, profile, row);
     grid_add(grid, "%s", row->label);
 }
@@ -77,7 +77,7 @@ static void print_groups(const struct report_request *request, FILE *out)
 
         grid_add(&grid, "%.1f%%", percent_of(total->time, profile_weight(profile)->time));
         grid_add(&grid, "%s", format_duration(total->time).text);
-        grid_add(&grid, "%s", format_duration(total->waiting).text);
+        grid_add(&grid, "%s", format_time(profile, total->waiting).text);
         grid_add(&grid, "%s", node_function(profile, groups.roots.items[i])->label);
     }
     grid_print(&grid, request, out);

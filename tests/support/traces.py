@@ -17,6 +17,8 @@ START = 1772323200 * SECOND  # 2026-03-01 00:00:00 UTC
 NATIVE, UNNAMED, KERNEL, MARKER, BEAM, HASKELL, JIT = range(7)
 WALL, CALLS, CALLERS, PROBED, NO_KERNEL = (1 << bit for bit in range(5))
 RING_FULL, THROTTLED, LOST_MAPPINGS, LOST_WAITS, CUT_BY_MAX_STACK = range(5)
+FORMATS = ["top", "eprof", "fprof", "cprof", "tree", "lines", "tables", "folded", "json", "rows",
+           "flamegraph", "html", "pprof", "speedscope", "callgrind"]
 
 
 class Frame(NamedTuple):
@@ -73,23 +75,39 @@ class Trace:
         return self._define("function", frame.kind, frame.name, frame.module, frame.object,
                             frame.file, 1 if frame.file else 0)
 
+    def location(self, frames):
+        """The id of a real frame, with those inlined into it."""
+        location = 0
+        for frame in map(as_frame, frames):
+            location = self._define("location", self._function(frame), location, frame.file,
+                                    frame.line)
+        return location
+
     def _node(self, stack):
         frames = [as_frame(f) for f in (stack.split(";") if isinstance(stack, str) else stack)]
-        node = location = 0
-        for frame, callee in zip(frames, frames[1:] + [None]):
-            location = self._define("location", self._function(frame),
-                                    location if frame.inlined else 0, frame.file, frame.line)
-            if not (callee and callee.inlined):
-                node = self._define("node", node, location)
+        real = [index for index, frame in enumerate(frames) if not frame.inlined]
+        node = 0
+        for first, end in zip(real, real[1:] + [None]):
+            node = self._define("node", node, self.location(frames[first:end]))
         return node
+
+    def _sample(self, node, count, thread, weight, waiting):
+        self._add("samples", self.now + weight, weight, self._define("thread", *thread), node,
+                  waiting, count)
+        self.now += count * weight
+        return self
 
     def sample(self, stack, count=1, thread=Thread(), weight=None, waiting=False):
         """`stack` is "main;parse" or a list of frames, the outermost first."""
-        weight = self.period if weight is None else weight
-        self._add("samples", self.now + weight, weight, self._define("thread", *thread),
-                  self._node(stack), waiting, count)
-        self.now += count * weight
-        return self
+        return self._sample(self._node(stack), count, thread,
+                            self.period if weight is None else weight, waiting)
+
+    def sample_chain(self, location, depth):
+        """One sample of a stack that repeats a location."""
+        node = 0
+        for _ in range(depth):
+            node = self._define("node", node, location)
+        return self._sample(node, 1, Thread(), self.period, False)
 
     def at(self, time):
         self.now = time
@@ -147,3 +165,8 @@ def folded(*arguments, **options):
 def profile(*arguments, **options):
     """The json report."""
     return json.loads(analyze("--format", "json", *arguments, **options).stdout)
+
+
+def by_name(report):
+    """The functions of a json report, by their bare names."""
+    return {function["name"]: function for function in report["functions"]}
