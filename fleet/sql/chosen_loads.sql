@@ -1,0 +1,12 @@
+-- One attempt of each trace in a selection: the fullest, and of equals the latest.
+SELECT
+    host,
+    trace,
+    argMax(attempt, (total, attempt)) AS chosen,
+    max(lost) AS lost_samples,
+    argMax(whole, (total, attempt)) AS is_whole,
+    any(frequency) AS rate,
+    any(wall) AS has_waiting
+FROM loads
+WHERE until >= toDateTime({since}) AND since < toDateTime({until}) AND {hosts}
+GROUP BY host, trace

@@ -1,0 +1,3 @@
+SELECT attempt
+FROM loads
+WHERE until >= toDateTime({since}) AND host = {host} AND trace = {trace} AND total = {total}
