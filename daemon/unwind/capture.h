@@ -17,6 +17,17 @@ enum {
     CAPTURE_MAX_REGIONS = 3
 };
 
+static inline bool register_is_known(const struct registers *registers, unsigned number)
+{
+    return registers->known >> number & 1;
+}
+
+static inline void register_set(struct registers *registers, unsigned number, uint64_t value)
+{
+    registers->value[number] = value;
+    registers->known |= 1U << number;
+}
+
 /* A page that could not be copied (never touched, or swapped out) reads as zeros. */
 struct stack_region {
     uint64_t address;

@@ -1,0 +1,2 @@
+PACKAGES_build += libzydis-dev
+LIBS_daemon += -lZydis

@@ -1,0 +1,35 @@
+#include "daemon/unwind/machine_code.h"
+
+#include "daemon/unwind/inference.h"
+#include "daemon/unwind/landmarks.h"
+
+static struct rule best_rule(struct decoder *decoder, uint64_t pc, bool exact)
+{
+    struct machine_code *code = decoder->code;
+    struct rule rule = landmark_rule(decoder, pc, exact);
+
+    if (rule.kind != RULE_NONE)
+        return rule;
+    if (!code->describe)
+        return infer_generated_rule(decoder, pc, exact);
+
+    rule = code->describe(code, pc - !exact);
+    if (rule.kind != RULE_NONE)
+        return rule;
+    if (is_in_entry_code(decoder, pc - !exact))
+        return (struct rule){.kind = RULE_OUTERMOST};
+    return infer_rule(decoder, pc, exact);
+}
+
+struct rule machine_code_rule(struct machine_code *code, uint64_t pc, bool exact)
+{
+    struct decoder decoder;
+
+    decoder_init(&decoder, code);
+
+    struct rule rule = best_rule(&decoder, pc, exact);
+    rule.returnable =
+        !exact && (rule.planted || rule_interrupts(&rule) || follows_call(&decoder, pc));
+    rule.starts_thread = exact && follows_clone(&decoder, pc);
+    return rule;
+}

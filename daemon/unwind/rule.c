@@ -1,0 +1,97 @@
+#include "daemon/unwind/rule.h"
+
+#include <stdlib.h>
+
+const struct rule frame_pointer_rule = {
+    .kind = RULE_SIMPLE,
+    .base = REGISTER_FP,
+    .inferred = true,
+    .offset = 2 * WORD_SIZE,
+    .slots = {-2 * WORD_SIZE, SLOT_LOST, SLOT_LOST, SLOT_LOST, SLOT_LOST, SLOT_LOST},
+};
+
+void rule_deinit(struct rule *rule)
+{
+    if (rule->kind == RULE_GENERAL)
+        free(rule->general);
+    rule->kind = RULE_NONE;
+}
+
+static bool apply_simple(const struct rule *rule, struct frame_view *view, struct registers *caller)
+{
+    const struct registers *own = view->registers;
+    uint64_t cfa = own->value[rule->base];
+
+    if (!register_is_known(own, rule->base) ||
+        (rule->indirect && !frame_view_read(view, cfa + rule->pointer_offset, WORD_SIZE, &cfa)))
+        return false;
+    cfa += rule->offset;
+    if (!frame_view_read(view, cfa - WORD_SIZE, WORD_SIZE, &caller->value[REGISTER_PC]))
+        return false;
+    caller->value[REGISTER_SP] = cfa;
+    caller->known = (own->known & PRESERVED_MASK) | 1 << REGISTER_PC | 1 << REGISTER_SP;
+
+    for (size_t i = 0; i < PRESERVED_COUNT; i++) {
+        unsigned number = preserved_registers[i];
+        uint64_t slot = cfa + rule->slots[i];
+
+        caller->value[number] = own->value[number];
+        if (rule->slots[i] == SLOT_UNCHANGED)
+            continue;
+        /* CFI still names a slot after it was popped, and not every source copies the red zone. */
+        if (rule->slots[i] != SLOT_LOST &&
+            capture_read(view->capture, slot, &caller->value[number], WORD_SIZE))
+            caller->known |= 1U << number;
+        else if (rule->slots[i] == SLOT_LOST || slot >= own->value[REGISTER_SP])
+            caller->known &= ~(1U << number);
+    }
+    return true;
+}
+
+static bool apply_general(const struct general_rule *rule, struct frame_view *view,
+                          struct registers *caller)
+{
+    if (!expression_evaluate(rule->cfa, view, &view->cfa))
+        return false;
+    view->cfa_known = true;
+    *caller = *view->registers;
+    caller->known &= PRESERVED_MASK;
+    register_set(caller, REGISTER_SP, view->cfa);
+
+    for (unsigned number = 0; number < REGISTER_COUNT; number++) {
+        if (!rule->registers[number].count)
+            continue;
+        caller->known &= ~(1U << number);
+        if (expression_fetch(rule->registers[number], view, &caller->value[number]))
+            caller->known |= 1U << number;
+    }
+    return register_is_known(caller, REGISTER_PC) && register_is_known(caller, REGISTER_SP);
+}
+
+static bool apply_signal_return(struct frame_view *view, struct registers *caller)
+{
+    uint64_t context = view->registers->value[REGISTER_SP] + SIGNAL_CONTEXT_OFFSET;
+
+    caller->known = ALL_REGISTERS;
+    for (size_t i = 0; i < REGISTER_COUNT; i++) {
+        uint64_t *value = &caller->value[signal_context_registers[i]];
+
+        if (!frame_view_read(view, context + i * WORD_SIZE, WORD_SIZE, value))
+            return false;
+    }
+    return true;
+}
+
+bool rule_apply(const struct rule *rule, struct frame_view *view, struct registers *caller)
+{
+    switch (rule->kind) {
+    case RULE_SIMPLE:
+        return apply_simple(rule, view, caller);
+    case RULE_GENERAL:
+        return apply_general(rule->general, view, caller);
+    case RULE_SIGNAL_RETURN:
+        return apply_signal_return(view, caller);
+    default:
+        return false;
+    }
+}

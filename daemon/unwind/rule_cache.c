@@ -1,0 +1,112 @@
+#include "daemon/unwind/rule_cache.h"
+
+#include "daemon/unwind/machine_code.h"
+#include "daemon/unwind/table.h"
+#include "lib/base/units.h"
+
+enum {
+    MAX_RULES = 1 << 18,
+    MAX_GENERAL_RULES = 1 << 14,
+};
+
+/* A JIT reuses its memory, and nothing tells when. */
+#define GENERATED_RULE_LIFETIME SECOND
+
+struct place {
+    uint64_t pc;
+    uint64_t source : 62; /* a table's serial, or a pid */
+    uint64_t is_generated : 1;
+    uint64_t exact : 1;
+};
+
+struct cached_rule {
+    struct rule rule;
+    uint64_t expires; /* of generated code only */
+};
+
+struct live_code {
+    struct machine_code code;
+    pid_t pid;
+    bool was_read;
+};
+
+static void forget_rules(struct rule_cache *cache)
+{
+    vector_each (cached, &cache->rules)
+        rule_deinit(&cached->rule);
+    vector_deinit(&cache->rules);
+    intern_clear(&cache->places);
+    cache->general_count = 0;
+}
+
+void rule_cache_deinit(struct rule_cache *cache)
+{
+    forget_rules(cache);
+}
+
+void rule_cache_trim(struct rule_cache *cache)
+{
+    if (cache->rules.count > MAX_RULES || cache->general_count > MAX_GENERAL_RULES)
+        forget_rules(cache);
+}
+
+static struct cached_rule *entry_at(struct rule_cache *cache, struct place place, bool *is_new)
+{
+    uint32_t id = intern(&cache->places, &place, sizeof(place), is_new);
+
+    if (*is_new)
+        vector_resize(&cache->rules, id + 1);
+    return &cache->rules.items[id];
+}
+
+static size_t read_live_code(struct machine_code *code, uint64_t address, void *bytes, size_t size)
+{
+    struct live_code *live = CONTAINER_OF(code, struct live_code, code);
+    size_t got = process_read(live->pid, address, bytes, size);
+
+    live->was_read |= got > 0;
+    return got;
+}
+
+/* For code with no file. The process may be gone by now: then what was last known holds. */
+static struct rule find_generated(struct rule_cache *cache, pid_t pid, uint64_t pc, bool exact,
+                                  uint64_t now)
+{
+    bool is_new;
+    struct cached_rule *cached = entry_at(cache, (struct place){pc, pid, true, exact}, &is_new);
+
+    if (is_new || now >= cached->expires) {
+        struct live_code live = {.code.read = read_live_code, .pid = pid};
+        struct rule rule = machine_code_rule(&live.code, pc, exact);
+
+        if (live.was_read)
+            cached->rule = rule;
+        else if (is_new)
+            cached->rule.returnable = true;
+        cached->expires = now + GENERATED_RULE_LIFETIME;
+    }
+    return cached->rule;
+}
+
+struct rule rule_cache_find(struct rule_cache *cache, const struct process *process,
+                            const struct mapping *mapping, uint64_t pc, bool exact, uint64_t now)
+{
+    struct unwind_table *table = object_unwind_table(mapping->object);
+
+    if (!table)
+        return find_generated(cache, process->pid, pc, exact, now);
+
+    uint64_t *serial = unwind_table_serial(table);
+    if (!*serial)
+        *serial = ++cache->last_serial;
+
+    bool is_new;
+    struct place place = {pc - mapping->bias, *serial, false, exact};
+    struct cached_rule *cached = entry_at(cache, place, &is_new);
+
+    if (is_new) {
+        cached->rule = unwind_table_rule(table, place.pc, exact);
+        cache->general_count += cached->rule.kind == RULE_GENERAL;
+    }
+    return cached->rule;
+}

@@ -1,0 +1,23 @@
+/* Remembers each address's rule, for all objects and processes, in bounded memory. */
+#pragma once
+
+#include "daemon/process/process.h"
+#include "daemon/unwind/rule.h"
+#include "lib/base/intern.h"
+
+/* Zeroed, it is empty. */
+struct rule_cache {
+    struct intern_table places;
+    VECTOR(struct cached_rule) rules; /* by place */
+    size_t general_count;
+    uint64_t last_serial;
+};
+
+void rule_cache_deinit(struct rule_cache *cache);
+
+/* Call between walks: a rule that was handed out lasts until then. */
+void rule_cache_trim(struct rule_cache *cache);
+
+/* The rule for a frame at `pc`, in `mapping` of `process`. See `machine_code_rule`. */
+struct rule rule_cache_find(struct rule_cache *cache, const struct process *process,
+                            const struct mapping *mapping, uint64_t pc, bool exact, uint64_t now);

@@ -1,0 +1,106 @@
+#include "daemon/unwind/walker.h"
+
+#include "daemon/unwind/walk.h"
+#include "lib/base/units.h"
+
+enum {
+    /* Steps that do not climb the stack: vfork, signals, fibers. More are a cycle. */
+    MAX_STACK_SWITCHES = 16,
+};
+
+/* How far past a region's end an address may still be on the same stack. */
+#define MAX_FRAME_SIZE (256 * MIB)
+
+struct walker {
+    struct recorder *recorder;
+    struct rule_cache rules;
+};
+
+struct walker *walker_create(struct recorder *recorder)
+{
+    struct walker *walker = allocate(1, sizeof(*walker));
+
+    walker->recorder = recorder;
+    return walker;
+}
+
+void walker_destroy(struct walker *walker)
+{
+    rule_cache_deinit(&walker->rules);
+    free(walker);
+}
+
+static bool lies_past_cut(const struct capture *capture, uint64_t address)
+{
+    for (size_t i = 0; i < capture->region_count; i++) {
+        const struct stack_region *region = &capture->regions[i];
+
+        if (region->cut && address + WORD_SIZE - (region->address + region->size) < MAX_FRAME_SIZE)
+            return true;
+    }
+    return false;
+}
+
+/* Each frame takes at least a word of what was copied. */
+static size_t most_frames(const struct capture *capture)
+{
+    size_t count = MAX_STACK_SWITCHES;
+
+    for (size_t i = 0; i < capture->region_count; i++)
+        count += capture->regions[i].size / WORD_SIZE;
+    return count;
+}
+
+static void leave_stub(struct walk *walk)
+{
+    struct process *process = walk->process;
+
+    if (process->stubs)
+        process->stubs->resolve(process->stubs, walk->capture, &walk->registers);
+    walk->mapping = address_space_find(&process->space, walk->registers.value[REGISTER_PC]);
+}
+
+enum walk_end walker_walk(struct walker *walker, struct process *process,
+                          const struct capture *capture, frames *stack)
+{
+    struct walk walk = {process, capture, &walker->rules, stack, capture->registers, .exact = true};
+    enum step step = STEP_MOVED;
+    unsigned switches = 0;
+
+    rule_cache_trim(&walker->rules);
+    for (size_t left = most_frames(capture);
+         step == STEP_MOVED && left && switches < MAX_STACK_SWITCHES; left--) {
+        if (walk.exact)
+            leave_stub(&walk);
+
+        uint64_t sp = walk.registers.value[REGISTER_SP];
+
+        walk.missing = 0;
+        step = walk_native_frame(&walk);
+        switches += walk.registers.value[REGISTER_SP] <= sp;
+    }
+    if (step == STEP_OUTERMOST)
+        return WALK_WHOLE;
+    return walk.missing && lies_past_cut(capture, walk.missing) ? WALK_CUT : WALK_TRUNCATED;
+}
+
+void walker_notice_mapping(struct walker *walker, struct process *process,
+                           const struct mapping *mapping)
+{
+    (void)walker, (void)process, (void)mapping;
+}
+
+void walker_refresh(struct walker *walker, struct process *process, uint64_t now)
+{
+    (void)walker, (void)process, (void)now;
+}
+
+void walker_forget(struct walker *walker, struct process *process)
+{
+    (void)walker, (void)process;
+}
+
+struct intern_statistics walker_rule_statistics(const struct walker *walker)
+{
+    return walker->rules.places.statistics;
+}
