@@ -5,4 +5,12 @@ LIBS_daemon := -lbpf -ldw -lelf $(LIBS_lib)
 
 $(BUILD)/lib/daemon.a: $(call objects,$(call sources,daemon))
 
+PROGRAMS += $(BUILD)/bin/kiri-sampled
+
+# Every object is linked, so that an instrument needs no reference from elsewhere.
+$(BUILD)/bin/kiri-sampled: $(call objects,daemon/main.c $(call sources,daemon)) $(ARCHIVES_lib)
+	$(LINK) $(LIBS_daemon)
+
+$(call objects,daemon/options.c): daemon/help.txt
+
 include $(wildcard daemon/*/build.mk)

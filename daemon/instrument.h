@@ -1,7 +1,7 @@
 /*
  * An instrument measures something that sampling cannot, in the processes named by --pid or in the
- * launched command. Each is a row of the table in session.c. Every operation runs on the draining
- * thread, where a long one delays samples; all but `attach` and `destroy` may be NULL.
+ * launched command. Each is a row of the table in instruments.c. Every operation runs on the
+ * draining thread, where a long one delays samples; all but `attach` and `destroy` may be NULL.
  */
 #pragma once
 
@@ -23,6 +23,11 @@ struct instrument_operations {
     /* For each executable mapping made later by any followed process, usually within 5 ms. */
     void (*notice_mapping)(struct instrument *self, struct process *process,
                            const struct mapping *mapping);
+
+    /* A followed process has been born, with its parent's mappings. */
+    void (*notice_fork)(struct instrument *self, struct process *child);
+
+    void (*notice_thread_exit)(struct instrument *self, struct process *process, pid_t tid);
 
     /* Any followed process's image is gone: it called exec, or it ended and is about to be freed.
      */

@@ -1,7 +1,9 @@
-/* The command line of kiri-sampled. Strings point into argv. */
+/* The command line of kiri-sampled. */
 #pragma once
 
 #include "daemon/process/process.h"
+
+#define DEFAULT_TRACE "kiri.trace"
 
 enum target_kind {
     TARGET_PIDS,

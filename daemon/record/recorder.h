@@ -1,7 +1,7 @@
 /*
  * The recorder takes stacks of addresses from the draining thread, and names and writes them on a
- * thread of its own, so that slow debug information or a slow disk never stalls the ring. Things
- * reach the trace in the order in which they were added. Times are CLOCK_MONOTONIC.
+ * thread of its own, so that slow debug information or a slow disk never stalls the ring. Entries
+ * reach the trace in the order in which they were posted. Times are CLOCK_MONOTONIC.
  */
 #pragma once
 
@@ -12,11 +12,15 @@
 struct recorder;
 struct output;
 
-/* Starts the thread. Borrows `output` and the header's strings. */
-struct recorder *recorder_start(struct output *output, const struct trace_header *header,
-                                uint64_t now);
+/* Borrows `output`. What is added waits in memory until the start. */
+struct recorder *recorder_create(struct output *output);
+void recorder_destroy(struct recorder *recorder);
 
-/* Writes what is left, finishes the trace and frees the recorder. */
+/* Creates the first file, whose time 0 is `began`, and the thread. Borrows the header's strings. */
+bool recorder_start(struct recorder *recorder, const struct trace_header *header, uint64_t began,
+                    struct error *error);
+
+/* After a successful start: writes what is left, and finishes the trace. */
 bool recorder_finish(struct recorder *recorder, uint64_t now, struct error *error);
 
 /* --- For the draining thread --- */
@@ -28,13 +32,19 @@ struct recorded_sample {
     char process_name[TASK_NAME_SIZE], thread_name[TASK_NAME_SIZE];
 };
 
-/* Copies the stack and retains its code. False if the recorder is too far behind to take it. */
-bool recorder_add_sample(struct recorder *recorder, const struct recorded_sample *sample,
+/* Copies the stack and retains its code. If the recorder is too far behind, counts it as lost. */
+void recorder_add_sample(struct recorder *recorder, const struct recorded_sample *sample,
                          const frames *stack);
 
 /* Hands over what was added, which is all that happened up to `now`. False once writing has failed.
  */
 bool recorder_advance(struct recorder *recorder, uint64_t now);
+
+/* Waits until all that was handed over has been named. */
+void recorder_catch_up(struct recorder *recorder);
+
+/* As `recorder_advance`, and what is added next goes into a new file. */
+void recorder_rotate(struct recorder *recorder, uint64_t now);
 
 /* --- For any thread --- */
 
@@ -44,13 +54,15 @@ struct entry {
     void (*write)(struct entry *entry, struct scribe *scribe);
     void (*destroy)(struct entry *entry);
 
-    bool standing; /* written again at the start of each later file */
+    bool standing;    /* written again at the start of each later file */
+    const char *name; /* if not NULL, it takes the place of the standing entry of that name */
 };
 
 /* Takes over the entry. */
 void recorder_post(struct recorder *recorder, struct entry *entry);
 
-void recorder_add_loss(struct recorder *recorder, const struct trace_loss *loss);
+/* Adds to the count that the next batch reports. */
+void recorder_add_loss(struct recorder *recorder, enum trace_loss_cause cause, uint64_t count);
 
 /* Copies it. Each later file starts with the latest figures under each name. */
 void recorder_add_table(struct recorder *recorder, const struct trace_table *table);

@@ -46,3 +46,16 @@ char *text_printable(const char *text)
 {
     return text_escaped(text, "");
 }
+
+char *text_shell_word(const char *text)
+{
+    if (*text && !strpbrk(text, " \t\n!\"#$&'()*;<>?[\\]^`{|}~"))
+        return copy_string(text);
+
+    char *quoted = allocate(strlen(text) + 1, 4), *end = quoted;
+    *end++ = '\'';
+    for (; *text; text++)
+        end = *text == '\'' ? stpcpy(end, "'\\''") : mempcpy(end, text, 1);
+    *end = '\'';
+    return quoted;
+}

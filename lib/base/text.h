@@ -9,3 +9,6 @@ char *text_printable(const char *text);
 
 /* Likewise, and the ASCII characters in `also` are escaped too. */
 char *text_escaped(const char *text, const char *also);
+
+/* A copy that a shell reads as one word: quoted, unless that is needless. */
+char *text_shell_word(const char *text);

@@ -1,0 +1,169 @@
+#include "daemon/collector.h"
+
+#include "daemon/symbols/kernel.h"
+
+static void send_hints(struct collector *self, const struct process *process,
+                       const struct stack_hints *before)
+{
+    if (self->source->operations->set_hints &&
+        memcmp(before, &process->hints, sizeof(*before)) != 0)
+        self->source->operations->set_hints(self->source, process->pid, &process->hints);
+}
+
+static void notice_mapping(struct process_observer *observer, struct process *process,
+                           const struct mapping *mapping, bool inherited)
+{
+    struct collector *self = CONTAINER_OF(observer, struct collector, observer);
+    struct stack_hints before = process->hints;
+
+    walker_notice_mapping(self->walker, process, mapping);
+    send_hints(self, process, &before);
+    if (!inherited)
+        instruments_notify(self->instruments, notice_mapping, process, mapping);
+}
+
+static void forget(struct process_observer *observer, struct process *process)
+{
+    struct collector *self = CONTAINER_OF(observer, struct collector, observer);
+    struct stack_hints before = process->hints;
+
+    instruments_notify(self->instruments, forget, process);
+    walker_forget(self->walker, process);
+    process->stubs = NULL;
+    process->hints = (struct stack_hints){0};
+    send_hints(self, process, &before);
+}
+
+static void add_user_frames(struct collector *self, struct process *process,
+                            const struct capture *capture)
+{
+    struct stack_hints before = process->hints;
+    enum walk_end end = walker_walk(self->walker, process, capture, &self->stack);
+
+    send_hints(self, process, &before);
+    if (end != WALK_WHOLE)
+        vector_push(&self->stack, marker_frame(TRACE_TRUNCATED));
+    if (end == WALK_CUT)
+        recorder_add_loss(self->recorder, TRACE_CUT_BY_MAX_STACK, 1);
+}
+
+static void build_stack(struct collector *self, struct process *process,
+                        const struct event_sample *sample)
+{
+    self->stack.count = 0;
+    if (sample->marker)
+        vector_push(&self->stack, marker_frame(sample->marker));
+    for (size_t i = 0; i < sample->kernel_frame_count; i++)
+        vector_push(&self->stack,
+                    (struct frame){self->kernel, {sample->kernel_frames[i] - (i > 0)}});
+    if (sample->has_user_side)
+        add_user_frames(self, process, &sample->capture);
+    if (!self->stack.count)
+        vector_push(&self->stack, marker_frame(TRACE_UNKNOWN));
+}
+
+static void handle_sample(struct collector *self, const struct event *event)
+{
+    struct process *process = tracker_process(&self->tracker, event->pid);
+    const struct event_sample *sample = &event->sample;
+
+    open_waits_abandon(&self->waits, event->tid);
+    if (process->known_since == AWAITING_EXEC)
+        return; /* still the daemon's own code */
+    if (sample->has_user_side && event->time < process->known_since) {
+        recorder_add_loss(self->recorder,
+                          sample->state == TRACE_RUNNING ? TRACE_LOST_MAPPINGS : TRACE_LOST_WAITS,
+                          1);
+        return;
+    }
+    build_stack(self, process, sample);
+
+    struct recorded_sample recorded = {event->time, sample->weight, sample->state, event->pid,
+                                       .tid = event->tid};
+    memcpy(recorded.process_name, process->name, TASK_NAME_SIZE);
+    memcpy(recorded.thread_name, tracker_thread(&self->tracker, process, event->tid)->name,
+           TASK_NAME_SIZE);
+    if (event->kind == EVENT_WAIT_BEGIN)
+        open_waits_begin(&self->waits, &recorded, &self->stack);
+    else
+        recorder_add_sample(self->recorder, &recorded, &self->stack);
+}
+
+static void handle_process_event(struct collector *self, const struct event *event)
+{
+    tracker_apply(&self->tracker, event);
+
+    struct process *process = id_map_get(&self->tracker.processes, event->pid);
+    if (process && event->kind == EVENT_FORK && event->pid == event->tid)
+        instruments_notify(self->instruments, notice_fork, process);
+    if (process && event->kind == EVENT_EXIT) {
+        open_waits_abandon(&self->waits, event->tid);
+        instruments_notify(self->instruments, notice_thread_exit, process, event->tid);
+    }
+}
+
+static void handle(struct event_sink *sink, const struct event *event)
+{
+    struct collector *self = CONTAINER_OF(sink, struct collector, sink);
+
+    if (event->kind == EVENT_SAMPLE || event->kind == EVENT_WAIT_BEGIN)
+        handle_sample(self, event);
+    else if (event->kind == EVENT_WAIT_END)
+        open_waits_end(&self->waits, event->tid, event->time);
+    else if (event->kind == EVENT_LOSS)
+        recorder_add_loss(self->recorder, event->loss.cause, event->loss.count);
+    else
+        handle_process_event(self, event);
+}
+
+void collector_init(struct collector *collector, struct source *source, struct recorder *recorder,
+                    struct instruments *instruments)
+{
+    *collector = (struct collector){
+        .sink = {handle},
+        .observer = {notice_mapping, forget},
+        .source = source,
+        .recorder = recorder,
+        .instruments = instruments,
+        .walker = walker_create(recorder),
+        .kernel = kernel_code_create(),
+        .waits = {.recorder = recorder},
+    };
+    tracker_init(&collector->tracker, &collector->observer);
+}
+
+void collector_deinit(struct collector *collector)
+{
+    open_waits_deinit(&collector->waits);
+    tracker_deinit(&collector->tracker);
+    walker_destroy(collector->walker);
+    code_release(collector->kernel);
+    vector_deinit(&collector->stack);
+}
+
+uint64_t collector_drain(struct collector *collector)
+{
+    return collector->source->operations->drain(collector->source, &collector->sink);
+}
+
+void collector_refresh(struct collector *collector, uint64_t now)
+{
+    id_map_each (struct process, process, &collector->tracker.processes) {
+        struct stack_hints before = process->hints;
+
+        if (!process->runtimes || process->ended)
+            continue;
+        walker_refresh(collector->walker, process, now);
+        send_hints(collector, process, &before);
+    }
+}
+
+void collector_settle(struct collector *collector, uint64_t now)
+{
+    open_waits_charge(&collector->waits, now);
+    tracker_tidy(&collector->tracker, now);
+    if (collector->tracker.objects.out_of_descriptors)
+        recorder_warn(collector->recorder,
+                      "too many open files, so some code is unnamed and its stacks are truncated; "
+                      "raise the limit with ulimit -n");
+}

@@ -1,0 +1,36 @@
+/* Takes a source's events: keeps processes up to date, unwinds samples and hands them on. */
+#pragma once
+
+#include "daemon/instruments.h"
+#include "daemon/process/tracker.h"
+#include "daemon/record/open_waits.h"
+#include "daemon/source/source.h"
+#include "daemon/unwind/walker.h"
+
+struct collector {
+    struct event_sink sink;
+    struct process_observer observer;
+    struct source *source;
+    struct recorder *recorder;
+    struct instruments *instruments;
+
+    struct tracker tracker;
+    struct walker *walker;
+    struct code *kernel;
+    struct open_waits waits;
+    frames stack;
+};
+
+/* Borrows its arguments. */
+void collector_init(struct collector *collector, struct source *source, struct recorder *recorder,
+                    struct instruments *instruments);
+void collector_deinit(struct collector *collector);
+
+/* Handles what the source has, and returns the time up to which that is complete. */
+uint64_t collector_drain(struct collector *collector);
+
+/* Lets runtimes look at their processes. */
+void collector_refresh(struct collector *collector, uint64_t now);
+
+/* Records open waits up to `now`, and frees what has ended. */
+void collector_settle(struct collector *collector, uint64_t now);

@@ -1,0 +1,241 @@
+#include "daemon/options.h"
+
+#include <getopt.h>
+#include <stdarg.h>
+#include <stdio.h>
+
+#include "lib/base/embed.h"
+#include "lib/base/error.h"
+#include "lib/base/units.h"
+
+EMBED(help_text, "daemon/help.txt");
+
+enum {
+    PROCESS_FREQUENCY = 999,
+    FLEET_FREQUENCY = 49,
+    MAX_FREQUENCY = 20000, /* beyond this the timer's own cost swamps the program */
+    DEFAULT_MAX_STACK = 256 << 10,
+    SMALLEST_MAX_STACK = 1 << 10,
+    LARGEST_MAX_STACK = 8 << 20,
+};
+
+enum long_option {
+    OPTION_CGROUP = 256,
+    OPTION_ALL,
+    OPTION_MAX_STACK,
+    OPTION_WALL,
+    OPTION_CALLS,
+    OPTION_CALLERS,
+    OPTION_TABLE,
+    OPTION_ROTATE,
+    OPTION_KEEP,
+    OPTION_ON_ROTATE,
+};
+
+static const struct option long_options[] = {
+    {"pid", required_argument, NULL, 'p'},
+    {"cgroup", required_argument, NULL, OPTION_CGROUP},
+    {"all", no_argument, NULL, OPTION_ALL},
+    {"output", required_argument, NULL, 'o'},
+    {"frequency", required_argument, NULL, 'F'},
+    {"duration", required_argument, NULL, 'd'},
+    {"max-stack", required_argument, NULL, OPTION_MAX_STACK},
+    {"wall", no_argument, NULL, OPTION_WALL},
+    {"calls", optional_argument, NULL, OPTION_CALLS},
+    {"callers", no_argument, NULL, OPTION_CALLERS},
+    {"table", required_argument, NULL, OPTION_TABLE},
+    {"rotate", required_argument, NULL, OPTION_ROTATE},
+    {"keep", required_argument, NULL, OPTION_KEEP},
+    {"on-rotate", required_argument, NULL, OPTION_ON_ROTATE},
+    {"help", no_argument, NULL, 'h'},
+    {"version", no_argument, NULL, 'V'},
+    {0},
+};
+
+__attribute__((format(printf, 1, 2))) static _Noreturn void misuse(const char *format, ...)
+{
+    char text[1024];
+    va_list arguments;
+
+    va_start(arguments, format);
+    vsnprintf(text, sizeof(text), format, arguments);
+    va_end(arguments);
+    print_notice("%s (see --help)", text);
+    exit(EXIT_MISUSE);
+}
+
+static _Noreturn void print_and_exit(const char *text)
+{
+    exit(fputs(text, stdout) < 0 || fflush(stdout) != 0 ? EXIT_FAILURE : EXIT_SUCCESS);
+}
+
+/* Commas or white space, so that "$(pgrep name)" works too. */
+static void add_pids(pid_list *pids, const char *list)
+{
+    AUTO_FREE char *copy = copy_string(list);
+    char *position;
+    const char *word = strtok_r(copy, ", \t\r\n", &position);
+
+    do {
+        uint64_t pid;
+        bool repeated = false;
+
+        if (!word || !parse_count(word, INT32_MAX, &pid) || !pid)
+            misuse("--pid takes process ids, as in 4321,4322, not '%s'", list);
+        vector_each (earlier, pids)
+            repeated |= *earlier == (pid_t)pid;
+        if (!repeated)
+            vector_push(pids, pid);
+    } while ((word = strtok_r(NULL, ", \t\r\n", &position)));
+}
+
+/* A comma inside brackets belongs to the name, as in `add(int, int)`. */
+static void add_globs(word_list *globs, const char *list)
+{
+    for (const char *start = list, *end = list;; start = ++end) {
+        for (int depth = 0; *end && (*end != ',' || depth > 0); end++)
+            depth += (strchr("([<", *end) != NULL) - (strchr(")]>", *end) != NULL);
+        start += strspn(start, " ");
+        if (start == end)
+            misuse("--calls takes patterns, as in --calls='lattice.c:*,malloc', not '%s'", list);
+        vector_push(globs, format_string("%.*s", (int)(end - start), start));
+        if (!*end)
+            return;
+    }
+}
+
+static uint64_t time_argument(const char *flag, const char *text, uint64_t least)
+{
+    uint64_t time;
+
+    if (!parse_duration(text, &time))
+        misuse("%s takes a time such as 10s, 2m or 1h, not '%s'", flag, text);
+    if (time < least)
+        misuse("%s must be at least %s", flag, format_duration(least).text);
+    return time;
+}
+
+static void take_option(struct options *options, int option, const char *value)
+{
+    switch (option) {
+    case 'p':
+        add_pids(&options->pids, value);
+        break;
+    case OPTION_CGROUP:
+        if (!*value || options->cgroup)
+            misuse("--cgroup takes the path of one cgroup");
+        options->cgroup = value;
+        break;
+    case OPTION_ALL:
+        options->target = TARGET_ALL;
+        break;
+    case 'o':
+        if (!*value)
+            misuse("--output needs a path");
+        options->output = value;
+        break;
+    case 'F':
+        if (!parse_count(value, MAX_FREQUENCY, &options->frequency) || !options->frequency)
+            misuse("--frequency takes a number from 1 to %d, not '%s'", MAX_FREQUENCY, value);
+        break;
+    case 'd':
+        options->duration = time_argument("--duration", value, MILLISECOND);
+        break;
+    case OPTION_MAX_STACK:
+        if (!parse_size(value, &options->max_stack) || options->max_stack < SMALLEST_MAX_STACK ||
+            options->max_stack > LARGEST_MAX_STACK)
+            misuse("--max-stack takes a size from 1K to 8M, not '%s'", value);
+        break;
+    case OPTION_WALL:
+        options->wall = true;
+        break;
+    case OPTION_CALLS:
+        options->calls = true;
+        if (value)
+            add_globs(&options->call_globs, value);
+        break;
+    case OPTION_CALLERS:
+        options->calls = options->callers = true;
+        break;
+    case OPTION_TABLE:
+        vector_push(&options->tables, value);
+        break;
+    case OPTION_ROTATE:
+        options->rotate = time_argument("--rotate", value, 100 * MILLISECOND);
+        break;
+    case OPTION_KEEP:
+        if (!parse_size(value, &options->keep) || !options->keep)
+            misuse("--keep takes a size such as 500M or 2G, not '%s'", value);
+        break;
+    case OPTION_ON_ROTATE:
+        options->on_rotate = value;
+        break;
+    case 'h':
+        print_and_exit(help_text);
+    default:
+        print_and_exit("kiri-sampled " KIRI_VERSION "\n");
+    }
+}
+
+static void choose_target(struct options *options)
+{
+    bool all = options->target == TARGET_ALL;
+    int given = all + (options->pids.count > 0) + !!options->cgroup + !!options->command;
+
+    if (given > 1 && options->command && options->calls && !options->call_globs.count)
+        misuse("'%s' would be a command to run; if it is a pattern, write --calls='%s'",
+               options->command[0], options->command[0]);
+    if (given != 1)
+        misuse("give %s of --pid PID, -- COMMAND, --cgroup PATH and --all",
+               given ? "only one" : "one");
+    if (!all)
+        options->target = options->command  ? TARGET_COMMAND
+                          : options->cgroup ? TARGET_CGROUP
+                                            : TARGET_PIDS;
+}
+
+static void complete(struct options *options)
+{
+    bool broad = options->target == TARGET_CGROUP || options->target == TARGET_ALL;
+
+    if (broad && (options->calls || options->tables.count))
+        misuse("%s needs --pid or a command", options->calls ? "--calls" : "--table");
+    if (!options->rotate && (options->keep || options->on_rotate))
+        misuse("%s needs --rotate", options->keep ? "--keep" : "--on-rotate");
+    if (options->rotate && options->output && strcmp(options->output, "-") == 0)
+        misuse("--rotate needs a folder as its --output");
+    if (!options->output)
+        options->output = options->rotate ? "kiri-traces" : DEFAULT_TRACE;
+    if (!options->frequency)
+        options->frequency = broad ? FLEET_FREQUENCY : PROCESS_FREQUENCY;
+}
+
+void options_parse(struct options *options, int argc, char **argv)
+{
+    *options = (struct options){.max_stack = DEFAULT_MAX_STACK};
+    for (;;) {
+        const char *word = argv[optind];
+        int option = getopt_long(argc, argv, "+:p:o:F:d:hV", long_options, NULL);
+
+        if (option == -1)
+            break;
+        if (option == ':')
+            misuse("%s needs a value", word);
+        if (option == '?')
+            misuse("unknown option %s", word);
+        take_option(options, option, optarg);
+    }
+    if (optind < argc)
+        options->command = argv + optind;
+    choose_target(options);
+    complete(options);
+}
+
+void options_deinit(struct options *options)
+{
+    vector_each (glob, &options->call_globs)
+        free((char *)*glob);
+    vector_deinit(&options->call_globs);
+    vector_deinit(&options->tables);
+    vector_deinit(&options->pids);
+}

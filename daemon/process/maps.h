@@ -1,0 +1,13 @@
+/* Reads a live process's executable mappings from /proc. */
+#pragma once
+
+#include "daemon/process/object_store.h"
+
+struct maps {
+    VECTOR(struct mapped_file) mappings;
+    VECTOR(char) text; /* holds their paths */
+};
+
+/* Leaves the cause in errno. A kernel thread has none. */
+bool maps_read(struct maps *maps, pid_t pid);
+void maps_deinit(struct maps *maps);

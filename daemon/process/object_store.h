@@ -1,0 +1,31 @@
+/* Finds the very file behind a mapping, and shares one object among all that map it. */
+#pragma once
+
+#include "daemon/process/process.h"
+
+/* An executable mapping, as the kernel describes it. */
+struct mapped_file {
+    uint64_t start, size, offset;
+    dev_t device;
+    uint64_t inode;
+    uint64_t generation; /* 0 if unknown */
+    uint64_t time;       /* when it was known to be mapped */
+    const char *path;
+};
+
+struct object_store {
+    VECTOR(struct stored_object) objects;
+    struct object *vdso, *anonymous;
+    int own_root_fd;
+    bool out_of_descriptors; /* some file could not be opened for that reason */
+};
+
+void object_store_init(struct object_store *store);
+void object_store_deinit(struct object_store *store);
+
+/* The caller releases it. If the file is gone or replaced, the object has its path alone. */
+struct object *object_store_get(struct object_store *store, const struct process *process,
+                                const struct mapped_file *map);
+
+/* Closes objects that nothing has used for a while, or too many of them. */
+void object_store_tidy(struct object_store *store, uint64_t now);

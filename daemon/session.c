@@ -1,0 +1,249 @@
+#include "daemon/session.h"
+
+#include <errno.h>
+#include <signal.h>
+#include <sys/random.h>
+#include <sys/resource.h>
+#include <sys/utsname.h>
+
+#include "daemon/status_line.h"
+#include "lib/base/clock.h"
+
+#define BATCH_INTERVAL (100 * MILLISECOND)
+#define COLLECT_INTERVAL SECOND
+
+enum {
+    DRAINING_NICENESS = -10
+};
+
+void session_init(struct session *session, const struct options *options, struct target *target,
+                  struct output *output, int signal_fd)
+{
+    *session =
+        (struct session){options, target, output, signal_fd, .recorder = recorder_create(output)};
+    session->ledger.recorder = session->recorder;
+}
+
+void session_deinit(struct session *session)
+{
+    if (session->source) {
+        collector_deinit(&session->collector);
+        session->source->operations->close(session->source);
+    }
+    instruments_deinit(&session->instruments);
+    ledger_deinit(&session->ledger);
+    recorder_destroy(session->recorder);
+}
+
+static bool open_source(struct session *session, struct error *error)
+{
+    AUTO_FREE char *notice = NULL;
+
+    session->source = source_open(session->options, session->target->cgroup_id, &notice, error);
+    if (!session->source)
+        return false;
+    collector_init(&session->collector, session->source, session->recorder, &session->instruments);
+    if (notice)
+        recorder_warn(session->recorder, "%s", notice);
+    return true;
+}
+
+static bool follow(struct session *session, pid_t pid, struct error *error)
+{
+    struct tracker *tracker = &session->collector.tracker;
+    enum target_kind kind = session->target->kind;
+
+    if (!session->source->operations->follow(session->source, pid, kind == TARGET_COMMAND, error))
+        return false;
+    if (kind == TARGET_COMMAND)
+        tracker_expect(tracker, pid);
+    else if (!tracker_adopt(tracker, pid) && kind == TARGET_PIDS)
+        return fail(error, "cannot read the mappings of process %d: %m%s", pid,
+                    errno == EACCES || errno == EPERM ? "; run with sudo" : "");
+    return !tracker->objects.out_of_descriptors ||
+           fail(error,
+                "cannot open the code of process %d: too many open files; raise the limit "
+                "with ulimit -n",
+                pid);
+}
+
+static bool attach(struct session *session, struct error *error)
+{
+    struct target *target = session->target;
+    pid_list pids = {0};
+    bool attached = true;
+
+    target_list(target, &pids);
+    vector_each (pid, &pids)
+        attached = attached && follow(session, *pid, error);
+    vector_deinit(&pids);
+    collector_refresh(&session->collector, monotonic_now());
+
+    vector_each (pid, &target->pids)
+        attached =
+            attached && instruments_attach(&session->instruments,
+                                           tracker_process(&session->collector.tracker, *pid),
+                                           target->kind == TARGET_COMMAND, error);
+    return attached;
+}
+
+static struct trace_header describe(const struct session *session, struct utsname *machine)
+{
+    const struct options *options = session->options;
+    struct trace_header header = {
+        .frequency = options->frequency,
+        .max_stack = session->source->max_stack,
+        .features = session->source->features | (options->calls ? TRACE_CALLS : 0) |
+                    (options->callers ? TRACE_CALLERS : 0) |
+                    (options->tables.count ? TRACE_PROBED : 0),
+        .target = session->target->description,
+        .host = machine->nodename,
+        .kernel = machine->release,
+        .writer = "kiri-sampled " KIRI_VERSION,
+    };
+
+    uname(machine);
+    (void)!getrandom(&header.recording_id, sizeof(header.recording_id), GRND_INSECURE);
+    return header;
+}
+
+/* The earlier trace is moved aside last, so that a run that cannot start leaves it alone. */
+static bool start(struct session *session, const struct trace_header *header, struct error *error)
+{
+    session->began = monotonic_now();
+    session->source->operations->set_sampling(session->source, true);
+    if (session->target->kind == TARGET_COMMAND &&
+        !command_release(&session->target->command, error))
+        return false;
+    if (!recorder_start(session->recorder, header, session->began, error))
+        return false;
+
+    /* This thread alone: a busy target must not keep it from the ring. */
+    setpriority(PRIO_PROCESS, gettid(), DRAINING_NICENESS);
+    return true;
+}
+
+static void record_own_tables(struct session *session, uint64_t now)
+{
+    struct recorder_progress progress = recorder_progress(session->recorder);
+
+    ledger_record_own(&session->ledger, now,
+                      &(struct own_tables){progress.stacks, progress.locations,
+                                           walker_rule_statistics(session->collector.walker)});
+}
+
+static void print_tables(struct session *session)
+{
+    status_line_clear();
+    record_own_tables(session, monotonic_now());
+    ledger_print(&session->ledger, stderr);
+    instruments_notify(&session->instruments, print);
+}
+
+static bool should_stop(struct session *session, uint64_t now)
+{
+    for (struct received_signal signal; (signal = signals_take(session->signal_fd)).number;) {
+        if (signal.number != SIGUSR1) {
+            session->stopped_by = signal;
+            return true;
+        }
+        print_tables(session);
+    }
+    return (session->options->duration && now >= session->began + session->options->duration) ||
+           target_has_ended(session->target);
+}
+
+static uint64_t earlier(uint64_t one, uint64_t other)
+{
+    return one < other ? one : other;
+}
+
+static void rest(struct session *session, uint64_t until)
+{
+    const struct source *source = session->source;
+
+    until = earlier(until, source->deadline);
+    if (session->options->duration)
+        until = earlier(until, session->began + session->options->duration);
+    signals_wait(session->signal_fd, target_wake_fd(session->target), source->wake_fd, until);
+
+    struct timespec earliest = timespec_of(earlier(until, source->rest_until));
+    if (monotonic_now() < nanoseconds_of(earliest))
+        clock_nanosleep(CLOCK_MONOTONIC, TIMER_ABSTIME, &earliest, NULL);
+}
+
+/* The first multiple of `interval` since the start that lies after `now`; never if it is 0. */
+static uint64_t next_due(const struct session *session, uint64_t interval, uint64_t now)
+{
+    return interval ? now + interval - (now - session->began) % interval : UINT64_MAX;
+}
+
+/* A failure to write ends the loop too, and is reported when the recorder finishes. */
+static bool run(struct session *session, struct error *error)
+{
+    uint64_t now = session->began, batch_due = now;
+    uint64_t collect_due = next_due(session, COLLECT_INTERVAL, now);
+    uint64_t rotation_due = next_due(session, session->options->rotate, now);
+
+    for (; !should_stop(session, monotonic_now());
+         rest(session, earlier(batch_due, rotation_due))) {
+        now = collector_drain(&session->collector);
+        if (now >= earlier(collect_due, rotation_due)) {
+            collect_due = next_due(session, COLLECT_INTERVAL, now);
+            collector_settle(&session->collector, now);
+            record_own_tables(session, now);
+            if (!instruments_collect(&session->instruments, now, error))
+                return false;
+        }
+        if (now >= rotation_due) {
+            rotation_due = next_due(session, session->options->rotate, now);
+            recorder_rotate(session->recorder, now);
+        }
+        if (now >= batch_due) {
+            struct recorder_progress progress = recorder_progress(session->recorder);
+
+            batch_due = next_due(session, BATCH_INTERVAL, now);
+            if (!recorder_advance(session->recorder, now))
+                break;
+            collector_refresh(&session->collector, now);
+            status_line_show(now - session->began, progress.samples, progress.lost, progress.bytes);
+        }
+    }
+    return true;
+}
+
+/* Keeps the first failure's message. */
+static bool stop(struct session *session, bool succeeded, struct error *error)
+{
+    struct error later;
+
+    status_line_clear();
+    session->source->operations->set_sampling(session->source, false);
+    session->ended = collector_drain(&session->collector);
+    collector_settle(&session->collector, session->ended);
+    succeeded &=
+        instruments_detach(&session->instruments, session->ended, succeeded ? error : &later);
+
+    recorder_advance(session->recorder, session->ended);
+    recorder_catch_up(session->recorder);
+    record_own_tables(session, session->ended);
+    return recorder_finish(session->recorder, session->ended, succeeded ? error : &later) &&
+           succeeded;
+}
+
+bool session_record(struct session *session, struct error *error)
+{
+    struct utsname machine;
+    struct error later;
+
+    if (instruments_init(&session->instruments, session->options, session->recorder, error) &&
+        open_source(session, error) && attach(session, error)) {
+        struct trace_header header = describe(session, &machine);
+
+        if (start(session, &header, error))
+            return stop(session, run(session, error), error);
+    }
+    command_cancel(&session->target->command);
+    instruments_detach(&session->instruments, monotonic_now(), &later);
+    return false;
+}

@@ -1,0 +1,41 @@
+#include "daemon/source/bpf_message.h"
+
+_Static_assert((int)MAX_REGIONS <= (int)CAPTURE_MAX_REGIONS, "a capture holds every region");
+
+static void read_sample(const struct stack_message *message, struct event_sample *sample)
+{
+    const uint8_t *data = message->data + message->kernel_frame_count * sizeof(uint64_t);
+    struct capture *capture = &sample->capture;
+
+    *sample = (struct event_sample){
+        .weight = message->weight,
+        .state = message->header.kind == MESSAGE_RUNNING ? TRACE_RUNNING : TRACE_WAITING,
+        .marker = message->header.preempted ? TRACE_PREEMPTED : NULL,
+        .kernel_frame_count = message->kernel_frame_count,
+        .kernel_frames = (const uint64_t *)message->data,
+        .has_user_side = message->registers[REGISTER_PC] != 0,
+        .capture = {.time = message->header.time,
+                    .registers.known = ALL_REGISTERS,
+                    .region_count = message->region_count},
+    };
+    memcpy(capture->registers.value, message->registers, sizeof(capture->registers.value));
+    for (size_t i = 0; i < capture->region_count; i++) {
+        const struct region_header *region = &message->regions[i];
+
+        capture->regions[i] =
+            (struct stack_region){region->address, region->size, data, region->cut};
+        data += region->size;
+    }
+}
+
+void event_from_message(const struct message_header *message, struct event *event)
+{
+    event->kind = message->kind == MESSAGE_WAIT_END     ? EVENT_WAIT_END
+                  : message->kind == MESSAGE_WAIT_BEGIN ? EVENT_WAIT_BEGIN
+                                                        : EVENT_SAMPLE;
+    event->time = message->time;
+    event->pid = message->pid;
+    event->tid = message->tid;
+    if (event->kind != EVENT_WAIT_END)
+        read_sample((const struct stack_message *)message, &event->sample);
+}

@@ -1,0 +1,56 @@
+#include "daemon/source/bpf_ring.h"
+
+#include <linux/bpf.h>
+#include <sys/mman.h>
+#include <unistd.h>
+
+bool bpf_ring_map(struct bpf_ring *ring, int fd, size_t size)
+{
+    size_t page = getpagesize();
+    void *consumer = mmap(NULL, page, PROT_READ | PROT_WRITE, MAP_SHARED, fd, 0);
+
+    if (consumer == MAP_FAILED)
+        return false;
+
+    void *producer = mmap(NULL, page + 2 * size, PROT_READ, MAP_SHARED, fd, page);
+    if (producer == MAP_FAILED) {
+        munmap(consumer, page);
+        return false;
+    }
+    *ring = (struct bpf_ring){consumer, producer, size};
+    return true;
+}
+
+void bpf_ring_unmap(struct bpf_ring *ring)
+{
+    if (!ring->consumer)
+        return;
+    munmap(ring->consumer, getpagesize());
+    munmap((void *)ring->producer, getpagesize() + 2 * ring->size);
+    ring->consumer = NULL;
+}
+
+static const uint32_t *oldest_header(const struct bpf_ring *ring)
+{
+    const uint8_t *data = (const uint8_t *)ring->producer + getpagesize();
+
+    return (const uint32_t *)(data + (*ring->consumer & (ring->size - 1)));
+}
+
+const void *bpf_ring_peek(const struct bpf_ring *ring, bool *busy)
+{
+    *busy = false;
+    if (*ring->consumer == __atomic_load_n(ring->producer, __ATOMIC_ACQUIRE))
+        return NULL;
+
+    const uint32_t *header = oldest_header(ring);
+    *busy = __atomic_load_n(header, __ATOMIC_ACQUIRE) & BPF_RINGBUF_BUSY_BIT;
+    return *busy ? NULL : (const uint8_t *)header + BPF_RINGBUF_HDR_SZ;
+}
+
+void bpf_ring_pop(struct bpf_ring *ring)
+{
+    uint64_t size = (BPF_RINGBUF_HDR_SZ + *oldest_header(ring) + 7) & ~UINT64_C(7);
+
+    __atomic_store_n(ring->consumer, *ring->consumer + size, __ATOMIC_RELEASE);
+}

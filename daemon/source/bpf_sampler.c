@@ -1,0 +1,93 @@
+#include "daemon/source/bpf_sampler.h"
+
+#include <errno.h>
+#include <stdio.h>
+#include <sys/stat.h>
+
+#include "lib/base/units.h"
+
+#define KERNEL_BTF "/sys/kernel/btf/vmlinux"
+#define DEBUG_VARIABLE "KIRI_DEBUG_BPF"
+
+enum {
+    MAX_WAITING_THREADS = 1 << 16,
+    WINDOWS_A_SECOND = 8
+};
+
+static int print_libbpf(enum libbpf_print_level level, const char *format, va_list arguments)
+{
+    return level <= LIBBPF_INFO && getenv(DEBUG_VARIABLE) ? vfprintf(stderr, format, arguments) : 0;
+}
+
+bool bpf_step_failed(const char *step, struct error *error)
+{
+    const char *remedy = "Linux 5.15 or later is needed; set " DEBUG_VARIABLE "=1 for details";
+    int cause = errno;
+
+    if (cause == EMFILE)
+        remedy = "raise the limit with ulimit -n";
+    else if (geteuid() != 0 && (cause == EPERM || cause == EACCES))
+        remedy = "run with sudo";
+    else if (cause == EPERM)
+        remedy = "a container needs CAP_BPF, CAP_PERFMON, and a seccomp profile that allows bpf "
+                 "and perf_event_open";
+    else if (access(KERNEL_BTF, R_OK) != 0)
+        remedy = "the kernel must offer " KERNEL_BTF " (CONFIG_DEBUG_INFO_BTF)";
+    errno = cause;
+    return fail(error, "cannot %s: %m; %s", step, remedy);
+}
+
+/* A tenth of a second of ordinary stacks from every CPU, and never just a few of the largest. */
+static size_t ring_size(const struct options *options, size_t cpus)
+{
+    size_t size = 16 * MIB;
+
+    while (size < 64 * MIB && size < cpus * options->frequency / 10 * 16 * KIB)
+        size *= 2;
+    while (size < 16 * options->max_stack)
+        size *= 2;
+    return size;
+}
+
+static void configure(struct sampler_bpf *bpf, const struct options *options, uint64_t cgroup_id)
+{
+    int cpus = libbpf_num_possible_cpus();
+    size_t size = ring_size(options, cpus);
+    struct stat namespace = {0};
+
+    stat("/proc/self/ns/pid", &namespace);
+    bpf->rodata->pid_namespace = namespace.st_ino;
+    bpf->rodata->follow_mode = options->target == TARGET_ALL      ? FOLLOW_ALL
+                               : options->target == TARGET_CGROUP ? FOLLOW_CGROUP
+                                                                  : FOLLOW_MARKED;
+    bpf->rodata->cgroup_id = cgroup_id;
+    bpf->rodata->max_stack = options->max_stack;
+    bpf->rodata->wake_threshold = size / 8;
+    bpf->rodata->waits_a_window = options->frequency / WINDOWS_A_SECOND + WINDOWS_A_SECOND;
+
+    bpf_map__set_max_entries(bpf->maps.ring, size);
+    bpf_map__set_max_entries(bpf->maps.scratch, cpus);
+    bpf_map__set_value_size(bpf->maps.scratch, SCRATCH_SIZE(options->max_stack));
+    bpf_map__set_max_entries(bpf->maps.waits, options->wall ? MAX_WAITING_THREADS : 1);
+
+    bpf_program__set_autoload(bpf->progs.on_fork, options->target != TARGET_ALL);
+    bpf_program__set_autoload(bpf->progs.on_rename, options->target == TARGET_CGROUP);
+    bpf_program__set_autoload(bpf->progs.on_switch, options->wall);
+    bpf_program__set_autoload(bpf->progs.on_scan, options->wall);
+}
+
+struct sampler_bpf *bpf_sampler_load(const struct options *options, uint64_t cgroup_id,
+                                     struct error *error)
+{
+    libbpf_set_print(print_libbpf);
+
+    struct sampler_bpf *bpf = sampler_bpf__open();
+    if (bpf) {
+        configure(bpf, options, cgroup_id);
+        if (sampler_bpf__load(bpf) == 0 && sampler_bpf__attach(bpf) == 0)
+            return bpf;
+    }
+    bpf_step_failed("load the BPF programs", error);
+    sampler_bpf__destroy(bpf);
+    return NULL;
+}

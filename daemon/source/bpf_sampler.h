@@ -1,0 +1,17 @@
+/* Loads the sampler's BPF programs, set up for a run's options. */
+#pragma once
+
+#include "bpf/events.h"
+#include "daemon/options.h"
+#include "lib/base/error.h"
+
+/* NOLINTBEGIN: generated */
+#include "sampler.skel.h"
+/* NOLINTEND */
+
+/* All programs but the timer's are attached, and nothing is sampled yet. */
+struct sampler_bpf *bpf_sampler_load(const struct options *options, uint64_t cgroup_id,
+                                     struct error *error);
+
+/* Fails with the message for a step of setting up BPF that has left its cause in errno. */
+bool bpf_step_failed(const char *step, struct error *error);

@@ -1,0 +1,243 @@
+/* Samples through BPF: a timer on every CPU runs a program that passes over unfollowed tasks. */
+#include <bpf/bpf.h>
+#include <errno.h>
+#include <sys/epoll.h>
+#include <sys/ioctl.h>
+
+#include "daemon/source/bpf_message.h"
+#include "daemon/source/bpf_ring.h"
+#include "daemon/source/perf_ring.h"
+#include "daemon/source/source.h"
+#include "daemon/source/wait_scan.h"
+#include "lib/base/clock.h"
+
+enum {
+    PROCESS_RING_SIZE = 512 << 10,
+    LARGEST_PROCESS_RECORD = 8 << 10,
+    LEAST_TICKS_A_PERIOD = 32,
+};
+
+#define PERIOD_LIFETIME (200 * MILLISECOND)
+
+/* Any process on the machine can wake the daemon, which then rests longer. */
+#define REST_AFTER_NEWS (1 * MILLISECOND)
+#define REST_AFTER_NOISE (10 * MILLISECOND)
+
+struct timer {
+    int fd;
+    struct perf_ring ring;
+};
+
+struct bpf_source {
+    struct source source;
+    const struct options *options;
+    struct sampler_bpf *bpf;
+    struct bpf_ring ring;
+    VECTOR(struct timer) timers;
+    struct perf_consumer consumer;
+    struct wait_scan scan;
+    uint64_t period_due;
+    uint64_t reported_lost_samples, reported_lost_waits;
+};
+
+static struct bpf_source *bpf_source_of(struct source *source)
+{
+    return CONTAINER_OF(source, struct bpf_source, source);
+}
+
+static bool follows(struct perf_consumer *consumer, pid_t pid)
+{
+    struct bpf_source *self = CONTAINER_OF(consumer, struct bpf_source, consumer);
+
+    if (pid <= 0 || pid >= PID_LIMIT)
+        return false;
+    return self->options->target == TARGET_ALL ||
+           (__atomic_load_n(&self->bpf->bss->marked[pid / 64], __ATOMIC_RELAXED) >> pid % 64 & 1);
+}
+
+static bool follow(struct source *source, pid_t pid, bool held, struct error *error)
+{
+    (void)held;
+    (void)error;
+    __atomic_fetch_or(&bpf_source_of(source)->bpf->bss->marked[pid % PID_LIMIT / 64],
+                      UINT64_C(1) << pid % 64, __ATOMIC_SEQ_CST);
+    return true;
+}
+
+static void set_sampling(struct source *source, bool on)
+{
+    __atomic_store_n(&bpf_source_of(source)->bpf->bss->sampling, on, __ATOMIC_SEQ_CST);
+}
+
+static void set_hints(struct source *source, pid_t pid, const struct stack_hints *hints)
+{
+    int map = bpf_map__fd(bpf_source_of(source)->bpf->maps.hints);
+
+    if (memcmp(hints, &(struct stack_hints){0}, sizeof(*hints)) == 0)
+        bpf_map_delete_elem(map, &pid);
+    else
+        bpf_map_update_elem(map, &pid, hints, BPF_ANY);
+}
+
+static void change_period(struct bpf_source *self, uint64_t now)
+{
+    uint64_t period, least_lifetime;
+
+    /* BPF notices a restart of the timer by the new value. */
+    do
+        period = varied_period(self->options->frequency);
+    while (period == self->consumer.period);
+
+    self->bpf->bss->period = self->consumer.period = period;
+    vector_each (timer, &self->timers)
+        ioctl(timer->fd, PERF_EVENT_IOC_PERIOD, &period);
+    least_lifetime = LEAST_TICKS_A_PERIOD * period;
+    self->period_due = now + (least_lifetime > PERIOD_LIFETIME ? least_lifetime : PERIOD_LIFETIME);
+}
+
+static void report_loss(struct bpf_source *self, enum trace_loss_cause cause, const __u64 *counter,
+                        uint64_t *reported, uint64_t now)
+{
+    uint64_t total = __atomic_load_n(counter, __ATOMIC_RELAXED);
+    struct event loss = loss_event(now, cause, total - *reported);
+
+    if (loss.loss.count)
+        event_queue_push(&self->consumer.queue, &loss);
+    *reported = total;
+}
+
+/*
+ * Messages from two CPUs may be slightly out of order. That is harmless: until its message is in
+ * the ring a thread stays in the interrupt, and no later event can concern the code on its stack.
+ */
+static void merge_messages(struct bpf_source *self, uint64_t horizon, struct event_sink *sink)
+{
+    const struct message_header *message;
+    struct event event;
+    bool busy;
+
+    while ((message = bpf_ring_peek(&self->ring, &busy)) || busy) {
+        if (busy)
+            continue; /* for microseconds, with interrupts off */
+        if (message->time > horizon)
+            break;
+        event_queue_release(&self->consumer.queue, message->time, sink);
+        event_from_message(message, &event);
+        sink->handle(sink, &event);
+        bpf_ring_pop(&self->ring);
+    }
+    event_queue_release(&self->consumer.queue, horizon, sink);
+}
+
+static uint64_t drain(struct source *source, struct event_sink *sink)
+{
+    struct bpf_source *self = bpf_source_of(source);
+    struct sampler_bpf *bpf = self->bpf;
+    struct epoll_event woken[64];
+    bool scanning = self->options->wall && bpf->bss->sampling;
+
+    while (epoll_wait(source->wake_fd, woken, COUNT_OF(woken), 0) == COUNT_OF(woken))
+        continue;
+    if (scanning && monotonic_now() >= self->scan.due)
+        wait_scan_run(&self->scan, bpf, &self->consumer.queue);
+
+    uint64_t now = monotonic_now(), pushed = self->consumer.queue.pushed;
+    uint64_t consumed = *self->ring.consumer;
+    if (now >= self->period_due)
+        change_period(self, now);
+    vector_each (timer, &self->timers)
+        perf_ring_drain(&timer->ring, &self->consumer);
+    report_loss(self, TRACE_LOST_RING_FULL, &bpf->bss->lost_samples, &self->reported_lost_samples,
+                now);
+    report_loss(self, TRACE_LOST_WAITS, &bpf->bss->lost_waits, &self->reported_lost_waits, now);
+    merge_messages(self, now, sink);
+
+    bool had_news = self->consumer.queue.pushed != pushed ||
+                    *self->ring.consumer - consumed >= bpf->rodata->wake_threshold / 2;
+    source->rest_until = now + (had_news ? REST_AFTER_NEWS : REST_AFTER_NOISE);
+    source->deadline = scanning ? self->scan.due : UINT64_MAX;
+    return now;
+}
+
+static void close_source(struct source *source)
+{
+    struct bpf_source *self = bpf_source_of(source);
+
+    vector_each (timer, &self->timers) {
+        perf_ring_unmap(&timer->ring);
+        close(timer->fd);
+    }
+    vector_deinit(&self->timers);
+    event_queue_deinit(&self->consumer.queue);
+    bpf_ring_unmap(&self->ring);
+    sampler_bpf__destroy(self->bpf);
+    close_variable(&source->wake_fd);
+    free(self);
+}
+
+static const struct source_operations operations = {follow, set_sampling, drain, set_hints,
+                                                    close_source};
+
+/* Edge-triggered, as the BPF ring counts as readable from its first byte. */
+static bool wake_on(struct bpf_source *self, int fd)
+{
+    struct epoll_event event = {.events = EPOLLIN | EPOLLET};
+
+    return epoll_ctl(self->source.wake_fd, EPOLL_CTL_ADD, fd, &event) == 0;
+}
+
+/* By CPU rather than by thread: a new period would not reach the events that threads inherit. */
+static bool open_timers(struct bpf_source *self, struct error *error)
+{
+    struct perf_event_attr attributes = timer_attributes(self->consumer.period);
+    int program = bpf_program__fd(self->bpf->progs.on_tick);
+
+    for (int cpu = 0; cpu < libbpf_num_possible_cpus(); cpu++) {
+        int fd = perf_event_open(&attributes, -1, cpu);
+
+        if (fd < 0 && errno == ENODEV)
+            continue; /* offline */
+        if (fd < 0)
+            return bpf_step_failed("open a perf_event timer", error);
+        vector_push(&self->timers, (struct timer){.fd = fd});
+        if (!perf_ring_map(&self->timers.items[self->timers.count - 1].ring, fd, PROCESS_RING_SIZE))
+            return fail(error, "cannot map a perf_event ring: %m; raise ulimit -l, or use sudo");
+        if (!wake_on(self, fd) || ioctl(fd, PERF_EVENT_IOC_SET_BPF, program) != 0 ||
+            ioctl(fd, PERF_EVENT_IOC_ENABLE, 0) != 0)
+            return bpf_step_failed("start a perf_event timer", error);
+    }
+    return true;
+}
+
+static bool set_up(struct bpf_source *self, uint64_t cgroup_id, struct error *error)
+{
+    self->bpf = bpf_sampler_load(self->options, cgroup_id, error);
+    if (!self->bpf)
+        return false;
+
+    int ring_fd = bpf_map__fd(self->bpf->maps.ring);
+    self->source.wake_fd = epoll_create1(EPOLL_CLOEXEC);
+    if (self->source.wake_fd < 0 || !wake_on(self, ring_fd) ||
+        !bpf_ring_map(&self->ring, ring_fd, bpf_map__max_entries(self->bpf->maps.ring)))
+        return bpf_step_failed("map the BPF ring", error);
+    change_period(self, monotonic_now());
+    return open_timers(self, error);
+}
+
+struct source *bpf_source_open(const struct options *options, uint64_t cgroup_id,
+                               struct error *error)
+{
+    struct bpf_source *self = allocate(1, sizeof(*self));
+
+    self->source = (struct source){.operations = &operations,
+                                   .features = options->wall ? TRACE_WALL : 0,
+                                   .max_stack = options->max_stack,
+                                   .wake_fd = -1};
+    self->options = options;
+    self->consumer.follows = follows;
+    self->consumer.largest_record = LARGEST_PROCESS_RECORD;
+    if (set_up(self, cgroup_id, error))
+        return &self->source;
+    close_source(&self->source);
+    return NULL;
+}

@@ -1,0 +1,56 @@
+#include "daemon/source/wait_scan.h"
+
+#include <bpf/bpf.h>
+
+#include "daemon/source/bpf_message.h"
+#include "daemon/source/source.h"
+#include "lib/base/clock.h"
+
+enum {
+    SCANS_A_SECOND = 50,
+    REST_FACTOR = 20, /* however many threads there are, scans get a twentieth of a core */
+};
+
+static bool is_still_waiting(struct sampler_bpf *bpf, const struct scan_message *message)
+{
+    struct wait_state now;
+
+    return bpf_map_lookup_elem(bpf_map__fd(bpf->maps.waits), &message->wait_key, &now) == 0 &&
+           now.since == message->wait_since;
+}
+
+static void queue_waiting_thread(struct sampler_bpf *bpf, const struct scan_message *message,
+                                 uint64_t interval, struct event_queue *queue)
+{
+    const struct region_header *wanted = &message->stack.regions[0];
+    AUTO_FREE uint8_t *bytes = reallocate(NULL, wanted->size, 1);
+    struct event event;
+
+    event_from_message(&message->stack.header, &event);
+    if (event.kind == EVENT_SAMPLE)
+        event.sample.weight = interval;
+
+    /* The stack of a thread that has woken is another one; it is then known by its pc alone. */
+    size_t size = process_read(event.tid, wanted->address, bytes, wanted->size);
+    if (is_still_waiting(bpf, message)) {
+        event.sample.capture.region_count = 1;
+        event.sample.capture.regions[0] =
+            (struct stack_region){wanted->address, size, bytes, wanted->cut};
+    }
+    event_queue_push(queue, &event);
+}
+
+void wait_scan_run(struct wait_scan *scan, struct sampler_bpf *bpf, struct event_queue *queue)
+{
+    uint64_t now = monotonic_now(), busy_before = read_clock(CLOCK_THREAD_CPUTIME_ID);
+    AUTO_CLOSE int fd = bpf_iter_create(bpf_link__fd(bpf->links.on_scan));
+    struct scan_message message;
+
+    while (fd >= 0 && read(fd, &message, sizeof(message)) == sizeof(message))
+        queue_waiting_thread(bpf, &message, scan->previous ? now - scan->previous : 0, queue);
+
+    uint64_t rest = REST_FACTOR * (read_clock(CLOCK_THREAD_CPUTIME_ID) - busy_before);
+    uint64_t interval = varied_period(SCANS_A_SECOND);
+    scan->previous = now;
+    scan->due = now + (rest > interval ? rest : interval);
+}
