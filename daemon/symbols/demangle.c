@@ -2,7 +2,6 @@
 
 #include <libiberty/demangle.h>
 #include <setjmp.h>
-#include <stdbool.h>
 
 #include "lib/base/vector.h"
 
@@ -138,7 +137,7 @@ char *demangle(const char *linker_name)
     enum body_kind kind;
     char *stem = format_string("%.*s", (int)stem_length(linker_name, &kind), linker_name);
 
-    if (stem[0] != '_' || (stem[1] != 'Z' && stem[1] != 'R'))
+    if (!is_mangled(stem))
         return stem;
 
     AUTO_FREE char *mangled = stem;

@@ -77,20 +77,10 @@ static bool find_storage(const struct elf_file *file, const struct elf_section *
     return budget_allows(size);
 }
 
-size_t elf_section_size(const struct elf_file *file, const struct elf_section *section)
+static bool copy_contents(const struct elf_file *file, struct storage storage, void *to)
 {
-    struct storage storage;
+    size_t size = storage.size;
 
-    return find_storage(file, section, &storage) ? storage.size : 0;
-}
-
-bool elf_section_copy(const struct elf_file *file, const struct elf_section *section, void *to,
-                      size_t size)
-{
-    struct storage storage;
-
-    if (!find_storage(file, section, &storage) || storage.size != size)
-        return false;
     if (storage.method == STORED_PLAIN)
         return elf_file_read(file, storage.offset, to, size);
 
@@ -109,14 +99,19 @@ bool elf_section_copy(const struct elf_file *file, const struct elf_section *sec
 
 void *elf_section_read(const struct elf_file *file, const struct elf_section *section, size_t *size)
 {
-    *size = elf_section_size(file, section);
+    struct storage storage;
 
-    void *bytes = allocate(*size + 1, 1);
-    if (*size && elf_section_copy(file, section, bytes, *size))
-        return bytes;
-    free(bytes);
     *size = 0;
-    return NULL;
+    if (!find_storage(file, section, &storage))
+        return NULL;
+
+    void *bytes = allocate(storage.size + 1, 1);
+    if (!copy_contents(file, storage, bytes)) {
+        free(bytes);
+        return NULL;
+    }
+    *size = storage.size;
+    return bytes;
 }
 
 const struct elf_section *elf_file_section(const struct elf_file *file, const char *name)

@@ -8,6 +8,7 @@
 #include <string.h>
 
 #include "daemon/process/object_file.h"
+#include "lib/base/cursor.h"
 
 struct elf_section {
     const char *name;
@@ -38,14 +39,10 @@ void elf_file_close(struct elf_file *file);
 /* A section with contents, or NULL. ".debug_info" also finds ".zdebug_info". */
 const struct elf_section *elf_file_section(const struct elf_file *file, const char *name);
 
-/* The size once decompressed; 0 if `section` is NULL, damaged or past the limits. */
-size_t elf_section_size(const struct elf_file *file, const struct elf_section *section);
-
-/* Decompresses into `to`, which holds the `size` bytes that `elf_section_size` asked for. */
-bool elf_section_copy(const struct elf_file *file, const struct elf_section *section, void *to,
-                      size_t size);
-
-/* Both steps: a copy that is followed by a NUL, for the caller to free; or NULL and size 0. */
+/*
+ * The contents, decompressed and followed by a NUL, for the caller to free. NULL, with size 0, if
+ * `section` is NULL, damaged or past the limits.
+ */
 void *elf_section_read(const struct elf_file *file, const struct elf_section *section,
                        size_t *size);
 
@@ -63,4 +60,10 @@ static inline size_t elf_file_word_size(const struct elf_file *file)
 static inline bool build_id_equal(const struct build_id *left, const struct build_id *right)
 {
     return left->size == right->size && memcmp(left->bytes, right->bytes, left->size) == 0;
+}
+
+static inline struct cursor bytes_from(struct cursor whole, uint64_t offset)
+{
+    cursor_take(&whole, offset);
+    return whole;
 }

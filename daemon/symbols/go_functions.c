@@ -1,7 +1,6 @@
 #include "daemon/symbols/go_functions.h"
 
 #include "daemon/symbols/budget.h"
-#include "lib/base/cursor.h"
 
 #define MAGIC_1_18 0xfffffff0
 #define MAGIC_1_20 0xfffffff1
@@ -16,12 +15,6 @@ struct table_header {
 bool go_built(const struct elf_file *file)
 {
     return elf_file_section(file, ".go.buildinfo");
-}
-
-static struct cursor cursor_from(struct cursor whole, uint64_t offset)
-{
-    cursor_take(&whole, offset);
-    return whole;
 }
 
 char *go_functions_collect(const struct elf_file *file, symbol_list *symbols)
@@ -41,12 +34,12 @@ char *go_functions_collect(const struct elf_file *file, symbol_list *symbols)
         return bytes;
 
     /* Pairs of an entry address and a record's offset, and then the last function's end. */
-    struct cursor functions = cursor_from(whole, header.functions), index = functions;
+    struct cursor functions = bytes_from(whole, header.functions), index = functions;
     uint64_t entry = cursor_integer(&index, 4);
     for (uint64_t i = 0; i < header.function_count; i++) {
-        struct cursor record = cursor_from(functions, cursor_integer(&index, 4) + sizeof(uint32_t));
+        struct cursor record = bytes_from(functions, cursor_integer(&index, 4) + sizeof(uint32_t));
         struct cursor name =
-            cursor_from(cursor_from(whole, header.names), cursor_integer(&record, 4));
+            bytes_from(bytes_from(whole, header.names), cursor_integer(&record, 4));
         uint64_t end = cursor_integer(&index, 4);
 
         if (index.failed || record.failed || name.failed || end < entry)

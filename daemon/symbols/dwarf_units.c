@@ -1,0 +1,169 @@
+#include "daemon/symbols/dwarf_units.h"
+
+#include "daemon/symbols/budget.h"
+#include "daemon/symbols/debug_file.h"
+#include "daemon/symbols/dwarf_split.h"
+
+enum {
+    MEMORY_FOR_EACH_UNIT = 2048, /* libdw's */
+    RANGES_FOR_EACH_BYTE = 4,
+};
+
+struct dwarf_unit {
+    struct dwarf_units *units;
+    Dwarf_Die root; /* the skeleton, if it is split */
+    struct dwarf_image *split;
+    struct scopes *scopes;
+    struct source_lines *lines;
+};
+
+struct dwarf_units {
+    const struct object_file *object;
+    struct dwarf_image *own, *shared;
+    struct dwarf_package package;
+    struct range_reader reader;
+    VECTOR(Dwarf_CU *) handles; /* of `own` */
+    range_list ranges;          /* whose owners are in `handles` */
+    struct intern_table opened; /* handles */
+    VECTOR(struct dwarf_unit *) by_opened;
+};
+
+static void allow_ranges(struct dwarf_units *units, const struct dwarf_image *image)
+{
+    units->reader.ranges_left += RANGES_FOR_EACH_BYTE * image->sections.bytes[DWARF_INFO].left;
+}
+
+/* Counted from the headers alone, before libdw allocates for any. */
+static bool has_room_for_units(const struct dwarf_image *image)
+{
+    uint64_t count = 0;
+
+    for (Dwarf_Off at = 0, next; dwarf_nextcu(image->dwarf, at, &next, NULL, NULL, NULL, NULL) == 0 && next > at; at = next)
+        count++;
+    return budget_allows(count * MEMORY_FOR_EACH_UNIT);
+}
+
+static struct dwarf_image *open_image(const struct elf_file *file)
+{
+    struct dwarf_sections sections = dwarf_sections_read(file, "");
+
+    /* dwz may have shared only strings, and libdw takes no file that has nothing else. */
+    if (!sections.bytes[DWARF_INFO].left)
+        sections.bytes[DWARF_FRAME] = cursor_over("", 1);
+
+    struct dwarf_image *image = dwarf_image_create(sections);
+    if (image && has_room_for_units(image))
+        return image;
+    dwarf_image_close(image);
+    return NULL;
+}
+
+struct dwarf_units *dwarf_units_open(const struct object_file *object, const struct elf_file *file)
+{
+    struct dwarf_image *own = open_image(file);
+
+    if (!own)
+        return NULL;
+
+    struct dwarf_units *units = allocate(1, sizeof(*units));
+    *units = (struct dwarf_units){.object = object, .own = own, .reader.file = file};
+    allow_ranges(units, own);
+
+    struct elf_file *shared = debug_file_find_shared(object, file);
+    units->shared = shared ? open_image(shared) : NULL;
+    elf_file_close(shared);
+    if (units->shared)
+        dwarf_setalt(own->dwarf, units->shared->dwarf);
+
+    /* Not from .debug_aranges, which clang and Go leave out. */
+    Dwarf_CU *handle = NULL;
+    for (Dwarf_Die root; dwarf_get_units(own->dwarf, handle, &handle, NULL, NULL, &root, NULL) == 0;) {
+        range_reader_read(&units->reader, &root, 0, units->handles.count, &units->ranges);
+        vector_push(&units->handles, handle);
+    }
+    range_list_sort(&units->ranges);
+    return units;
+}
+
+void dwarf_units_close(struct dwarf_units *units)
+{
+    if (!units)
+        return;
+    /* A split unit is listed again, later, under its other half's handle. */
+    for (size_t i = units->by_opened.count; i-- > 0;) {
+        struct dwarf_unit *unit = units->by_opened.items[i];
+
+        if (*(Dwarf_CU *const *)intern_key(&units->opened, i, NULL) != unit->root.cu)
+            continue;
+        scopes_free(unit->scopes);
+        source_lines_close(unit->lines);
+        dwarf_image_close(unit->split);
+        free(unit);
+    }
+    vector_deinit(&units->by_opened);
+    intern_deinit(&units->opened);
+    vector_deinit(&units->ranges);
+    vector_deinit(&units->handles);
+    dwarf_package_deinit(&units->package);
+    dwarf_image_close(units->own);
+    dwarf_image_close(units->shared);
+    free(units);
+}
+
+struct dwarf_unit *dwarf_units_of(struct dwarf_units *units, Dwarf_CU *handle)
+{
+    bool added;
+    uint32_t id = intern(&units->opened, &handle, sizeof(handle), &added);
+
+    if (added) {
+        struct dwarf_unit *unit = allocate(1, sizeof(*unit));
+
+        unit->units = units;
+        dwarf_cu_die(handle, &unit->root, NULL, NULL, NULL, NULL, NULL, NULL);
+        vector_push(&units->by_opened, unit);
+    }
+    return units->by_opened.items[id];
+}
+
+struct dwarf_unit *dwarf_units_nth(struct dwarf_units *units, size_t index)
+{
+    return index < units->handles.count ? dwarf_units_of(units, units->handles.items[index]) : NULL;
+}
+
+struct dwarf_unit *dwarf_units_at(struct dwarf_units *units, uint64_t address)
+{
+    const struct range *found = range_list_find(&units->ranges, address);
+
+    return found ? dwarf_units_nth(units, found->owner) : NULL;
+}
+
+struct scopes *dwarf_unit_scopes(struct dwarf_unit *unit)
+{
+    struct dwarf_units *units = unit->units;
+    Dwarf_Addr base = 0;
+    Dwarf_Die root;
+
+    if (unit->scopes)
+        return unit->scopes;
+    if (dwarf_cu_getdwarf(unit->root.cu) == units->own->dwarf)
+        unit->split = dwarf_split_open(units->object, units->own, &units->package, &unit->root, &root);
+    if (unit->split) {
+        intern(&units->opened, &root.cu, sizeof(root.cu), NULL);
+        vector_push(&units->by_opened, unit);
+        allow_ranges(units, unit->split);
+        dwarf_lowpc(&unit->root, &base);
+    }
+    unit->scopes = scopes_read(unit->split ? root : unit->root, base, &units->reader);
+    return unit->scopes;
+}
+
+struct source_lines *dwarf_unit_lines(struct dwarf_unit *unit)
+{
+    const struct dwarf_units *units = unit->units;
+    Dwarf *dwarf = dwarf_cu_getdwarf(unit->root.cu);
+
+    if (!unit->lines)
+        unit->lines = source_lines_open(
+            units->shared && dwarf == units->shared->dwarf ? units->shared : units->own, unit->root);
+    return unit->lines;
+}
