@@ -11,4 +11,6 @@ bool budget_allows(uint64_t size);
 bool budget_allows_inflating(uint64_t compressed, uint64_t size);
 
 /* Whether one more item may be pushed. */
-#define budget_allows_push(vector) ((vector)->count < (vector)->capacity || budget_allows(2 * (vector)->capacity * sizeof(*(vector)->items)))
+#define budget_allows_push(vector)                                                                 \
+    ((vector)->count < (vector)->capacity ||                                                       \
+     budget_allows(2 * (vector)->capacity * sizeof(*(vector)->items)))

@@ -3,7 +3,8 @@
 
 #include "daemon/symbols/dwarf_units.h"
 
-/* Demangled, or else qualified by the scopes around it. For the caller to free; NULL if it has none. */
+/* Demangled, or else qualified by the scopes around it. For the caller to free; NULL if it has
+ * none. */
 char *declaration_name(struct dwarf_units *units, Dwarf_Die function);
 
 struct source_place declaration_place(struct dwarf_units *units, Dwarf_Die function);

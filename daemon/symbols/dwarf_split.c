@@ -1,5 +1,7 @@
 #include "daemon/symbols/dwarf_split.h"
 
+#include <limits.h>
+
 #include "daemon/symbols/debug_file.h"
 #include "daemon/symbols/dwarf_attribute.h"
 #include "lib/base/memory.h"
@@ -123,8 +125,9 @@ static struct dwarf_image *join(struct dwarf_sections sections, const struct dwa
     return NULL;
 }
 
-struct dwarf_image *dwarf_split_open(const struct object_file *object, const struct dwarf_image *whole,
-                                     struct dwarf_package *package, Dwarf_Die *skeleton, Dwarf_Die *root)
+struct dwarf_image *dwarf_split_open(const struct object_file *object,
+                                     const struct dwarf_image *whole, struct dwarf_package *package,
+                                     Dwarf_Die *skeleton, Dwarf_Die *root)
 {
     const char *name = attribute_string(skeleton, DW_AT_dwo_name)
                            ?: attribute_string(skeleton, DW_AT_GNU_dwo_name);

@@ -1,4 +1,5 @@
-/* -gsplit-dwarf leaves a skeleton of each unit in the object, and the rest in a .dwo or .dwp file. */
+/* -gsplit-dwarf leaves a skeleton of each unit in the object, and the rest in a .dwo or .dwp file.
+ */
 #pragma once
 
 #include "daemon/symbols/dwarf_image.h"
@@ -17,5 +18,6 @@ void dwarf_package_deinit(struct dwarf_package *package);
  * The image that holds the rest of `skeleton`, a unit of `whole`, and its root DIE; or NULL. It
  * borrows from `whole` and `package`.
  */
-struct dwarf_image *dwarf_split_open(const struct object_file *object, const struct dwarf_image *whole,
-                                     struct dwarf_package *package, Dwarf_Die *skeleton, Dwarf_Die *root);
+struct dwarf_image *dwarf_split_open(const struct object_file *object,
+                                     const struct dwarf_image *whole, struct dwarf_package *package,
+                                     Dwarf_Die *skeleton, Dwarf_Die *root);

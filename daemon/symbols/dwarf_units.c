@@ -38,7 +38,8 @@ static bool has_room_for_units(const struct dwarf_image *image)
 {
     uint64_t count = 0;
 
-    for (Dwarf_Off at = 0, next; dwarf_nextcu(image->dwarf, at, &next, NULL, NULL, NULL, NULL) == 0 && next > at; at = next)
+    for (Dwarf_Off at = 0, next;
+         dwarf_nextcu(image->dwarf, at, &next, NULL, NULL, NULL, NULL) == 0 && next > at; at = next)
         count++;
     return budget_allows(count * MEMORY_FOR_EACH_UNIT);
 }
@@ -77,7 +78,8 @@ struct dwarf_units *dwarf_units_open(const struct object_file *object, const str
 
     /* Not from .debug_aranges, which clang and Go leave out. */
     Dwarf_CU *handle = NULL;
-    for (Dwarf_Die root; dwarf_get_units(own->dwarf, handle, &handle, NULL, NULL, &root, NULL) == 0;) {
+    for (Dwarf_Die root;
+         dwarf_get_units(own->dwarf, handle, &handle, NULL, NULL, &root, NULL) == 0;) {
         range_reader_read(&units->reader, &root, 0, units->handles.count, &units->ranges);
         vector_push(&units->handles, handle);
     }
@@ -146,7 +148,8 @@ struct scopes *dwarf_unit_scopes(struct dwarf_unit *unit)
     if (unit->scopes)
         return unit->scopes;
     if (dwarf_cu_getdwarf(unit->root.cu) == units->own->dwarf)
-        unit->split = dwarf_split_open(units->object, units->own, &units->package, &unit->root, &root);
+        unit->split =
+            dwarf_split_open(units->object, units->own, &units->package, &unit->root, &root);
     if (unit->split) {
         intern(&units->opened, &root.cu, sizeof(root.cu), NULL);
         vector_push(&units->by_opened, unit);
@@ -164,6 +167,7 @@ struct source_lines *dwarf_unit_lines(struct dwarf_unit *unit)
 
     if (!unit->lines)
         unit->lines = source_lines_open(
-            units->shared && dwarf == units->shared->dwarf ? units->shared : units->own, unit->root);
+            units->shared && dwarf == units->shared->dwarf ? units->shared : units->own,
+            unit->root);
     return unit->lines;
 }

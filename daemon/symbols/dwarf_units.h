@@ -1,4 +1,5 @@
-/* All of an object's DWARF, by unit. A unit's scopes and lines are read when it is first asked for them. */
+/* All of an object's DWARF, by unit. A unit's scopes and lines are read when it is first asked for
+ * them. */
 #pragma once
 
 #include "daemon/symbols/scopes.h"
@@ -11,7 +12,8 @@ struct dwarf_unit;
 struct dwarf_units *dwarf_units_open(const struct object_file *object, const struct elf_file *file);
 void dwarf_units_close(struct dwarf_units *units);
 
-/* NULL for an address that no unit covers, and for an index past the last unit of the object's own. */
+/* NULL for an address that no unit covers, and for an index past the last unit of the object's own.
+ */
 struct dwarf_unit *dwarf_units_at(struct dwarf_units *units, uint64_t address);
 struct dwarf_unit *dwarf_units_nth(struct dwarf_units *units, size_t index);
 

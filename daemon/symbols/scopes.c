@@ -58,15 +58,18 @@ static uint32_t add_scope(struct scopes *scopes, Dwarf_Die *die, int tag, uint32
 {
     uint32_t scope = scopes->tree.count;
 
-    vector_push(&scopes->tree, (struct scope){.position = (uintptr_t)die->addr, .parent = parent, .tag = tag});
-    if (tag == DW_TAG_subprogram && (dwarf_hasattr(die, DW_AT_low_pc) || dwarf_hasattr(die, DW_AT_ranges)))
+    vector_push(&scopes->tree,
+                (struct scope){.position = (uintptr_t)die->addr, .parent = parent, .tag = tag});
+    if (tag == DW_TAG_subprogram &&
+        (dwarf_hasattr(die, DW_AT_low_pc) || dwarf_hasattr(die, DW_AT_ranges)))
         range_reader_read(scopes->reader, die, scopes->base, scope, &scopes->bodies);
     return scope;
 }
 
 /*
  * Reads `die` and its later siblings, and returns the null entry that ends them, or NULL. Going on
- * from there keeps the pass linear: asking libdw for a parent's sibling would read its children again.
+ * from there keeps the pass linear: asking libdw for a parent's sibling would read its children
+ * again.
  */
 static uint8_t *read_siblings(struct scopes *scopes, Dwarf_Die die, uint32_t parent, int depth,
                               const uint8_t *unit_end)

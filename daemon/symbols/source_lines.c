@@ -1,5 +1,7 @@
 #include "daemon/symbols/source_lines.h"
 
+#include <limits.h>
+
 #include "daemon/symbols/budget.h"
 #include "daemon/symbols/dwarf_attribute.h"
 #include "lib/base/memory.h"

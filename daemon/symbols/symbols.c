@@ -133,7 +133,8 @@ static bool rejoins_caller(const struct scopes *scopes, uint32_t scope)
 }
 
 /* Appends what is inlined at `address`, innermost first, and returns the real function's place. */
-static struct source_place add_inlined(struct symbols *symbols, uint64_t address, named_frames *names)
+static struct source_place add_inlined(struct symbols *symbols, uint64_t address,
+                                       named_frames *names)
 {
     struct dwarf_unit *unit = unit_at(symbols, address);
 
@@ -192,8 +193,9 @@ static struct trace_function unnamed_function(struct symbols *symbols, uint64_t 
         return *function;
 
     char *name = code.is_one_function ? format_string("%s+0x%" PRIx64, object, code.start)
-                 : code.start ? format_string("%s+0x%" PRIx64 "..0x%" PRIx64, object, code.start, code.end)
-                              : copy_string(object);
+                 : code.start
+                     ? format_string("%s+0x%" PRIx64 "..0x%" PRIx64, object, code.start, code.end)
+                     : copy_string(object);
     *function = make_function(symbols, TRACE_UNNAMED, name, (struct source_place){"", 0});
     return *function;
 }

@@ -1,15 +1,15 @@
 /*
  * name_tool addresses FILE [ROOT]   names the hexadecimal addresses on standard input
  * name_tool inlined FILE [ROOT]     lists the functions that were inlined
- * name_tool kernel [KALLSYMS]       names kernel addresses
+ * name_tool kernel                  names kernel addresses
  * name_tool demangle                demangles each line
  *
  * Each frame is a line of tab-separated fields. An empty line ends an answer.
  */
 #include <fcntl.h>
 #include <stdio.h>
+#include <sys/stat.h>
 
-#include "daemon/process/object.h"
 #include "daemon/symbols/demangle.h"
 #include "daemon/symbols/kernel.h"
 #include "daemon/symbols/symbols.h"
@@ -28,12 +28,17 @@ static void print_function(const struct trace_function *function, void *context)
     print_frame(&(struct named_frame){.function = *function, .file = ""});
 }
 
-static void name_addresses(struct code *code)
+static void name_addresses(struct symbols *symbols, struct code *kernel)
 {
     named_frames names = {0};
 
     for (char line[64]; fgets(line, sizeof(line), stdin); names.count = 0) {
-        code->operations->name(code, strtoull(line, NULL, 16), &names);
+        uint64_t address = strtoull(line, NULL, 16);
+
+        if (kernel)
+            kernel->operations->name(kernel, address, &names);
+        else
+            symbols_name(symbols, address, &names);
         vector_each (frame, &names)
             print_frame(frame);
         putchar('\n');
@@ -63,7 +68,7 @@ int main(int count, char **words)
     if (count > 1 && strcmp(words[1], "kernel") == 0) {
         struct code *kernel = kernel_code_create();
 
-        name_addresses(kernel);
+        name_addresses(NULL, kernel);
         code_release(kernel);
         return EXIT_SUCCESS;
     }
@@ -71,11 +76,17 @@ int main(int count, char **words)
         return EXIT_FAILURE;
 
     AUTO_CLOSE int root = open(count > 3 ? words[3] : "/", O_PATH);
-    struct object *object = object_create(open_in_root(root, words[2]), root, words[2]);
-    if (strcmp(words[1], "inlined") == 0 && object_symbols(object))
-        symbols_each_inlined(object_symbols(object), print_function, NULL);
+    AUTO_CLOSE int fd = open_in_root(root, words[2]);
+    struct stat status;
+    if (fstat(fd, &status) != 0)
+        return EXIT_FAILURE;
+
+    struct object_file file = {fd, root, words[2], status.st_size, status.st_mtim};
+    struct symbols *symbols = symbols_open(&file);
+    if (strcmp(words[1], "inlined") == 0)
+        symbols_each_inlined(symbols, print_function, NULL);
     else
-        name_addresses(&object->code);
-    code_release(&object->code);
+        name_addresses(symbols, NULL);
+    symbols_close(symbols);
     return EXIT_SUCCESS;
 }
