@@ -55,8 +55,9 @@ static void write_colours(FILE *out, const struct colouring *colouring)
 
 static json_t *function_json(const struct function *function, uint8_t colour)
 {
-    json_t *json = json_pack("{ss ss ss si}", "name", function->frame_name, "label",
-                             function->label, "module", function->module, "colour", colour);
+    json_t *json =
+        json_pack("{ss+ ss ss si}", "name", function->frame_name, function->qualifier, "label",
+                  function->label, "module", function->module, "colour", colour);
 
     if (*function->file && function->line)
         json_object_set_new(json, "source", json_sprintf("%s:%u", function->file, function->line));
@@ -70,6 +71,7 @@ static json_t *functions_json(const struct profile *profile, const struct colour
 {
     static const struct function root = {.frame_name = ROOT_FRAME_NAME,
                                          .label = ROOT_FRAME_NAME,
+                                         .qualifier = "",
                                          .module = "",
                                          .object = "",
                                          .file = ""};

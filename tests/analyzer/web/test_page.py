@@ -6,7 +6,7 @@ import pytest
 from selenium.webdriver import Keys
 
 from support.known_profiles import awkward_trace, phased_trace, random_trace
-from support.traces import Thread, Trace, analyze
+from support.traces import Frame, Thread, Trace, analyze
 
 pytestmark = pytest.mark.unsanitized
 
@@ -137,6 +137,12 @@ def test_names_stay_text_and_distinct(browser, show, tmp_path):
             for name, module, time, *_ in rows} == own | {"main": 0}
     assert browser.evaluate("document.title").startswith("</title></script>]]><b>&\\x0a")
     assert not browser.texts("img, b")
+
+
+def test_one_name_and_module_in_two_objects(browser, show, tmp_path):
+    trace = Trace().sample([Frame("f", object="/a.so")], 2).sample([Frame("f", object="/b.so")], 1)
+    show(trace.write(tmp_path / "t"))
+    assert own_times(browser) == {"f (a.so)": "2.00 ms", "f (b.so)": "1.00 ms"}
 
 
 def test_themes_and_a_narrow_window(browser, show, tmp_path):

@@ -81,5 +81,12 @@ def test_a_comparison_is_red_and_blue(tmp_path):
     assert "100 ms of the base (4.8%) was in stacks that are gone" in words(root)
 
 
+def test_changes_show_where_sampling_error_is_unknown(tmp_path):
+    (tmp_path / "base").write_text("a 100\nb 100\n")
+    root = picture("--unit", "ms", "--base", tmp_path / "base", "-", input="a 150\nb 100\n")
+    assert (hue(boxes(root)["a"]), hue(boxes(root)["b"])) == ("red", "grey")
+    assert "any colour may be sampling error" in words(root)
+
+
 def test_no_samples(tmp_path):
     assert "No samples here" in words(picture(Trace().write(tmp_path / "t")))

@@ -18,7 +18,8 @@ function layOut(zoomed, width) {
 
         for (const box of rows.at(-1).filter((above) => !above.rest)) {
             const rest = [];
-            let left = box.left, restWidth = 0;
+            let left = box.left,
+                restWidth = 0;
 
             for (const frame of box.frame.children) {
                 const size = frame.total * scale;
@@ -45,19 +46,28 @@ class FlameView {
         this.sheet = html("div", { class: "sheet" });
         this.outline = html("div", { class: "outline", hidden: "" });
         this.tooltip = html("div", { class: "tooltip", role: "status", hidden: "" });
-        this.scroller = html("div", {
-            class: "flames", tabindex: 0, role: "application",
-            "aria-label": "Flame graph. Arrow keys move, Enter zooms in, Escape zooms out.",
-            scroll: () => this.draw(),
-            pointermove: (event) => this.point(this.boxAt(event), event),
-            pointerleave: () => this.point(null),
-            blur: () => this.point(null),
-            click: (event) => this.open(this.boxAt(event)),
-            keydown: (event) => this.press(event),
-        }, this.sheet, this.outline);
+        this.scroller = html(
+            "div",
+            {
+                class: "flames",
+                tabindex: 0,
+                role: "application",
+                "aria-label": "Flame graph. Arrow keys move, Enter zooms in, Escape zooms out.",
+                scroll: () => this.draw(),
+                pointermove: (event) => this.point(this.boxAt(event), event),
+                pointerleave: () => this.point(null),
+                wheel: () => this.point(null),
+                blur: () => this.point(null),
+                click: (event) => this.open(this.boxAt(event)),
+                keydown: (event) => this.press(event),
+            },
+            this.sheet,
+            this.outline,
+        );
         this.element = html("div", { class: "flame-view" }, this.scroller, this.tooltip);
-        new ResizeObserver(() => this.scroller.clientWidth !== this.width ? this.arrange() : this.draw())
-            .observe(this.scroller);
+        new ResizeObserver(() =>
+            this.scroller.clientWidth !== this.width ? this.arrange() : this.draw(),
+        ).observe(this.scroller);
     }
 
     show(zoomed) {
@@ -82,24 +92,36 @@ class FlameView {
     draw() {
         const first = Math.max(0, Math.floor(this.scroller.scrollTop / ROW_HEIGHT) - 5);
         const count = Math.ceil(this.scroller.clientHeight / ROW_HEIGHT) + 10;
-        const labelled = [], paths = new Map();
+        const labelled = [],
+            paths = new Map();
 
         this.rows.slice(first, first + count).forEach((row, index) => {
             for (const box of row) {
                 const style = box.rest ? "--fill: var(--rest)" : this.styleOf(box.frame);
                 const width = box.width - Math.min(1, box.width / 4);
 
-                if (box.width >= NARROWEST_LABEL) labelled.push(this.label(box, first + index, style));
-                else paths.set(style, `${paths.get(style) ?? ""}M${box.left} ${index * ROW_HEIGHT}` +
-                                      `h${width}v${ROW_HEIGHT - 1}h${-width}z`);
+                if (box.width >= NARROWEST_LABEL)
+                    labelled.push(this.label(box, first + index, style));
+                else
+                    paths.set(
+                        style,
+                        `${paths.get(style) ?? ""}M${box.left} ${index * ROW_HEIGHT}` +
+                            `h${width}v${ROW_HEIGHT - 1}h${-width}z`,
+                    );
             }
         });
         this.sheet.replaceChildren(
-            svg("svg", {
-                width: this.width, height: clamp(this.rows.length - first, 0, count) * ROW_HEIGHT,
-                style: `top: ${first * ROW_HEIGHT}px`,
-            }, [...paths].map(([style, d]) => svg("path", { style, d }))),
-            ...labelled);
+            svg(
+                "svg",
+                {
+                    width: this.width,
+                    height: clamp(this.rows.length - first, 0, count) * ROW_HEIGHT,
+                    style: `top: ${first * ROW_HEIGHT}px`,
+                },
+                [...paths].map(([style, d]) => svg("path", { style, d })),
+            ),
+            ...labelled,
+        );
         if (!this.rows.length) this.sheet.append(html("p", { class: "empty" }, "No samples here."));
     }
 
@@ -111,19 +133,25 @@ class FlameView {
         const kind = box.rest ? "rest" : depth < this.zoomed.depth ? "frame above" : "frame";
         const waited = box.rest ? 0 : (100 * box.frame.waiting) / box.frame.total;
 
-        return html("div", {
-            class: kind,
-            style: `${style}; --waited: ${waited}%; left: ${box.left}px; ` +
-                   `top: ${depth * ROW_HEIGHT}px; width: ${box.width - 1}px`,
-        }, box.rest ? `${formatCount(box.rest.length)} more` : this.owner.nameOf(box.frame));
+        return html(
+            "div",
+            {
+                class: kind,
+                style:
+                    `${style}; --waited: ${waited}%; left: ${box.left}px; ` +
+                    `top: ${depth * ROW_HEIGHT}px; width: ${box.width - 1}px`,
+            },
+            box.rest ? `${formatCount(box.rest.length)} more` : this.owner.nameOf(box.frame),
+        );
     }
 
     boxAt(event) {
         const sheet = this.sheet.getBoundingClientRect();
         const x = event.clientX - sheet.left;
 
-        return this.rows[Math.floor((event.clientY - sheet.top) / ROW_HEIGHT)]
-            ?.find((box) => x >= box.left && x < box.left + box.width);
+        return this.rows[Math.floor((event.clientY - sheet.top) / ROW_HEIGHT)]?.find(
+            (box) => x >= box.left && x < box.left + box.width,
+        );
     }
 
     depthOf(box) {
@@ -141,14 +169,19 @@ class FlameView {
 
         outline.hidden = tooltip.hidden = !box;
         if (!box) return;
-        outline.style.cssText = `left: ${box.left}px; top: ${this.depthOf(box) * ROW_HEIGHT}px; ` +
-                                `width: ${Math.max(2, box.width - 1)}px`;
+        outline.style.cssText =
+            `left: ${box.left}px; top: ${this.depthOf(box) * ROW_HEIGHT}px; ` +
+            `width: ${Math.max(2, box.width - 1)}px`;
         if (!pointer) outline.scrollIntoView({ block: "nearest" });
         if (box !== this.described) tooltip.replaceChildren(...this.owner.describe(box));
         this.described = box;
 
         const { left, top, bottom } = outline.getBoundingClientRect();
-        const x = clamp(pointer ? pointer.clientX + 12 : left, 8, innerWidth - tooltip.offsetWidth - 24);
+        const x = clamp(
+            pointer ? pointer.clientX + 12 : left,
+            8,
+            innerWidth - tooltip.offsetWidth - 24,
+        );
         const fitsBelow = bottom + tooltip.offsetHeight + 16 < innerHeight;
         const y = fitsBelow ? bottom + 8 : Math.max(0, top - tooltip.offsetHeight - 8);
         tooltip.style.cssText = `left: ${x}px; top: ${y}px`;
@@ -158,19 +191,30 @@ class FlameView {
         const { cursor, rows } = this;
         if (!cursor) return;
 
-        const depth = this.depthOf(cursor), place = rows[depth].indexOf(cursor);
+        const depth = this.depthOf(cursor),
+            place = rows[depth].indexOf(cursor);
         const parentOf = (box) => (box.rest ? box.frame : box.frame.parent);
         const move = (box) => this.point((this.cursor = box ?? this.cursor));
+        const enter = (box) => {
+            this.open(box);
+            this.point(this.cursor);
+        };
 
         onKey(event, {
             ArrowLeft: () => move(rows[depth][place - 1]),
             ArrowRight: () => move(rows[depth][place + 1]),
-            ArrowUp: () => move(rows[depth - 1]?.find((box) => !box.rest && box.frame === parentOf(cursor))),
-            ArrowDown: () => move(cursor.rest ? null : rows[depth + 1]?.find((box) => parentOf(box) === cursor.frame)),
+            ArrowUp: () =>
+                move(rows[depth - 1]?.find((box) => !box.rest && box.frame === parentOf(cursor))),
+            ArrowDown: () =>
+                move(
+                    cursor.rest
+                        ? null
+                        : rows[depth + 1]?.find((box) => parentOf(box) === cursor.frame),
+                ),
             Home: () => move(rows[0][0]),
             End: () => move(rows.at(-1)[0]),
-            Enter: () => (this.open(cursor), move()),
-            Backspace: () => (this.open(rows[this.zoomed.depth - 1]?.[0]), move()),
+            Enter: () => enter(cursor),
+            Backspace: () => enter(rows[this.zoomed.depth - 1]?.[0]),
             Escape: () => this.open(rows[0][0]),
         });
     }

@@ -5,10 +5,21 @@ const report = new Report(document.getElementById("report"));
 const flameGraph = new FlameGraph(report);
 
 // The style waits in an inert element, as image viewers choke on modern CSS.
-document.getElementById("still").replaceWith(
-    svg("style", {}, document.getElementById("style").textContent),
-    svg("foreignObject", { width: "100%", height: "100%" },
-        html("div", { class: "report alone" }, headlineView(report.headline), flameGraph.element)));
+document
+    .getElementById("still")
+    .replaceWith(
+        svg("style", {}, document.getElementById("style").textContent),
+        svg(
+            "foreignObject",
+            { width: "100%", height: "100%" },
+            html(
+                "div",
+                { class: "report alone" },
+                headlineView(report.headline),
+                flameGraph.element,
+            ),
+        ),
+    );
 picture.querySelector("title").remove(); // or it would be the tooltip of everything
 picture.removeAttribute("viewBox");
 picture.setAttribute("width", "100%");

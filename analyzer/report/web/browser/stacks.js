@@ -8,7 +8,8 @@ class Report {
     constructor(element) {
         Object.assign(this, JSON.parse(element.textContent));
 
-        const count = this.nodeDepth.length, latestAtDepth = [];
+        const count = this.nodeDepth.length,
+            latestAtDepth = [];
         this.parent = new Int32Array(count);
         this.end = new Int32Array(count);
         this.nodeDepth.forEach((depth, node) => {
@@ -65,7 +66,9 @@ class Weights {
 
         for (let node = ROOT + 1; node < end.length; node++) {
             const key = keyOf(node);
-            if (key >= 0 && node >= countedUntil[key]) {
+            if (!this.total[node]) {
+                node = end[node] - 1;
+            } else if (key >= 0 && node >= countedUntil[key]) {
                 totals[key] += this.total[node];
                 countedUntil[key] = end[node];
             }
@@ -141,7 +144,8 @@ class CallFrame extends Frame {
         const children = [];
 
         for (let node = this.node + 1; node < end[this.node]; node = end[node])
-            if (this.weights.total[node] > 0) children.push(new CallFrame(this.weights, this, node));
+            if (this.weights.total[node] > 0)
+                children.push(new CallFrame(this.weights, this, node));
         return this.weights.report.widestFirst ? children.sort(widestFirst) : children;
     }
 
@@ -176,7 +180,8 @@ class InvertedFrame extends Frame {
         const children = new Map();
 
         for (let index = 0; index < this.stacks.length; index += 2) {
-            const node = this.stacks[index], fn = nodeFunction[node];
+            const node = this.stacks[index],
+                fn = nodeFunction[node];
             if (!children.has(fn)) children.set(fn, new InvertedFrame(this.weights, this, fn));
             children.get(fn).add(parent[node], this.stacks[index + 1]);
         }

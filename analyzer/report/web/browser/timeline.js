@@ -8,7 +8,8 @@ class Timeline {
         this.report = report;
         this.onSelect = onSelect;
         this.buckets = report.timeline.buckets;
-        this.threads = [...report.threads.keys()].slice(1)
+        this.threads = [...report.threads.keys()]
+            .slice(1)
             .sort((a, b) => report.threads[b].weight - report.threads[a].weight);
         this.range = [0, this.buckets];
         this.thread = null;
@@ -18,18 +19,38 @@ class Timeline {
         this.clear = button("Clear selection", () => this.selectAll());
         this.lanes = html("div", { class: "lanes" });
         this.more = button("", () => this.addLanes(50), { class: "more" });
-        this.handles = ["Start of the range", "End of the range"].map((label, side) => html("div", {
-            class: "handle", tabindex: 0, role: "slider", "aria-label": label,
-            "aria-valuemin": 0, "aria-valuemax": this.buckets,
-            keydown: (event) => this.press(event, side),
-        }));
+        this.handles = ["Start of the range", "End of the range"].map((label, side) =>
+            html("div", {
+                class: "handle",
+                tabindex: 0,
+                role: "slider",
+                "aria-label": label,
+                "aria-valuemin": 0,
+                "aria-valuemax": this.buckets,
+                keydown: (event) => this.press(event, side),
+            }),
+        );
         this.window = html("div", { class: "window" }, this.handles);
-        this.track = html("div", { class: "track", pointerdown: (event) => this.drag(event) }, this.window);
-        this.element = html("section", { class: "card timeline" },
-            html("div", { class: "toolbar" },
-                html("h2", {}, "Timeline"), report.nodeWaiting && this.kindChoice(), this.clear,
-                html("span", { class: "gap" }), this.status),
-            html("div", { class: "chart" }, this.axis(), this.lanes, this.track), this.more);
+        this.track = html(
+            "div",
+            { class: "track", pointerdown: (event) => this.drag(event) },
+            this.window,
+        );
+        this.element = html(
+            "section",
+            { class: "card timeline" },
+            html(
+                "div",
+                { class: "toolbar" },
+                html("h2", {}, "Timeline"),
+                report.nodeWaiting && this.kindChoice(),
+                this.clear,
+                html("span", { class: "gap" }),
+                this.status,
+            ),
+            html("div", { class: "chart" }, this.axis(), this.lanes, this.track),
+            this.more,
+        );
         this.addLanes(LANES_AT_FIRST);
         this.draw();
     }
@@ -39,10 +60,14 @@ class Timeline {
     }
 
     kindChoice() {
-        return choice("Kind of time", { "All time": "all", CPU: "running", Waiting: "waiting" }, (kind) => {
-            this.kind = this.element.dataset.kind = kind;
-            this.commit();
-        });
+        return choice(
+            "Kind of time",
+            { "All time": "all", CPU: "running", Waiting: "waiting" },
+            (kind) => {
+                this.kind = this.element.dataset.kind = kind;
+                this.commit();
+            },
+        );
     }
 
     // With as many decimals as tell times apart that differ by `precision`.
@@ -55,22 +80,37 @@ class Timeline {
     }
 
     axis() {
-        const start = this.timeOf(0), span = this.timeOf(this.buckets) - start;
+        const start = this.timeOf(0),
+            span = this.timeOf(this.buckets) - start;
         const decade = 10 ** Math.floor(Math.log10(span / 10));
         const apart = [1, 2, 5, 10].map((step) => step * decade).find((step) => span / step <= 10);
         const ticks = [];
 
         for (let time = Math.ceil(start / apart) * apart; time < start + span * 0.96; time += apart)
-            ticks.push(html("span", { style: `left: ${(100 * (time - start)) / span}%` },
-                            this.formatTime(time, apart)));
+            ticks.push(
+                html(
+                    "span",
+                    { style: `left: ${(100 * (time - start)) / span}%` },
+                    this.formatTime(time, apart),
+                ),
+            );
         return html("div", { class: "axis quiet" }, ticks);
     }
 
     addLanes(wanted) {
         const { cellThread, cellBucket, cellTime, cellWaiting } = this.report;
         const first = this.lanes.children.length;
-        const loads = new Map(this.threads.slice(first, first + wanted).map((thread) =>
-            [thread, { all: new Float64Array(this.buckets), running: new Float64Array(this.buckets) }]));
+        const loads = new Map(
+            this.threads
+                .slice(first, first + wanted)
+                .map((thread) => [
+                    thread,
+                    {
+                        all: new Float64Array(this.buckets),
+                        running: new Float64Array(this.buckets),
+                    },
+                ]),
+        );
 
         cellThread.forEach((thread, cell) => {
             const load = loads.get(thread);
@@ -88,26 +128,37 @@ class Timeline {
     // A full lane is a thread that ran, or waited, all of the time.
     lane(thread, load) {
         const { name, tid, process, pid, host } = this.report.threads[thread];
-        const column = (time) => `V${Math.max(0, 1 - time / this.report.timeline.full).toFixed(2)}h1`;
-        const area = (kind, times) => svg("path", { class: kind, d: `M0 1${Array.from(times, column).join("")}V1z` });
+        const column = (time) =>
+            `V${Math.max(0, 1 - time / this.report.timeline.full).toFixed(2)}h1`;
+        const area = (kind, times) =>
+            svg("path", { class: kind, d: `M0 1${Array.from(times, column).join("")}V1z` });
         const toggle = () => {
             this.thread = this.thread === thread ? null : thread;
             this.commit();
         };
 
-        return html("div", { class: "lane" },
+        return html(
+            "div",
+            { class: "lane" },
             button([html("span", {}, name), html("span", { class: "quiet" }, tid)], toggle, {
                 title: `Show only thread ${tid} (${name}) of process ${pid} (${process}) on ${host}`,
                 "aria-pressed": false,
             }),
-            svg("svg", { viewBox: `0 0 ${this.buckets} 1`, preserveAspectRatio: "none" },
-                area("waiting", load.all), area("running", load.running)));
+            svg(
+                "svg",
+                { viewBox: `0 0 ${this.buckets} 1`, preserveAspectRatio: "none" },
+                area("waiting", load.all),
+                area("running", load.running),
+            ),
+        );
     }
 
     // Dragging a handle moves that end; dragging elsewhere starts a range; a click selects all time.
     drag(down) {
-        const { track } = this, { left, width } = track.getBoundingClientRect();
-        const bucketAt = (event) => clamp(Math.round(((event.clientX - left) / width) * this.buckets), 0, this.buckets);
+        const { track } = this,
+            { left, width } = track.getBoundingClientRect();
+        const bucketAt = (event) =>
+            clamp(Math.round(((event.clientX - left) / width) * this.buckets), 0, this.buckets);
         const side = this.handles.indexOf(down.target);
         const anchor = side < 0 ? bucketAt(down) : this.range[1 - side];
         const follow = (event) => {
@@ -135,8 +186,10 @@ class Timeline {
         };
 
         onKey(event, {
-            ArrowLeft: move(-stride), ArrowRight: move(stride),
-            Home: move(-this.buckets), End: move(this.buckets),
+            ArrowLeft: move(-stride),
+            ArrowRight: move(stride),
+            Home: move(-this.buckets),
+            End: move(this.buckets),
             Escape: () => this.selectAll(),
         });
     }
@@ -167,9 +220,14 @@ class Timeline {
     }
 
     selectedWeights() {
-        const { report, kind, range: [from, to] } = this;
+        const {
+            report,
+            kind,
+            range: [from, to],
+        } = this;
         const { cellNode, cellThread, cellBucket, cellTime, cellWaiting } = report;
-        const own = new Float64Array(report.parent.length), waiting = cellWaiting && own.slice();
+        const own = new Float64Array(report.parent.length),
+            waiting = cellWaiting && own.slice();
 
         cellNode.forEach((node, cell) => {
             if (cellBucket[cell] < from || cellBucket[cell] >= to) return;
@@ -187,10 +245,12 @@ class Timeline {
 
     commit() {
         const { report } = this;
-        const weights = this.selectsAll && this.kind === "all" ? report.everything : this.selectedWeights();
+        const weights =
+            this.selectsAll && this.kind === "all" ? report.everything : this.selectedWeights();
 
         this.draw();
-        if (!this.selectsAll) this.status.append(` · ${report.formatWeight(weights.whole)} selected`);
+        if (!this.selectsAll)
+            this.status.append(` · ${report.formatWeight(weights.whole)} selected`);
         this.onSelect(weights);
     }
 }

@@ -28,10 +28,16 @@ function button(text, click, attributes = {}) {
 // Buttons of which one is pressed, at first the first. `choose` gets the value of its text.
 function choice(label, values, choose) {
     const buttons = Object.entries(values).map(([text, value], index) =>
-        button(text, (event) => {
-            for (const other of buttons) other.setAttribute("aria-pressed", other === event.target);
-            choose(value);
-        }, { "aria-pressed": index === 0 }));
+        button(
+            text,
+            (event) => {
+                for (const other of buttons)
+                    other.setAttribute("aria-pressed", other === event.target);
+                choose(value);
+            },
+            { "aria-pressed": index === 0 },
+        ),
+    );
 
     return html("div", { class: "choice", role: "group", "aria-label": label }, buttons);
 }
@@ -42,7 +48,8 @@ function swatch(colour) {
 
 // Runs the action for the event's key, if there is one. Shortcuts of the browser pass through.
 function onKey(event, actions) {
-    if (!Object.hasOwn(actions, event.key) || event.ctrlKey || event.metaKey || event.altKey) return;
+    if (!Object.hasOwn(actions, event.key) || event.ctrlKey || event.metaKey || event.altKey)
+        return;
     event.preventDefault();
     actions[event.key]();
 }
@@ -62,7 +69,11 @@ function formatPlural(count, noun) {
 }
 
 function formatDuration(nanoseconds) {
-    const units = [["s", 1e9], ["ms", 1e6], ["µs", 1e3]];
+    const units = [
+        ["s", 1e9],
+        ["ms", 1e6],
+        ["µs", 1e3],
+    ];
     const [name, size] = units.find((unit) => nanoseconds >= unit[1]) ?? ["ns", 1];
     const value = nanoseconds / size;
 
@@ -76,16 +87,32 @@ function formatShare(part, whole) {
 }
 
 function factsView(facts) {
-    return html("dl", { class: "facts" },
-        facts.map(([label, ...value]) => html("div", {}, html("dt", {}, label), html("dd", {}, value))));
+    return html(
+        "dl",
+        { class: "facts" },
+        facts.map(([label, ...value]) =>
+            html("div", {}, html("dt", {}, label), html("dd", {}, value)),
+        ),
+    );
 }
 
 // What was recorded, and what the reader must know before trusting it.
 function headlineView({ title, context, facts, cautions }) {
-    return html("header", { class: "headline" },
-        html("div", { class: "heading" },
-            html("h1", { title }, title), context.map((text) => html("p", { class: "quiet" }, text))),
+    return html(
+        "header",
+        { class: "headline" },
+        html(
+            "div",
+            { class: "heading" },
+            html("h1", { title }, title),
+            context.map((text) => html("p", { class: "quiet" }, text)),
+        ),
         factsView(facts),
         cautions.length > 0 &&
-            html("ul", { class: "cautions" }, cautions.map((text) => html("li", {}, text))));
+            html(
+                "ul",
+                { class: "cautions" },
+                cautions.map((text) => html("li", {}, text)),
+            ),
+    );
 }
