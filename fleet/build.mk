@@ -4,6 +4,7 @@ PACKAGES_full += clickhouse-common
 # Each command is a symlink to its script, which finds its modules and SQL beside its real path.
 FLEET_COMMANDS := load query
 SCRIPTS += $(FLEET_COMMANDS:%=$(BUILD)/bin/kiri-fleet-%)
+DEB_RECOMMENDS += python3
 INSTALL_STEPS += install-fleet
 .PHONY: install-fleet
 
