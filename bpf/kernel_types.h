@@ -61,7 +61,6 @@ struct thread_struct {
 
 struct task_struct {
     unsigned int __state, flags;
-    int on_cpu;
     int pid, tgid;
     struct task_struct *group_leader;
     struct pid *thread_pid;

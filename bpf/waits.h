@@ -155,7 +155,7 @@ static __always_inline void scan_task(struct task_struct *task, struct seq_file 
 {
     __u32 pid = followed_pid(task), first = 0, kind = MESSAGE_WAIT_SEEN;
 
-    if (!pid || task->on_cpu || (task->flags & PF_EXITING) || !has_user_side(task))
+    if (!pid || (task->flags & PF_EXITING) || !has_user_side(task))
         return;
 
     __u64 key = task->pid, now = bpf_ktime_get_ns();
@@ -164,10 +164,10 @@ static __always_inline void scan_task(struct task_struct *task, struct seq_file 
     if (!message)
         return;
     if (!wait) {
-        wait = new_wait_state(task, pid);
+        /* One that can run will soon be switched, and seen that way. */
+        wait = task->__state ? new_wait_state(task, pid) : NULL;
         if (!wait || wait->since)
             return;
-        wait->preempted = !task->__state;
         wait->sent = true;
         wait->since = now;
         kind = MESSAGE_WAIT_BEGIN;
