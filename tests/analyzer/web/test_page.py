@@ -154,6 +154,8 @@ def test_themes_and_a_narrow_window(browser, show, tmp_path):
         brightness[scheme] = int(colour.removeprefix("rgb(").split(",")[0])
         assert browser.evaluate("document.documentElement.scrollWidth") <= 420
     assert brightness["dark"] < 64 and brightness["light"] > 192
+    show(phased_trace(tmp_path / "t"), size=(420, 800))
+    assert browser.element("td.name").size["width"] > 120
 
 
 def test_many_threads_and_functions_come_in_pages(browser, show, tmp_path):

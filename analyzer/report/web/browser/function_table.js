@@ -41,7 +41,7 @@ class FunctionTable {
         });
         this.element = html(
             "div",
-            { class: "functions" },
+            { class: "functions", style: `--columns: ${this.columns.length}` },
             html(
                 "section",
                 { class: "card" },
