@@ -82,6 +82,24 @@ struct object *object_create(int fd, int root_fd, const char *path)
     return object;
 }
 
+struct object *object_of_code(struct code *code)
+{
+    return code && code->operations == &object_operations ? CONTAINER_OF(code, struct object, code)
+                                                          : NULL;
+}
+
+bool object_read_code(const struct object *object, uint64_t address, void *bytes, size_t size)
+{
+    vector_each (segment, &object->segments) {
+        uint64_t within = address - segment->address;
+
+        if (within < segment->size && size <= segment->size - within)
+            return pread(object->file.fd, bytes, size, segment->offset + within) == (ssize_t)size &&
+                   object_file_is_intact(&object->file);
+    }
+    return false;
+}
+
 uint64_t object_bias(const struct object *object, uint64_t start, uint64_t size, uint64_t offset)
 {
     vector_each (segment, &object->segments) {

@@ -20,6 +20,12 @@ struct object {
 /* Takes over `fd`, which may be -1, and duplicates `root_fd`. Release it through its `code`. */
 struct object *object_create(int fd, int root_fd, const char *path);
 
+/* NULL for code of another kind, or none. */
+struct object *object_of_code(struct code *code);
+
+/* Reads instructions from the file; false unless it has them all. */
+bool object_read_code(const struct object *object, uint64_t address, void *bytes, size_t size);
+
 /* What to subtract from an address in such a mapping, to get the address in the file's terms. */
 uint64_t object_bias(const struct object *object, uint64_t start, uint64_t size, uint64_t offset);
 

@@ -1,5 +1,6 @@
 #include "daemon/record/scribe.h"
 
+#include "daemon/record/call_site.h"
 #include "daemon/record/output.h"
 #include "lib/base/units.h"
 
@@ -21,6 +22,8 @@ struct address_key {
 
 struct named_address {
     uint32_t location, real_function;
+    bool call_is_decoded;
+    uint32_t called_function; /* by a direct call at this address; or 0 */
 };
 
 struct path_step {
@@ -196,7 +199,8 @@ static struct named_address define_address(struct scribe *scribe, struct frame f
     return named;
 }
 
-static struct named_address name_once(struct scribe *scribe, struct frame frame)
+/* Valid until the next address is named. */
+static struct named_address *name_once(struct scribe *scribe, struct frame frame)
 {
     struct address_key key = key_of(scribe, frame);
     bool added;
@@ -207,12 +211,47 @@ static struct named_address name_once(struct scribe *scribe, struct frame frame)
 
         vector_push(&scribe->named, named);
     }
-    return scribe->named.items[index];
+    return &scribe->named.items[index];
 }
 
 uint32_t scribe_function(struct scribe *scribe, struct frame frame)
 {
-    return name_once(scribe, frame).real_function;
+    return name_once(scribe, frame)->real_function;
+}
+
+/* The function that `caller` called, if that is not `callee` and so must have jumped on; or 0. */
+static uint32_t vanished_function(struct scribe *scribe, struct frame caller, uint32_t callee)
+{
+    struct named_address *site = name_once(scribe, caller);
+    struct trace_function target;
+
+    if (!site->call_is_decoded && call_site_target(caller, &target))
+        site->called_function = trace_define_function(scribe->writer, &target);
+    site->call_is_decoded = true;
+    return site->called_function == callee ? 0 : site->called_function;
+}
+
+uint32_t scribe_caller(struct scribe *scribe, struct frame caller, uint32_t callee)
+{
+    uint32_t vanished = vanished_function(scribe, caller, callee);
+
+    return vanished ? vanished : scribe_function(scribe, caller);
+}
+
+/* Adds a frame below `node`, which is `caller`'s unless that is NULL. */
+static uint32_t add_frame(struct scribe *scribe, uint32_t node, const struct frame *caller,
+                          struct frame frame)
+{
+    struct named_address named = *name_once(scribe, frame);
+    uint32_t vanished = caller ? vanished_function(scribe, *caller, named.real_function) : 0;
+
+    if (vanished) {
+        uint32_t somewhere =
+            trace_define_location(scribe->writer, &(struct trace_location){.function = vanished});
+
+        node = trace_define_node(scribe->writer, (struct trace_node){node, somewhere});
+    }
+    return trace_define_node(scribe->writer, (struct trace_node){node, named.location});
 }
 
 uint32_t scribe_stack(struct scribe *scribe, const struct frame *stack, size_t depth)
@@ -228,8 +267,7 @@ uint32_t scribe_stack(struct scribe *scribe, const struct frame *stack, size_t d
             node = scribe->previous_stack.items[level].node;
             continue;
         }
-        node = step.node = trace_define_node(
-            scribe->writer, (struct trace_node){node, name_once(scribe, frame).location});
+        node = step.node = add_frame(scribe, node, level ? &stack[depth - level] : NULL, frame);
         scribe->previous_stack.count = level;
         vector_push(&scribe->previous_stack, step);
     }

@@ -14,6 +14,9 @@ struct trace_writer *scribe_writer(struct scribe *scribe);
 /* The real function at a frame, which is the one that samples there are charged to. */
 uint32_t scribe_function(struct scribe *scribe, struct frame frame);
 
+/* The function through which a caller's frame got to `callee`: its own, but for a tail call. */
+uint32_t scribe_caller(struct scribe *scribe, struct frame caller, uint32_t callee);
+
 /* CLOCK_MONOTONIC as the file counts time; 0 for a moment before the file began. */
 uint64_t scribe_time(const struct scribe *scribe, uint64_t monotonic);
 
