@@ -30,7 +30,7 @@ static const char *const codes[COLOUR_COUNT] = {
 struct module {
     const char *name;
     uint32_t id;
-    double area; /* of its frames in the picture */
+    double prominence;
 };
 
 const char *colour_code(unsigned colour)
@@ -43,11 +43,11 @@ static void add_to_legend(struct colouring *colouring, const char *text, uint8_t
     vector_push(&colouring->legend, (struct legend_entry){text, colour});
 }
 
-static int compare_areas(const void *left, const void *right)
+static int compare_prominence(const void *left, const void *right)
 {
     const struct module *a = left, *b = right;
 
-    return COMPARE(b->area, a->area) ?: strcmp(a->name, b->name);
+    return COMPARE(b->prominence, a->prominence) ?: strcmp(a->name, b->name);
 }
 
 /* "" where a function is not coloured by a module. */
@@ -58,7 +58,7 @@ static const char *module_of(const struct function *function)
     return function->kind == TRACE_KERNEL || function->kind == TRACE_MARKER ? "" : function->module;
 }
 
-/* The modules that fill most of the picture get the colours that are easiest to tell apart. */
+/* The hottest modules get the clear colours; frames that only pass time on count a little. */
 static void colour_modules(struct colouring *colouring)
 {
     const struct profile *profile = colouring->profile;
@@ -74,8 +74,9 @@ static void colour_modules(struct colouring *colouring)
         modules.items[ids[i]] = (struct module){.name = name, .id = ids[i]};
     }
     vector_each (node, &profile->nodes)
-        modules.items[ids[node->function]].area += (double)node->total.time;
-    vector_sort(&modules, compare_areas);
+        modules.items[ids[node->function]].prominence +=
+            (double)node->own.time + (double)node->total.time / 100;
+    vector_sort(&modules, compare_prominence);
 
     AUTO_FREE uint8_t *colours = allocate(modules.count, sizeof(*colours));
     unsigned rank = 0;
@@ -84,7 +85,7 @@ static void colour_modules(struct colouring *colouring)
             continue;
         colours[module->id] =
             rank < MODULE_COLOURS ? COLOUR_MODULE + rank : COLOUR_MINOR + rank % MINOR_COLOURS;
-        if (rank <= MODULE_COLOURS && module->area > 0)
+        if (rank <= MODULE_COLOURS && module->prominence > 0)
             add_to_legend(colouring, rank < MODULE_COLOURS ? module->name : "other modules",
                           colours[module->id]);
         rank++;

@@ -163,6 +163,21 @@ static void write_tooltip(struct still *still, uint32_t node)
     fputs(")</title>", still->out);
 }
 
+/* The end of a qualified name says most, so outer namespaces go until the name fits. */
+static void write_name(FILE *out, const char *name, int columns)
+{
+    const char *start = name, *end = name + strlen(name);
+    int nesting = 0;
+
+    for (const char *next = name; next < end && end - start > columns - (start > name); next++) {
+        nesting += (*next == '<' || *next == '(') - (*next == '>' || *next == ')');
+        if (!nesting && strncmp(next, "::", 2) == 0)
+            start = next + 2;
+    }
+    fputs(start > name ? "…" : "", out);
+    write_fitted(out, start, columns - (start > name));
+}
+
 static void draw_box(struct still *still, const struct box *box)
 {
     const struct profile *profile = still->request->profile;
@@ -180,9 +195,9 @@ static void draw_box(struct still *still, const struct box *box)
         draw_rectangle(still, box->left + width - waited, 0, waited, ROW_HEIGHT - 1, HATCH);
     if (columns >= 3) {
         fprintf(still->out, "<text x=\"%.1f\" y=\"%u\">", box->left + 3, still->top + BASELINE - 1);
-        write_fitted(still->out,
-                     box->node ? node_function(profile, box->node)->frame_name : ROOT_FRAME_NAME,
-                     columns);
+        write_name(still->out,
+                   box->node ? node_function(profile, box->node)->frame_name : ROOT_FRAME_NAME,
+                   columns);
         fputs("</text>", still->out);
     }
     fputs("</g>\n", still->out);

@@ -1,4 +1,6 @@
 """The flame graph in Chromium, in both the SVG file and the page."""
+import re
+
 import pytest
 from selenium.webdriver import Keys
 
@@ -79,7 +81,8 @@ def test_names_stay_text_and_distinct(browser, show, tmp_path):
     names = awkward_trace(tmp_path / "t")
     show(tmp_path / "t")
     assert sorted(browser.texts(".frame")) \
-        == sorted(["all", "main", *(name.split(".c:")[-1] for name in names)])
+        == sorted(["all", "main", *(re.sub(r"^std::.*::", "…", name).split(".c:")[-1]
+                                    for name in names)])
     browser.hover(".frame", "<img src=x onerror=alert(1)>")
     assert tooltip(browser)[0].endswith(":<img src=x onerror=alert(1)>")
     browser.hover(".frame", "twin")
@@ -97,6 +100,12 @@ def test_a_deep_stack_is_drawn_only_where_it_is_seen(browser, show):
     browser.click("button", "Inverted")
     browser.press("/", "main", Keys.ENTER)
     assert shares(browser)[-1] == ("main", 100)
+
+
+def test_opens_where_the_stacks_part(browser, show):
+    trunk = "".join(f"start{depth};" for depth in range(300))
+    show("-", input=f"{trunk}left 1\n{trunk}right 1\n")
+    assert shares(browser)[-2:] == [("left", 50), ("right", 50)]
 
 
 def test_narrow_frames_can_be_reached(browser, show):

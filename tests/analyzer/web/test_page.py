@@ -78,7 +78,7 @@ def test_sorting_filtering_and_neighbours(browser, show, tmp_path):
     browser.click("button", "Show in the flame graph")
     assert browser.texts(".frame") == ["all", "main", "print", "copy"]
     browser.click(".frame", "main")
-    assert browser.texts(".details h2") == ["app.c:main"]
+    assert browser.texts(".details h2") == ["main"]
 
     browser.element(".functions input").send_keys("LIBC")
     assert list(table(browser)) == ["copy"]
@@ -126,7 +126,7 @@ def test_keyboard_alone(browser, show, tmp_path):
     assert browser.texts(".frame") == ["all", "main", "third"]
     tab_to(".callers li button")
     browser.press(Keys.ENTER)
-    assert browser.texts(".details h2") == ["app.c:main"]
+    assert browser.texts(".details h2") == ["main"]
 
 
 def test_names_stay_text_and_distinct(browser, show, tmp_path):

@@ -59,6 +59,11 @@ def test_names_stay_text_and_distinct(tmp_path):
     assert len(root.findall(".//script", NAMESPACES)) == 3
 
 
+def test_a_long_name_loses_its_outer_namespaces_first():
+    root = picture("-", input="main 90\nmain;outer::inner<a::b>::Lattice::insert 10\n")
+    assert words(root).endswith("main…Lattice::insert")
+
+
 def test_a_deep_stack_is_cut_and_says_so():
     root = picture("-", input=";".join(f"f{depth}" for depth in range(20000)) + " 1\n")
     assert len(boxes(root)) == 201 and int(root.get("height")) < 4000

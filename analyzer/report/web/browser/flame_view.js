@@ -4,6 +4,23 @@
 const ROW_HEIGHT = 20;
 const NARROWEST_BOX = 1.5; // pixels; narrower siblings are drawn as one grey box
 const NARROWEST_LABEL = 24;
+const CHARACTER_WIDTH = 7;
+
+// The end of a qualified name says most, so outer namespaces go until the name fits.
+function shortened(name, columns) {
+    let start = 0,
+        nesting = 0;
+
+    for (
+        let index = 0;
+        index < name.length && name.length - start > columns - (start > 0);
+        index++
+    ) {
+        nesting += "<(".includes(name[index]) - ">)".includes(name[index]);
+        if (!nesting && name.startsWith("::", index)) start = index + 2;
+    }
+    return start ? `…${name.slice(start)}` : name;
+}
 
 // Rows of boxes, each from left to right, with `zoomed` and the frames above it at full width.
 // The box for narrow siblings has them as `rest`, and its frame is their parent.
@@ -65,19 +82,36 @@ class FlameView {
             this.outline,
         );
         this.element = html("div", { class: "flame-view" }, this.scroller, this.tooltip);
-        new ResizeObserver(() =>
-            this.scroller.clientWidth !== this.width ? this.arrange() : this.draw(),
-        ).observe(this.scroller);
+        new ResizeObserver(() => this.resize()).observe(this.scroller);
+    }
+
+    resize() {
+        if (!this.width) this.show(this.zoomed);
+        else if (this.width !== this.scroller.clientWidth) this.arrange();
+        else this.draw();
     }
 
     show(zoomed) {
         this.zoomed = zoomed;
         this.arrange();
-
-        const top = zoomed.depth * ROW_HEIGHT - this.scroller.scrollTop;
-        if (top < 0 || top > this.scroller.clientHeight - 4 * ROW_HEIGHT)
-            this.scroller.scrollTop = (zoomed.depth - 3) * ROW_HEIGHT;
+        if (zoomed.parent) this.reveal(zoomed.depth, 3);
+        else this.revealFirstFork();
         this.draw();
+    }
+
+    // Unless the row and a few below it are in view, scrolls to leave `above` rows over it.
+    reveal(depth, above) {
+        const top = depth * ROW_HEIGHT - this.scroller.scrollTop;
+
+        if (top < 0 || top > this.scroller.clientHeight - 6 * ROW_HEIGHT)
+            this.scroller.scrollTop = (depth - above) * ROW_HEIGHT;
+    }
+
+    // A runtime's start-up frames can fill the whole view, and they say nothing.
+    revealFirstFork() {
+        const fork = this.rows.findIndex((row) => row.every((box) => box.width < 0.9 * this.width));
+
+        this.reveal(Math.max(0, fork), Math.floor(this.scroller.clientHeight / ROW_HEIGHT / 3));
     }
 
     arrange() {
@@ -141,7 +175,9 @@ class FlameView {
                     `${style}; --waited: ${waited}%; left: ${box.left}px; ` +
                     `top: ${depth * ROW_HEIGHT}px; width: ${box.width - 1}px`,
             },
-            box.rest ? `${formatCount(box.rest.length)} more` : this.owner.nameOf(box.frame),
+            box.rest
+                ? `${formatCount(box.rest.length)} more`
+                : shortened(this.owner.nameOf(box.frame), (box.width - 5) / CHARACTER_WIDTH),
         );
     }
 

@@ -226,7 +226,7 @@ class FunctionTable {
     describe(fn) {
         const { report, weights } = this,
             { nodeFunction, parent } = report;
-        const { label, source, remark } = report.functions[fn],
+        const { name, module, source, remark } = report.functions[fn],
             { calls, interval } = this.figuresOf(fn);
         const callerOf = (node) => nodeFunction[parent[node]];
         const fact = (title, weight) => [
@@ -249,7 +249,8 @@ class FunctionTable {
         return html(
             "div",
             { class: "scrolled" },
-            html("h2", { class: "name" }, label),
+            html("h2", { class: "name" }, name),
+            html("p", {}, module),
             html("p", { class: "quiet" }, source),
             factsView([
                 fact("Own", this.own[fn]),

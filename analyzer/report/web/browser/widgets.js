@@ -96,6 +96,10 @@ function factsView(facts) {
     );
 }
 
+function withoutFolders(command) {
+    return command.replace(/(^| )\/\S*\/(?=\S)/g, "$1");
+}
+
 // What was recorded, and what the reader must know before trusting it.
 function headlineView({ title, context, facts, cautions }) {
     return html(
@@ -104,7 +108,7 @@ function headlineView({ title, context, facts, cautions }) {
         html(
             "div",
             { class: "heading" },
-            html("h1", { title }, title),
+            html("h1", { title }, withoutFolders(title)),
             context.map((text) => html("p", { class: "quiet" }, text)),
         ),
         factsView(facts),
