@@ -5,7 +5,7 @@
 
 #include "analyzer/input/inputs.h"
 #include "analyzer/options.h"
-#include "analyzer/output.h"
+#include "lib/base/output.h"
 
 enum {
     DEFAULT_TERMINAL_WIDTH = 80

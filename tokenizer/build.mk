@@ -6,7 +6,7 @@ INSTALL_STEPS += install-tokenizer
 ARCHIVES_tokenizer := $(BUILD)/lib/tokenizer.a $(ARCHIVES_lib)
 LIBS_tokenizer := $(LIBS_lib)
 
-$(BUILD)/lib/tokenizer.a: $(call objects,$(call sources,tokenizer) analyzer/output.c)
+$(BUILD)/lib/tokenizer.a: $(call objects,$(call sources,tokenizer))
 
 $(BUILD)/bin/kiri-tokenize $(BUILD)/bin/kiri-convert: $(BUILD)/bin/kiri-%: \
 		$(BUILD)/obj/tokenizer/%/main.o $(ARCHIVES_tokenizer)

@@ -81,7 +81,7 @@ static void print_function(const struct report_request *request, FILE *out,
 
 static void print_listing(const struct report_request *request, FILE *out, struct listing *listing)
 {
-    const struct module *current = NULL;
+    uint32_t current = UINT32_MAX;
 
     if (listing->functions.count)
         qsort_r(listing->functions.items, listing->functions.count, sizeof(struct listed),
@@ -91,14 +91,14 @@ static void print_listing(const struct report_request *request, FILE *out, struc
 
         if (!listed->shown)
             continue;
-        if (module != current) {
+        if (listed->module != current) {
             AUTO_FREE char *rest = module->counted
                                        ? format_string(" (%" PRIu64 " calls) ---", module->calls)
                                        : copy_string(" (not counted) ---");
 
             print_line(request, out, STYLE_BOLD, "--- ", module->name, rest);
         }
-        current = module;
+        current = listed->module;
         if (listed->function->role == ROLE_CODE)
             print_function(request, out, listed);
     }

@@ -13,20 +13,20 @@ struct row_key {
 static uint32_t *find_processes(const struct profile *profile)
 {
     uint32_t *first_thread = allocate(profile->threads.count, sizeof(*first_thread));
-    VECTOR(uint32_t) firsts = {0};
+    AUTO_FREE uint32_t *firsts = allocate(profile->threads.count, sizeof(*firsts));
     struct intern_table ids = {0};
 
     for (uint32_t id = 0; id < profile->threads.count; id++) {
         const struct thread *thread = &profile->threads.items[id];
         uintptr_t key[] = {(uintptr_t)thread->host, (uintptr_t)thread->process_name, thread->pid};
-        uint32_t process = intern(&ids, key, sizeof(key), NULL);
+        bool added;
+        uint32_t process = intern(&ids, key, sizeof(key), &added);
 
-        if (process == firsts.count)
-            vector_push(&firsts, id);
-        first_thread[id] = firsts.items[process];
+        if (added)
+            firsts[process] = id;
+        first_thread[id] = firsts[process];
     }
     intern_deinit(&ids);
-    vector_deinit(&firsts);
     return first_thread;
 }
 

@@ -22,19 +22,18 @@ static void find_alike_stacks(struct spelling *spelling)
 {
     const struct profile *profile = spelling->profile;
     struct intern_table stacks = {0};
-    VECTOR(uint32_t) first_nodes = {0};
+    AUTO_FREE uint32_t *first_nodes = allocate(profile->nodes.count, sizeof(*first_nodes));
 
     for (uint32_t id = 1; id < profile->nodes.count; id++) {
         const struct node *node = &profile->nodes.items[id];
         uint32_t key[] = {spelling->first_alike[node->parent], spelling->name_of[node->function]};
         uint32_t stack = intern(&stacks, key, sizeof(key), NULL);
 
-        if (stack == first_nodes.count)
-            vector_push(&first_nodes, id);
-        spelling->first_alike[id] = first_nodes.items[stack];
+        if (!first_nodes[stack])
+            first_nodes[stack] = id;
+        spelling->first_alike[id] = first_nodes[stack];
     }
     intern_deinit(&stacks);
-    vector_deinit(&first_nodes);
 }
 
 void spelling_init(struct spelling *spelling, const struct profile *profile)

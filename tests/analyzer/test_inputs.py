@@ -5,8 +5,8 @@ import shutil
 
 import pytest
 
-from support.traces import (CALLS, FORMATS, MILLISECOND, SECOND, START, Frame, Thread, Trace, analyze,
-                            by_name, folded, profile)
+from support.traces import (CALLS, FORMATS, MILLISECOND, SECOND, START, Frame, Thread, Trace,
+                            analyze, by_name, folded, profile)
 
 
 def test_inputs_are_summed_by_time(tmp_path):

@@ -59,8 +59,8 @@ def test_eprof_never_passes_samples_off_as_calls(tmp_path):
 
 def test_eprof_sorts_limits_and_groups(shares):
     def rows(*flags):
-        return [line.split()[:4] for line in analyze(shares, "-f", "eprof", *flags).stdout.split("\n")
-                if re.match(r"\S+:", line)]
+        lines = analyze(shares, "-f", "eprof", *flags).stdout.split("\n")
+        return [line.split()[:4] for line in lines if re.match(r"\S+:", line)]
 
     assert rows("--sort", "calls", "--limit", "2") == [["app.c:medium", "30", "30.00", "300000"],
                                                        ["app.c:small", "4000", "10.00", "100000"],
@@ -112,7 +112,7 @@ def test_fprof_recursion_waiting_and_garbage_collection(tmp_path):
     terms = consult(tmp_path, trace.write(tmp_path / "t.trace"))
     found = paragraphs(terms)
     assert terms[1] == [["totals", 9, 47.0, 17.0]]
-    assert list(found) ==  ["g", "main", "suspend", "f", "garbage_collect", "undefined"]
+    assert list(found) == ["g", "main", "suspend", "f", "garbage_collect", "undefined"]
     assert found["f"][:2] == ({"main": [1, 10, 0], "f": [4, 0, 0], "g": [3, 0, 10],
                                "undefined": [1, 0, 0]}, [9, 10, 10])
     assert found["g"][1:] == ([0, 47, 5], {"suspend": [0, 30, 0], "garbage_collect": [0, 2, 2],

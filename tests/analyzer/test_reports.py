@@ -8,8 +8,8 @@ from collections import Counter
 import pytest
 
 from support.programs import ROOT
-from support.traces import (CALLERS, CALLS, FORMATS, KERNEL, MILLISECOND, SECOND, START, WALL, Frame,
-                            Thread, Trace, analyze, by_name, folded, profile)
+from support.traces import (CALLERS, CALLS, FORMATS, KERNEL, MILLISECOND, SECOND, START, WALL,
+                            Frame, Thread, Trace, analyze, by_name, folded, profile)
 
 
 def words(*arguments):
@@ -134,8 +134,9 @@ def test_tables_give_the_growth_in_the_selected_time(tmp_path, flags, seconds):
     assert (table["lookups"], table["new"]) == (20000 * seconds, 175 * seconds)
 
 
-AWKWARD_NAMES = ["a;b", "a\\x3bb", "a b 1", " a", "a ", "a", "# a", "a\nb", "a\tb", "\x1b[2J", b"\xff",
-                 "\\xff", "\u202e", "<b>&\"'", "形態素", "x" * 5000 + "1", "x" * 5000 + "2", "%s%n"]
+AWKWARD_NAMES = ["a;b", "a\\x3bb", "a b 1", " a", "a ", "a", "# a", "a\nb", "a\tb", "\x1b[2J",
+                 b"\xff", "\\xff", "\u202e", "<b>&\"'", "形態素", "x" * 5000 + "1",
+                 "x" * 5000 + "2", "%s%n"]
 
 
 def test_any_name_stays_text_and_distinct(tmp_path):
@@ -201,6 +202,8 @@ def test_rows_come_back_exactly(tmp_path):
     waits = {row["time"] - START // SECOND: row["waiting"] for row in rows if row["waiting"]}
     assert list(waits) == [2, 3, 4, 5] and waits[3] == 1000 * MILLISECOND
 
-    back = profile("-", "--unit", "ns", input="".join(f"{r['stack']} {r['weight']}\n" for r in rows))
-    assert ({f["name"]: (f["own"]["time"], f["total"]["time"]) for f in back["functions"]}
-            == {f["name"]: (f["own"]["time"], f["total"]["time"]) for f in profile(path)["functions"]})
+    def times(report):
+        return {f["name"]: (f["own"]["time"], f["total"]["time"]) for f in report["functions"]}
+
+    text = "".join(f"{row['stack']} {row['weight']}\n" for row in rows)
+    assert times(profile("-", "--unit", "ns", input=text)) == times(profile(path))

@@ -84,7 +84,7 @@ def test_selecting_nothing_is_explained(shares, flags, message):
 
 
 def test_one_miss_among_matches_is_a_warning(shares):
-    result = analyze(shares, "-f", "folded", "--focus", "small", "--focus", "rihgt", "--ignore", "z")
+    result = analyze(shares, "-f", "folded", "--focus=small", "--focus=rihgt", "--ignore=z")
     assert result.stdout == "main;left;small 100\n"
     assert "--focus 'rihgt' matches no" in result.stderr and "--ignore 'z'" in result.stderr
 

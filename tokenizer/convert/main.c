@@ -2,7 +2,7 @@
 #include <getopt.h>
 #include <sys/stat.h>
 
-#include "analyzer/output.h"
+#include "lib/base/output.h"
 #include "tokenizer/command_line.h"
 #include "tokenizer/convert/draft.h"
 

@@ -1,4 +1,4 @@
-/* Where a report goes. A file appears whole or not at all, and a failure leaves the old one. */
+/* Where a result goes. A file appears whole or not at all, and a failure leaves the old one. */
 #pragma once
 
 #include <stdio.h>
@@ -8,7 +8,7 @@
 struct output {
     FILE *file;
     const char *name;
-    char *destination; /* NULL unless the report goes to a file that will replace this one */
+    char *destination; /* NULL unless the result goes to a file that will replace this one */
     char *temporary;
     bool temporary_exists;
 };

@@ -1,4 +1,4 @@
-#include "analyzer/output.h"
+#include "lib/base/output.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -21,7 +21,7 @@ static int open_temporary(struct output *output, mode_t mode)
                  ? open(folder, O_TMPFILE | O_WRONLY | O_CLOEXEC, mode)
                  : -1;
 
-    output->temporary = format_string("%s/.kiri-analyze-%08x", folder, arc4random());
+    output->temporary = format_string("%s/.kiri-%08x", folder, arc4random());
     if (fd < 0) {
         fd = open(output->temporary, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, mode);
         output->temporary_exists = fd >= 0;
