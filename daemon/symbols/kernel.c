@@ -1,76 +1,56 @@
+/*
+ * Kernel frames only come from BPF, so BPF can name them too. That takes microseconds, where
+ * reading /proc/kallsyms takes 50 ms, and it knows modules and programs that were loaded a moment
+ * ago.
+ */
 #include "daemon/symbols/kernel.h"
 
-#include <fcntl.h>
+#include <bpf/bpf.h>
 
 #include "daemon/symbols/demangle.h"
-#include "daemon/symbols/range.h"
+#include "kernel_names.skel.h"
 
-enum {
-    READ_SIZE = 64 * 1024
-};
-
-struct kernel_symbol {
-    uint64_t address;
-    const char *name, *module;
-};
+#define CORE_MODULE "kernel"
+#define UNNAMED "[kernel, no symbol]"
 
 struct kernel_code {
     struct code code;
-    bool is_read;
-    VECTOR(char) text;
-    VECTOR(struct kernel_symbol) symbols;
+    bool was_loaded;
+    struct kernel_names_bpf *program; /* NULL if the kernel refused it */
     char *name;
 };
 
-static int compare_symbols(const void *left, const void *right)
+/* NULL if the kernel has no name for it. */
+static char *ask_kernel(struct kernel_code *kernel, uint64_t address)
 {
-    return COMPARE(((const struct kernel_symbol *)left)->address,
-                   ((const struct kernel_symbol *)right)->address);
-}
+    LIBBPF_OPTS(bpf_test_run_opts, run);
 
-static void read_symbols(struct kernel_code *kernel)
-{
-    AUTO_CLOSE int fd = open("/proc/kallsyms", O_RDONLY | O_CLOEXEC);
-    ssize_t size;
+    if (!kernel->was_loaded)
+        kernel->program = kernel_names_bpf__open_and_load();
+    kernel->was_loaded = true;
+    if (!kernel->program)
+        return NULL;
 
-    do {
-        vector_reserve(&kernel->text, kernel->text.count + READ_SIZE + 1);
-        size = read(fd, kernel->text.items + kernel->text.count, READ_SIZE);
-        kernel->text.count += size > 0 ? size : 0;
-    } while (size > 0);
-    vector_push(&kernel->text, '\0');
-
-    for (char *rest = kernel->text.items, *line; (line = strsep(&rest, "\n"));) {
-        uint64_t address = strtoull(line, &line, 16);
-
-        if (!address || strlen(line) < 4 || !strchr("tTwW", line[1]))
-            continue;
-        line += 3;
-
-        const char *name = strsep(&line, "\t");
-        const char *module = line ? strsep((line++, &line), "]") : "kernel";
-        vector_push(&kernel->symbols, (struct kernel_symbol){address, name, module});
-    }
-    vector_sort(&kernel->symbols, compare_symbols);
-    kernel->is_read = true;
+    char *text = kernel->program->bss->text;
+    kernel->program->bss->address = address;
+    if (bpf_prog_test_run_opts(bpf_program__fd(kernel->program->progs.name_address), &run) != 0 ||
+        run.retval != 0 || strncmp(text, "0x", 2) == 0)
+        return NULL;
+    return text;
 }
 
 static void name_address(struct code *code, uint64_t address, named_frames *names)
 {
     struct kernel_code *kernel = CONTAINER_OF(code, struct kernel_code, code);
-    struct kernel_symbol found = {0, "[kernel]", "kernel"};
+    struct trace_function function = {TRACE_KERNEL, UNNAMED, CORE_MODULE, CORE_MODULE, "", 0};
+    char *text = ask_kernel(kernel, address);
 
-    if (!kernel->is_read)
-        read_symbols(kernel);
-
-    size_t count = count_up_to(&kernel->symbols, address);
-    if (count)
-        found = kernel->symbols.items[count - 1];
-    free(kernel->name);
-    kernel->name = demangle(found.name);
-
-    struct trace_function function = {TRACE_KERNEL, kernel->name, found.module,
-                                      found.module, "",           0};
+    if (text) {
+        free(kernel->name);
+        function.name = kernel->name = demangle(strsep(&text, " "));
+    }
+    if (text && *text++ == '[')
+        function.module = function.object = strsep(&text, "]");
     vector_push(names, (struct named_frame){.function = function, .file = ""});
 }
 
@@ -78,8 +58,7 @@ static void destroy(struct code *code)
 {
     struct kernel_code *kernel = CONTAINER_OF(code, struct kernel_code, code);
 
-    vector_deinit(&kernel->text);
-    vector_deinit(&kernel->symbols);
+    kernel_names_bpf__destroy(kernel->program);
     free(kernel->name);
     free(kernel);
 }

@@ -137,12 +137,14 @@ static struct source_place add_inlined(struct symbols *symbols, uint64_t address
                                        named_frames *names)
 {
     struct dwarf_unit *unit = unit_at(symbols, address);
+    struct source_place place = {"", 0};
 
     if (!unit)
-        return (struct source_place){"", 0};
+        return place;
 
     struct scopes *scopes = dwarf_unit_scopes(unit);
-    struct source_place place = source_lines_at(dwarf_unit_lines(unit), address);
+    if (address >= scopes->discarded_end)
+        place = source_lines_at(dwarf_unit_lines(unit), address);
     for (uint32_t scope = scopes_innermost_at(scopes, address); is_inlined_call(scopes, scope);
          scope = scopes->tree.items[scope].parent) {
         if (rejoins_caller(scopes, scope))
