@@ -21,20 +21,29 @@ static bool is_bare_atom(const char *text)
     return true;
 }
 
+char *quote(const char *text, char mark)
+{
+    char *quoted = reallocate(NULL, 2 * strlen(text) + 3, 1), *end = quoted;
+
+    *end++ = mark;
+    while (*text) {
+        size_t plain = strcspn(text, (char[]){mark, '\\', 0});
+
+        end = mempcpy(end, text, plain);
+        text += plain;
+        if (*text) {
+            *end++ = '\\';
+            *end++ = *text++;
+        }
+    }
+    *end++ = mark;
+    *end = '\0';
+    return quoted;
+}
+
 char *erlang_atom(const char *text)
 {
-    if (is_bare_atom(text))
-        return copy_string(text);
-
-    char *quoted = allocate(2 * strlen(text) + 3, 1), *end = quoted;
-    *end++ = '\'';
-    for (; *text; text++) {
-        if (*text == '\'' || *text == '\\')
-            *end++ = '\\';
-        *end++ = *text;
-    }
-    *end = '\'';
-    return quoted;
+    return is_bare_atom(text) ? copy_string(text) : quote(text, '\'');
 }
 
 char *split_arity(const char *name, int *arity)

@@ -17,6 +17,9 @@ static inline bool is_marker(const struct function *function, const char *name)
            strcmp(function->name, name) == 0;
 }
 
+/* Printable text between two marks, as a literal of Erlang or JSON. */
+char *quote(const char *text, char mark);
+
 /* `text` as Erlang writes that atom: quoted only if it must be. */
 char *erlang_atom(const char *text);
 

@@ -13,6 +13,7 @@ uint32_t frame_intern(struct intern_table *frames, struct frame frame)
 void tally_init(struct tally *tally, struct profile *profile, const struct selection *selection)
 {
     *tally = (struct tally){.profile = profile, .selection = selection, .to = UINT64_MAX};
+    tally->by_thread = selection->by_thread || groups_by_task(selection);
     profile->passes = selection->passes;
     profile->timed = profile->uniform = true;
     profile->summary.target = profile->summary.host = tally_text(tally, "");
@@ -146,8 +147,8 @@ uint32_t tally_thread(struct tally *tally, const char *host, const struct trace_
 
 uint32_t tally_stack(struct tally *tally, uint32_t thread, uint32_t frame)
 {
-    bool added, by_thread = tally->selection->by_thread || groups_by_task(tally->selection);
-    uint32_t key[] = {by_thread ? thread : 0, frame};
+    bool added;
+    uint32_t key[] = {tally->by_thread ? thread : 0, frame};
     uint32_t id = intern(&tally->stack_ids, key, sizeof(key), &added);
 
     if (added)

@@ -52,6 +52,7 @@ struct tally_calls {
 struct tally {
     struct profile *profile; /* receives the strings, the tables and the summary's figures */
     const struct selection *selection;
+    bool by_thread;    /* stacks are kept apart by thread */
     uint64_t origin;   /* the start of the earliest input, in nanoseconds since the Unix epoch */
     uint64_t from, to; /* the selected time, likewise; `to` is not part of it */
 

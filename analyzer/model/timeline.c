@@ -5,7 +5,8 @@
 enum {
     OVERVIEW_BUCKETS = 400,
     SECONDS_BUCKETS = 4096,
-    MAX_CELLS = 1000000,
+    OVERVIEW_CELLS = 400000,
+    SECONDS_CELLS = 1000000,
 };
 
 struct cell_key {
@@ -18,6 +19,7 @@ void timeline_builder_init(struct timeline_builder *builder, enum timeline_kind 
     if (kind != TIMELINE_NONE) {
         builder->width = kind == TIMELINE_SECONDS ? SECOND : MILLISECOND;
         builder->max_buckets = kind == TIMELINE_SECONDS ? SECONDS_BUCKETS : OVERVIEW_BUCKETS;
+        builder->max_cells = kind == TIMELINE_SECONDS ? SECONDS_CELLS : OVERVIEW_CELLS;
     }
 }
 
@@ -41,7 +43,7 @@ static void add_to_cell(struct timeline_builder *builder, struct cell_key key,
 static void widen(struct timeline_builder *builder, uint64_t factor)
 {
     struct timeline_builder wider = {factor * builder->width, builder->max_buckets,
-                                     .first = UINT64_MAX};
+                                     builder->max_cells, .first = UINT64_MAX};
 
     for (uint32_t cell = 0; cell < builder->weights.count; cell++) {
         const struct cell_key *key = intern_key(&builder->keys, cell, NULL);
@@ -62,7 +64,7 @@ static void make_room(struct timeline_builder *builder, uint64_t since, uint64_t
     while (last / factor - first / factor >= builder->max_buckets)
         factor *= 2;
     /* Two buckets may straddle a boundary that no width removes. */
-    if (factor == 1 && builder->weights.count >= MAX_CELLS && last - first > 1)
+    if (factor == 1 && builder->weights.count >= builder->max_cells && last - first > 1)
         factor = 2;
     if (factor > 1)
         widen(builder, factor);

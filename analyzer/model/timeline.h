@@ -4,8 +4,8 @@
 #include "analyzer/model/selection.h"
 
 struct timeline_builder {
-    uint64_t width, max_buckets; /* 0: no timeline is wanted */
-    uint64_t first, last;        /* buckets, counted from the Unix epoch */
+    uint64_t width, max_buckets, max_cells; /* 0: no timeline is wanted */
+    uint64_t first, last;                   /* buckets, counted from the Unix epoch */
     struct intern_table keys;
     VECTOR(struct weight) weights;
 };

@@ -50,14 +50,8 @@ static bool write_folded(const struct report_request *request, FILE *out, struct
         qsort(lines, count, sizeof(*lines), compare_largest_first);
 
     for (size_t i = 0; i < count && !ferror(out); i++) {
-        size_t length;
-
-        if (!lines[i].count)
-            continue;
-
-        const char *stack = spell_stack(&spelling, lines[i].node, &length);
-        fwrite(stack, 1, length, out);
-        fprintf(out, " %" PRIu64 "\n", lines[i].count);
+        if (lines[i].count)
+            fprintf(out, "%s %" PRIu64 "\n", spell_stack(&spelling, lines[i].node), lines[i].count);
     }
     return true;
 }

@@ -165,15 +165,8 @@ static void gather(struct paragraphs *paragraphs, const struct graph *graph, uin
 
 static void print_process(const struct fprof *fprof, const struct graph *graph, const char *name)
 {
-    AUTO_FREE char *string = allocate(2 * strlen(name) + 3, 1);
-    char *end = string;
+    AUTO_FREE char *string = quote(name, '"');
 
-    *end++ = '"';
-    for (; *name; *end++ = *name++) {
-        if (*name == '"' || *name == '\\')
-            *end++ = '\\';
-    }
-    *end = '"';
     fputs("\n" COLUMN_TITLES, fprof->out);
     print_row(fprof, "[{ ", string,
               &(struct entry){.count = graph->calls.count,

@@ -1,6 +1,7 @@
 /* JSON lines for a database: the time of one stack of one process in one second. */
-#include <jansson.h>
+#include <inttypes.h>
 
+#include "analyzer/model/names.h"
 #include "analyzer/report/report.h"
 #include "analyzer/report/spelling.h"
 
@@ -34,17 +35,14 @@ static void print_row(struct spelling *spelling, FILE *out, uint64_t time,
                       const struct row_key *key, const struct weight *weight)
 {
     const struct thread *thread = &spelling->profile->threads.items[key->process];
-    size_t length;
-    const char *stack = spell_stack(spelling, key->node, &length);
-    json_t *row =
-        json_pack("{s:I, s:s, s:I, s:s, s:s%, s:I, s:I, s:I}", "time", (json_int_t)(time / SECOND),
-                  "host", thread->host, "pid", (json_int_t)thread->pid, "process",
-                  thread->process_name, "stack", stack, length, "weight", (json_int_t)weight->time,
-                  "waiting", (json_int_t)weight->waiting, "samples", (json_int_t)weight->samples);
-    AUTO_FREE char *text = json_dumps(row, JSON_COMPACT);
+    AUTO_FREE char *host = quote(thread->host, '"'), *process = quote(thread->process_name, '"');
+    AUTO_FREE char *stack = quote(spell_stack(spelling, key->node), '"');
 
-    fprintf(out, "%s\n", text);
-    json_decref(row);
+    fprintf(out,
+            "{\"time\":%" PRIu64 ",\"host\":%s,\"pid\":%u,\"process\":%s,\"stack\":%s,"
+            "\"weight\":%" PRIu64 ",\"waiting\":%" PRIu64 ",\"samples\":%" PRIu64 "}\n",
+            time / SECOND, host, thread->pid, process, stack, weight->time, weight->waiting,
+            weight->samples);
 }
 
 static bool write_rows(const struct report_request *request, FILE *out, struct error *error)

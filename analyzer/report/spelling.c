@@ -60,7 +60,7 @@ void spelling_deinit(struct spelling *spelling)
     vector_deinit(&spelling->pending);
 }
 
-const char *spell_stack(struct spelling *spelling, uint32_t node, size_t *length)
+const char *spell_stack(struct spelling *spelling, uint32_t node)
 {
     const struct node *nodes = spelling->profile->nodes.items;
 
@@ -84,6 +84,6 @@ const char *spell_stack(struct spelling *spelling, uint32_t node, size_t *length
         vector_append(&spelling->line, name, size);
         vector_push(&spelling->frames, (struct spelled_frame){node, spelling->line.count});
     }
-    *length = spelling->line.count;
+    vector_push(&spelling->line, '\0');
     return spelling->line.items;
 }

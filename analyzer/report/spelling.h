@@ -24,4 +24,4 @@ void spelling_init(struct spelling *spelling, const struct profile *profile);
 void spelling_deinit(struct spelling *spelling);
 
 /* "main;parse;next", valid until the next call. Fastest for nodes in order. */
-const char *spell_stack(struct spelling *spelling, uint32_t node, size_t *length);
+const char *spell_stack(struct spelling *spelling, uint32_t node);
