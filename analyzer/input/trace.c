@@ -173,7 +173,7 @@ static bool add_sample(struct trace_input *input, const struct trace_sample *sam
         return tally->threads.count <= MAX_NAMES || tally_check(tally, error);
 
     struct known_node *node = known(&input->nodes, sample->node);
-    if (!node->frame || (tally->by_thread && node->thread != thread.id)) {
+    if (!node->thread || (tally->by_thread && node->thread != thread.id)) {
         if (!node->frame && !resolve_node(input, sample->node, error))
             return false;
         node = &input->nodes.items[sample->node];
