@@ -8,6 +8,7 @@ static const char section_names[DWARF_SECTION_COUNT][24] = {
     [DWARF_RNGLISTS] = ".debug_rnglists", [DWARF_RANGES] = ".debug_ranges",
     [DWARF_ADDR] = ".debug_addr",         [DWARF_LINE] = ".debug_line",
     [DWARF_LINE_STR] = ".debug_line_str", [DWARF_FRAME] = ".debug_frame",
+    [DWARF_LOC] = ".debug_loc",           [DWARF_LOCLISTS] = ".debug_loclists",
 };
 
 /* An ELF file whose sections are empty until they are pointed at our bytes. */
@@ -39,6 +40,12 @@ struct dwarf_sections dwarf_sections_read(const struct elf_file *file, const cha
     for (enum dwarf_section which = 0; which < DWARF_FRAME; which++)
         read_section(&sections, which, file, suffix);
     return sections;
+}
+
+void dwarf_sections_add_locations(struct dwarf_sections *sections, const struct elf_file *file)
+{
+    read_section(sections, DWARF_LOC, file, "");
+    read_section(sections, DWARF_LOCLISTS, file, "");
 }
 
 void dwarf_sections_deinit(struct dwarf_sections *sections)

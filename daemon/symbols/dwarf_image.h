@@ -19,7 +19,9 @@ enum dwarf_section {
     DWARF_ADDR,
     DWARF_LINE,
     DWARF_LINE_STR,
-    DWARF_FRAME,
+    DWARF_FRAME, /* this and the rest are read only on request */
+    DWARF_LOC,
+    DWARF_LOCLISTS,
     DWARF_SECTION_COUNT,
 };
 
@@ -28,8 +30,9 @@ struct dwarf_sections {
     void *owned[DWARF_SECTION_COUNT]; /* NULL where the bytes are borrowed */
 };
 
-/* All but .debug_frame. `suffix` is "" or ".dwo". */
+/* What naming needs. `suffix` is "" or ".dwo". */
 struct dwarf_sections dwarf_sections_read(const struct elf_file *file, const char *suffix);
+void dwarf_sections_add_locations(struct dwarf_sections *sections, const struct elf_file *file);
 void dwarf_sections_deinit(struct dwarf_sections *sections);
 
 struct dwarf_image {

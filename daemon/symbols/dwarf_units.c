@@ -44,10 +44,12 @@ static bool has_room_for_units(const struct dwarf_image *image)
     return budget_allows(count * MEMORY_FOR_EACH_UNIT);
 }
 
-static struct dwarf_image *open_image(const struct elf_file *file)
+static struct dwarf_image *open_image(const struct elf_file *file, bool with_locations)
 {
     struct dwarf_sections sections = dwarf_sections_read(file, "");
 
+    if (with_locations)
+        dwarf_sections_add_locations(&sections, file);
     /* dwz may have shared only strings, and libdw takes no file that has nothing else. */
     if (!sections.bytes[DWARF_INFO].left)
         sections.bytes[DWARF_FRAME] = cursor_over("", 1);
@@ -59,9 +61,10 @@ static struct dwarf_image *open_image(const struct elf_file *file)
     return NULL;
 }
 
-struct dwarf_units *dwarf_units_open(const struct object_file *object, const struct elf_file *file)
+struct dwarf_units *dwarf_units_open(const struct object_file *object, const struct elf_file *file,
+                                     bool with_locations)
 {
-    struct dwarf_image *own = open_image(file);
+    struct dwarf_image *own = open_image(file, with_locations);
 
     if (!own)
         return NULL;
@@ -71,7 +74,7 @@ struct dwarf_units *dwarf_units_open(const struct object_file *object, const str
     allow_ranges(units, own);
 
     struct elf_file *shared = debug_file_find_shared(object, file);
-    units->shared = shared ? open_image(shared) : NULL;
+    units->shared = shared ? open_image(shared, false) : NULL;
     elf_file_close(shared);
     if (units->shared)
         dwarf_setalt(own->dwarf, units->shared->dwarf);
@@ -143,7 +146,7 @@ struct scopes *dwarf_unit_scopes(struct dwarf_unit *unit)
 {
     struct dwarf_units *units = unit->units;
     Dwarf_Addr base = 0;
-    Dwarf_Die root;
+    Dwarf_Die root = {0};
 
     if (unit->scopes)
         return unit->scopes;

@@ -9,7 +9,8 @@ struct dwarf_units;
 struct dwarf_unit;
 
 /* `file` holds the DWARF of `object`. Borrows both. NULL if there is none that can be read. */
-struct dwarf_units *dwarf_units_open(const struct object_file *object, const struct elf_file *file);
+struct dwarf_units *dwarf_units_open(const struct object_file *object, const struct elf_file *file,
+                                     bool with_locations);
 void dwarf_units_close(struct dwarf_units *units);
 
 /* NULL for an address that no unit covers, and for an index past the last unit of the object's own.

@@ -15,7 +15,7 @@ struct function_cache {
 struct symbols {
     const struct object_file *file;
     struct symbol_table *table;
-    bool dwarf_is_open;
+    bool with_locations, dwarf_is_open;
     struct dwarf_units *units;
     struct function_cache by_origin; /* as DWARF has them: by the DIE that all copies refer to */
     struct function_cache by_start;  /* real ones: by the address of a body */
@@ -27,6 +27,14 @@ struct symbols *symbols_open(const struct object_file *file)
     struct symbols *symbols = allocate(1, sizeof(*symbols));
 
     *symbols = (struct symbols){.file = file, .table = symbol_table_open(file)};
+    return symbols;
+}
+
+struct symbols *symbols_open_with_locations(const struct object_file *file)
+{
+    struct symbols *symbols = symbols_open(file);
+
+    symbols->with_locations = true;
     return symbols;
 }
 
@@ -69,7 +77,7 @@ static struct dwarf_units *open_dwarf(struct symbols *symbols)
 
     for (size_t i = 0; i < COUNT_OF(files) && !symbols->dwarf_is_open && !symbols->units; i++) {
         if (files[i] && elf_file_section(files[i], ".debug_info"))
-            symbols->units = dwarf_units_open(symbols->file, files[i]);
+            symbols->units = dwarf_units_open(symbols->file, files[i], symbols->with_locations);
     }
     symbols->dwarf_is_open = true;
     return symbols->units;

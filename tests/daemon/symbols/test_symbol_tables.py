@@ -61,7 +61,7 @@ def test_names_that_explode_stay_mangled():
     cpp = "_Z1f1aIiE" + "".join(f"S_IS{digit}_S{digit}_E" for digit in digits)
     rust, previous = "INvC1a1bu", 8
     for _ in range(12):
-        rust, previous = rust + f"TB{base62(previous)}" + f"B{base62(previous)}" * 9 + "E", len(rust)
+        rust, previous = rust + "T" + f"B{base62(previous)}" * 10 + "E", len(rust)
     names = [cpp, f"_R{rust}E", "_Z1f" + "P" * 9000 + "i", "_RINvC1a1b" + "R" * 9000 + "uE"]
     assert demangled(*names) == names
 
@@ -75,7 +75,8 @@ def base62(number):
 def test_assembly_never_takes_a_neighbours_name(tmp_path):
     library = compile_program(tmp_path, "labels.s", "-g0", "-shared")
     sized = functions_of(library)["sized"].start
-    assert names_at(library, [sized + offset for offset in (-32, -17, -16, -1, 12, 16, 31, 40)]) == [
+    offsets = -32, -17, -16, -1, 12, 16, 31, 40
+    assert names_at(library, [sized + offset for offset in offsets]) == [
         "sizeless", "sizeless", *[f"labels+{sized - 16:#x}"] * 2, "sized",
         *[f"labels+{sized + 16:#x}..{sized + 32:#x}"] * 2, "public_name"]
 
@@ -141,8 +142,8 @@ def test_kernel_names_agree_with_kallsyms():
         address, kind, name, *module = line.split()
         aliases[int(address, 16)].add(name.split(".")[0])
     starts = {name: address for address, names in aliases.items() for name in names}
-    chosen = random.Random(1).sample(
-        sorted(address for address in aliases if starts["_stext"] < address < starts["_etext"]), 500)
+    core = [address for address in aliases if starts["_stext"] < address < starts["_etext"]]
+    chosen = random.Random(1).sample(core, 500)
     for address, [frame] in zip(chosen, ask(chosen, TOOL, "kernel"), strict=True):
         assert (frame.kind, frame.module) == (KERNEL, "kernel")
         assert frame.name.split(".")[0] in aliases[address]
