@@ -3,6 +3,7 @@ import argparse
 import os
 import shutil
 import signal
+import subprocess
 import sys
 from pathlib import Path
 from typing import Callable, NoReturn
@@ -25,14 +26,24 @@ def find_analyzer() -> str:
     return found or "kiri-analyze"
 
 
+class ShowVersion(argparse.Action):
+    def __call__(self, *_: object, **__: object) -> NoReturn:
+        print(NAME, subprocess.check_output([find_analyzer(), "--version"], text=True).split()[-1])
+        sys.exit(0)
+
+
 class Parser(argparse.ArgumentParser):
     def __init__(self, operands: str, description: str) -> None:
         super().__init__(prog=NAME, usage=f"%(prog)s [OPTION...] {operands}".strip(),
                          description=description, allow_abbrev=False)
+        self.add_argument("--version", action=ShowVersion, nargs=0, help="show the version")
         url = os.environ.get("KIRI_CLICKHOUSE") or None
         self.add_argument("--url", default=url, required=url is None,
                           help="http[s]://[USER:PASSWORD@]HOST:PORT[/DATABASE]; by default "
                           "$KIRI_CLICKHOUSE, and the database kiri")
+
+    def format_help(self) -> str:
+        return super().format_help().replace("usage:", "Usage:").replace("options:", "Options:")
 
     def error(self, message: str) -> NoReturn:
         if message.endswith("required: --url"):

@@ -11,8 +11,8 @@ import threading
 import pytest
 
 from support.fleet import load, queried, query
+from support.recording import wait_until
 from support.traces import Trace, folded
-from support.waiting import eventually
 
 pytestmark = pytest.mark.full
 ROWS = 4000
@@ -98,7 +98,7 @@ def test_an_insert_that_dies_halfway(server, database, url, trace, victim):
         link.send(body[:len(body) // 2])
         if victim == "connection":
             link.sock.shutdown(socket.SHUT_WR)
-        eventually(lambda: stored_rows(server, database))
+        wait_until(lambda: stored_rows(server, database))
         if victim == "server":
             server.kill()
             server.start()

@@ -7,7 +7,7 @@ import tempfile
 from pathlib import Path
 
 from support.programs import CACHE, require, run
-from support.waiting import eventually
+from support.recording import wait_until
 
 SHARD = "<shard><replica><host>127.0.0.1</host><port>{}</port></replica></shard>"
 
@@ -49,7 +49,7 @@ class Server:
         self.process = subprocess.Popen(
             [server_program(), f"--config-file={self.folder}/config.xml"], cwd=self.folder,
             stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL)
-        eventually(self._answers)
+        wait_until(self._answers)
 
     def _answers(self):
         assert self.process.poll() is None, (self.folder / "server.log").read_text()

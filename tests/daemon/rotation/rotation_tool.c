@@ -1,5 +1,5 @@
 /*
- * Drives the folder output and the courier with no sampling, so that tests need no privilege.
+ * Drives the folder output and the courier with no sampling, at the pace that a test sets.
  *
  *   rotation_tool write FOLDER KEEP PROGRAM   each input line is a part's start in seconds
  *   rotation_tool deliver FOLDER PROGRAM MS   runs an impatient courier until the input ends

@@ -8,7 +8,7 @@ from pathlib import Path
 import pytest
 
 from support.programs import BUILD, run
-from support.waiting import eventually, running
+from support.recording import running, wait_until
 
 TOOL = BUILD / "tests/daemon/rotation/rotation_tool"
 NEW_YEAR = 1767225600  # 2026-01-01 00:00:00 UTC
@@ -23,6 +23,10 @@ def write(folder, seconds, keep=0, program="", **options):
     """Records one part for each second of the new year, and returns the log."""
     starts = "".join(f"{NEW_YEAR + second}\n" for second in seconds)
     return run(TOOL, "write", folder, keep, program, input=starts, **options).stderr
+
+
+def writer(folder, program):
+    return running(TOOL, "write", folder, 0, program, stdin=subprocess.PIPE, text=True)
 
 
 def names(folder, pattern="*"):
@@ -68,9 +72,9 @@ def test_names_keep_their_order_when_the_clock_goes_back(folder):
 
 
 def test_one_daemon_a_folder(folder):
-    with running(TOOL, "write", folder, 0, "", stdin=subprocess.PIPE) as first:
+    with writer(folder, "") as first:
         print(NEW_YEAR, file=first.stdin, flush=True)
-        eventually(lambda: names(folder, "*.trace"))
+        wait_until(lambda: names(folder, "*.trace"))
         assert "another kiri-sampled is recording there" in write(folder, [1], status=1)
     write(folder, [2])
     assert names(folder) == traces(0, 2)
@@ -189,13 +193,13 @@ def test_keep_warns_before_dropping_an_undelivered_trace(folder):
 
 def courier(folder, program, milliseconds=60000):
     return running(TOOL, "deliver", folder, program, milliseconds, stdin=subprocess.PIPE,
-                   stderr=subprocess.PIPE)
+                   stderr=subprocess.PIPE, text=True)
 
 
 def test_failures_are_retried_ever_more_slowly(tmp_path, folder, script):
     write(folder, [0], program="false")
     with courier(folder, script('date +%s.%N >> seen; test "$(wc -l < seen)" = 5')):
-        eventually(lambda: not names(folder, "*.undelivered"))
+        wait_until(lambda: not names(folder, "*.undelivered"))
     times = [float(line) for line in lines_of(tmp_path / "seen")]
     assert len(times) == 5
     for earlier, later, pause in zip(times, times[1:], [0.05, 0.1, 0.2, 0.4]):
@@ -205,7 +209,7 @@ def test_failures_are_retried_ever_more_slowly(tmp_path, folder, script):
 def test_a_hopeless_trace_holds_up_no_other(folder, script):
     write(folder, range(3), program="false")
     with courier(folder, script(f'test "$1" != {folder / traces(0)[0]}')):
-        eventually(lambda: names(folder, "*.undelivered") == [stem(0) + ".undelivered"])
+        wait_until(lambda: names(folder, "*.undelivered") == [stem(0) + ".undelivered"])
 
 
 def has_ended(pid):
@@ -219,26 +223,26 @@ def test_a_hung_program_is_ended_with_its_children(tmp_path, folder, script):
     write(folder, [0], program="false")
     program = script("test -s child && exit; trap '' TERM; sleep 600 & echo $! > child; wait")
     with courier(folder, program, milliseconds=500) as process:
-        eventually(lambda: not names(folder, "*.undelivered"))
+        wait_until(lambda: not names(folder, "*.undelivered"))
         assert "still running after" in process.communicate("")[1]
-    eventually(lambda: has_ended(*lines_of(tmp_path / "child")))
+    wait_until(lambda: has_ended(*lines_of(tmp_path / "child")))
 
 
 def test_the_last_round_is_bounded(tmp_path, folder, script):
     write(folder, range(3), program="false")
     with courier(folder, script("touch started; exec sleep 600")) as process:
-        eventually((tmp_path / "started").exists)
+        wait_until((tmp_path / "started").exists)
         assert "3 undelivered traces wait" in process.communicate("", timeout=30)[1]
 
 
 def test_a_slow_program_never_holds_up_writing(tmp_path, folder, script):
     program = script("while ! test -e go; do sleep 0.05; done")
-    with running(TOOL, "write", folder, 0, program, stdin=subprocess.PIPE) as process:
+    with writer(folder, program) as process:
         try:
             print(*range(NEW_YEAR, NEW_YEAR + 20), sep="\n", file=process.stdin, flush=True)
-            eventually(lambda: len(names(folder, "*.trace")) == 20)
+            wait_until(lambda: len(names(folder, "*.trace")) == 20)
             assert len(names(folder, "*.undelivered")) == 20
         finally:
             (tmp_path / "go").touch()
-        eventually(lambda: not names(folder, "*.undelivered"))
+        wait_until(lambda: not names(folder, "*.undelivered"))
         assert len(os.listdir(f"/proc/{process.pid}/fd")) <= 7
