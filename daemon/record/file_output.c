@@ -97,6 +97,8 @@ static bool check_path(struct file_output *self, const char *path, struct error 
 
     AUTO_CLOSE int existing =
         openat(self->folder_fd, self->file_name, O_PATH | O_CLOEXEC | follow_flag(self->folder_fd));
+    if (existing < 0 && errno != ENOENT)
+        return fail(error, "cannot create %s: %m; choose another --output", path);
     if (existing < 0 || fstat(existing, &status) != 0)
         status.st_mode = *self->file_name ? S_IFREG : S_IFDIR;
 

@@ -8,6 +8,7 @@
 
 enum {
     SCANS_A_SECOND = 50,
+    MESSAGES_A_READ = 64,
     REST_FACTOR = 20, /* however many threads there are, scans get a twentieth of a core */
 };
 
@@ -44,10 +45,15 @@ void wait_scan_run(struct wait_scan *scan, struct sampler_bpf *bpf, struct event
 {
     uint64_t now = monotonic_now(), busy_before = read_clock(CLOCK_THREAD_CPUTIME_ID);
     AUTO_CLOSE int fd = bpf_iter_create(bpf_link__fd(bpf->links.on_scan));
-    struct scan_message message;
+    AUTO_FREE uint8_t *messages = reallocate(NULL, MESSAGES_A_READ, sizeof(struct scan_message));
+    ssize_t size;
 
-    while (fd >= 0 && read(fd, &message, sizeof(message)) == sizeof(message))
-        queue_waiting_thread(bpf, &message, scan->previous ? now - scan->previous : 0, queue);
+    /* Many at a time: the longer a scan runs, the more it sees of waits that it causes itself. */
+    while (fd >= 0 && (size = read(fd, messages, MESSAGES_A_READ * sizeof(struct scan_message))) > 0) {
+        for (ssize_t offset = 0; offset < size; offset += sizeof(struct scan_message))
+            queue_waiting_thread(bpf, (const struct scan_message *)(messages + offset),
+                                 scan->previous ? now - scan->previous : 0, queue);
+    }
 
     uint64_t rest = REST_FACTOR * (read_clock(CLOCK_THREAD_CPUTIME_ID) - busy_before);
     uint64_t interval = varied_period(SCANS_A_SECOND);
