@@ -89,15 +89,16 @@ static void print_figure(FILE *stream, const char *label, uint64_t now, uint64_t
             FIGURE_WIDTH, format_count(now - last).text);
 }
 
-static void print_step(FILE *stream, const struct ledger_step *step, bool hashed)
+static void print_step(FILE *stream, const struct ledger_account *account,
+                       const struct ledger_step *step)
 {
     const struct intern_statistics *now = &step->at[NOW], *last = &step->at[LAST_REQUEST];
 
     print_figure(stream, "lookups", now->lookups, last->lookups);
-    print_figure(stream, "old calls", now->lookups - now->insertions,
-                 last->lookups - last->insertions);
+    print_figure(stream, "old calls", now->lookups - now->insertions - account->unplaced[NOW],
+                 last->lookups - last->insertions - account->unplaced[LAST_REQUEST]);
     print_figure(stream, "new calls", now->insertions, last->insertions);
-    if (!hashed)
+    if (!account->hashed)
         return;
     print_figure(stream, "allocations", now->allocations, last->allocations);
     print_figure(stream, "key compares for duplicates", now->duplicate_compares,
@@ -121,7 +122,7 @@ static void print_account(FILE *stream, struct ledger_account *account)
 
         fprintf(stream, "  Step %td: %s%s\n", step - account->steps.items + 1, argument,
                 step->by_address ? " (compared by address)" : "");
-        print_step(stream, step, account->hashed);
+        print_step(stream, account, step);
         step->at[LAST_REQUEST] = step->at[NOW];
     }
     if (account->unplaced[NOW]) {

@@ -1,0 +1,1 @@
+PACKAGES_test += g++ clang zstd

@@ -1,0 +1,25 @@
+/* One --table argument: [PLACE:]FUNCTION/N, or with a list of types such as i32,ptr in place of N.
+ */
+#pragma once
+
+#include "bpf/tables.h"
+#include "lib/base/error.h"
+
+struct argument_type {
+    unsigned width; /* bytes; 0 if not known */
+    bool is_pointer;
+};
+
+struct table_request {
+    const char *text; /* as typed; borrowed */
+    char *place;      /* a module, an object's name, a path (with a slash), or NULL */
+    char *function;
+    unsigned step_count;
+    struct argument_type types[MAX_TABLE_STEPS]; /* those that the user gave */
+};
+
+/* Deinitialise it even after a failure. */
+bool table_request_parse(struct table_request *request, const char *text, struct error *error);
+void table_request_deinit(struct table_request *request);
+
+bool table_request_has_path(const struct table_request *request);

@@ -1,0 +1,105 @@
+/* Functions of every kind of signature. Those that can be probed get 1,000 calls with 10 keys. */
+#include <stdbool.h>
+#include <stdint.h>
+
+#define NOINLINE __attribute__((noinline))
+
+struct pair {
+    long first, second;
+};
+
+struct large {
+    long words[4];
+};
+
+enum colour {
+    RED,
+    GREEN
+};
+
+volatile long sink;
+
+NOINLINE void narrow(int number, unsigned char byte, short half, enum colour colour)
+{
+    sink += number + byte + half + colour;
+}
+
+NOINLINE void pointed(const volatile long *cell)
+{
+    sink += *cell;
+}
+
+NOINLINE void seven(long a, long b, long c, long d, long e, long f, long g)
+{
+    sink += a + b + c + d + e + f + g;
+}
+
+NOINLINE void scaled(int number, double scale)
+{
+    sink += (long)(number * scale);
+}
+
+NOINLINE void by_value(struct pair both)
+{
+    sink += both.first + both.second;
+}
+
+NOINLINE void too_wide(__int128 huge)
+{
+    sink += (long)(huge >> 60);
+}
+
+NOINLINE struct pair returns_pair(long key)
+{
+    return (struct pair){key, sink++};
+}
+
+NOINLINE struct large returns_large(long key, long b, long c, long d, long e, long last)
+{
+    return (struct large){{key, b + c, d + e, last + sink++}};
+}
+
+NOINLINE void variadic(int key, ...)
+{
+    sink += key;
+}
+
+static NOINLINE void rewritten(long unused, long key)
+{
+    (void)unused;
+    sink += key;
+}
+
+void inlined(long key)
+{
+    sink += key;
+}
+
+/* The kernel sets no probe on an instruction with this prefix. */
+__asm__(".text\n.globl locked\n.type locked, @function\n"
+        "locked: lock incq (%rdi)\nret\n.size locked, . - locked");
+
+int main(void)
+{
+    void (*volatile narrow_with_junk)(long, long, long, long) = (void *)narrow;
+    static struct large results[1000];
+    static volatile long cells[10];
+
+    for (volatile long call = 0; call < 1000; call++) {
+        long key = call % 10, junk = call << 32;
+
+        narrow_with_junk(junk | key, junk | 1, junk | 2, junk | GREEN);
+        cells[key] = call;
+        pointed(&cells[key]);
+        seven(1, 2, 3, 4, 5, key, call);
+        scaled(key, (double)call);
+        by_value((struct pair){key, key});
+        too_wide(key);
+        sink += returns_pair(key).first;
+        results[call] = returns_large(key, 1, 2, 3, 4, 5);
+        sink += results[call].words[0];
+        variadic(key, call);
+        rewritten(call, key);
+        inlined(key);
+    }
+}
