@@ -273,6 +273,7 @@ static bool read_all(struct inputs *inputs, struct error *error)
             note_skipped(inputs, input, error->message);
             continue;
         }
+        tally->work_left = WORK_AN_INPUT;
         if (!(input->reader ? read_trace(tally, input->reader, input->name, error)
                             : read_folded(tally, input->file, input->name, error)))
             return false;

@@ -100,6 +100,7 @@ static uint32_t add_frames(struct trace_input *input, uint32_t frame, uint32_t l
         else
             *known(&input->uses, next.function) |= USE_SAMPLED;
         frame = frame_intern(&tally->frames, next);
+        tally->work_left -= WORK_OF_A_FRAME;
     }
     return frame;
 }
@@ -169,8 +170,9 @@ static bool add_sample(struct trace_input *input, const struct trace_sample *sam
     struct weight weight;
     uint64_t since, until;
 
+    tally->work_left += WORK_A_SAMPLE;
     if (!thread.selected || !weigh(input, sample, &weight, &since, &until))
-        return tally->threads.count <= MAX_NAMES || tally_check(tally, error);
+        return tally_check(tally, error);
 
     struct known_node *node = known(&input->nodes, sample->node);
     if (!node->thread || (tally->by_thread && node->thread != thread.id)) {

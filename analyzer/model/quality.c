@@ -157,8 +157,4 @@ void assess_quality(struct tally *tally)
     if (features & TRACE_PROBED)
         profile_warn(tally->profile, "Times are distorted: each call of a function under --table "
                                      "paid for a probe. Record again without it to judge time.");
-    if (features & TRACE_NO_KERNEL)
-        profile_warn(tally->profile,
-                     "The kernel was not sampled, so its time is shown as " TRACE_KERNEL_LUMP
-                     ". Record as root to see inside it.");
 }

@@ -44,7 +44,10 @@ void tally_deinit(struct tally *tally)
 uint32_t tally_string(struct tally *tally, const char *raw)
 {
     bool added;
-    uint32_t id = intern_string(&tally->string_ids, raw, &added);
+    size_t length = strlen(raw);
+    uint32_t id = intern(&tally->string_ids, raw, length, &added);
+
+    tally->work_left -= (int64_t)length;
 
     if (added)
         vector_push(&tally->strings, profile_keep(tally->profile, text_printable(raw)));
@@ -205,6 +208,8 @@ bool tally_check(const struct tally *tally, struct error *error)
     if (tally->string_ids.bytes.count + tally->label_bytes > MAX_NAME_BYTES)
         return fail(error, "past the limit of %s of names; %s", format_size(MAX_NAME_BYTES).text,
                     remedy);
+    if (tally->work_left < 0)
+        return fail(error, "it repeats its names or frames far more often than any recording does");
     if (tally->profile->tables.count > MAX_TABLES)
         return fail(error, "past the limit of %s tables", format_count(MAX_TABLES).text);
     return true;

@@ -19,6 +19,14 @@ enum tally_limit {
 /* Sums of time and of calls stay below this, so that adding two never overflows. */
 #define MAX_AMOUNT (UINT64_C(1) << 62)
 
+/*
+ * A small trace can name one long string or inline chain millions of times. So reading an input may
+ * take only so much work, in bytes hashed, and each of its samples allows a little more.
+ */
+#define WORK_AN_INPUT (INT64_C(8) << 30)
+#define WORK_A_SAMPLE 1024
+#define WORK_OF_A_FRAME 64
+
 struct frame {
     uint32_t parent, function;
     uint32_t file, line; /* a string; both 0 unless the selection is by line */
@@ -72,7 +80,8 @@ struct tally {
     uint32_t inputs_with_calls, inputs_with_callers, inputs_with_waiting;
     uint64_t calls_misfit[2]; /* how far the stored calls overshoot or miss `from` and `to` */
     uint64_t last_time;       /* the end of the latest input, selected or not */
-    bool overflowed;          /* a sum passed MAX_AMOUNT */
+    int64_t work_left;
+    bool overflowed; /* a sum passed MAX_AMOUNT */
 };
 
 /* `selection` must outlive the tally. */

@@ -7,6 +7,7 @@ enum {
     SECONDS_BUCKETS = 4096,
     OVERVIEW_CELLS = 400000,
     SECONDS_CELLS = 1000000,
+    MAX_SPREAD = 8000000, /* parts of long waits added at one width; it bounds the time taken */
 };
 
 struct cell_key {
@@ -64,7 +65,8 @@ static void make_room(struct timeline_builder *builder, uint64_t since, uint64_t
     while (last / factor - first / factor >= builder->max_buckets)
         factor *= 2;
     /* Two buckets may straddle a boundary that no width removes. */
-    if (factor == 1 && builder->weights.count >= builder->max_cells && last - first > 1)
+    if (factor == 1 && last - first > 1 &&
+        (builder->weights.count >= builder->max_cells || builder->spread > MAX_SPREAD))
         factor = 2;
     if (factor > 1)
         widen(builder, factor);
@@ -86,6 +88,7 @@ void timeline_add(struct timeline_builder *builder, uint32_t stack, uint64_t sin
         add_to_cell(builder, (struct cell_key){bucket, stack}, &part);
         left.time -= part.time;
         left.waiting -= part.waiting;
+        builder->spread++;
         since = edge;
     }
     add_to_cell(builder, (struct cell_key){bucket, stack}, &left);

@@ -6,6 +6,7 @@
 struct timeline_builder {
     uint64_t width, max_buckets, max_cells; /* 0: no timeline is wanted */
     uint64_t first, last;                   /* buckets, counted from the Unix epoch */
+    uint64_t spread;
     struct intern_table keys;
     VECTOR(struct weight) weights;
 };

@@ -7,7 +7,7 @@ enum {
     DEFAULT_ROWS = 25
 };
 
-static const double HOT_PERCENT = 5;
+static const double HOT_PERCENT = 5, IDLE_PERCENT = 25;
 
 static const char *mark_of(const struct function *function)
 {
@@ -85,6 +85,19 @@ static void print_groups(const struct report_request *request, FILE *out)
     fputc('\n', out);
 }
 
+/* A profile of CPU time says little about a program that hardly ran. */
+static void suggest_wall_time(const struct report_request *request, FILE *out)
+{
+    const struct summary *summary = &request->profile->summary;
+
+    if (!(summary->features & TRACE_WALL) && !summary->narrowed && summary->process_count == 1 &&
+        summary->duration >= SECOND &&
+        percent_of(summary->recorded.time, summary->duration) < IDLE_PERCENT)
+        print_prose(request, out, STYLE_FAINT,
+                    "It was off the CPU for most of the recording; kiri-sampled --wall shows where "
+                    "it waits.");
+}
+
 static bool write_top(const struct report_request *request, FILE *out, struct error *error)
 {
     const struct profile *profile = request->profile;
@@ -131,6 +144,7 @@ static bool write_top(const struct report_request *request, FILE *out, struct er
     print_omitted(request, out, listed > limit ? listed - limit : 0, "function");
     if (marked)
         print_prose(request, out, STYLE_FAINT, "+ There were more calls, inlined or not counted.");
+    suggest_wall_time(request, out);
     return true;
 }
 

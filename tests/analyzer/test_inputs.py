@@ -188,6 +188,15 @@ def test_a_small_trace_of_too_many_frames_is_refused_quickly(tmp_path):
 
 
 @pytest.mark.unsanitized
+def test_a_small_trace_that_repeats_long_names_is_refused(tmp_path):
+    trace = Trace(host="h" * 60000)
+    for _ in range(150000):
+        trace.calls("f", 1, "main")
+    path = trace.write(tmp_path / "t.trace")
+    assert "far more often than any recording" in analyze(path, status=1).stderr
+
+
+@pytest.mark.unsanitized
 @pytest.mark.parametrize("name", ["top", "rows", "html"])
 def test_memory_follows_stacks_not_samples(tmp_path, name):
     path = Trace().sample("main;a", 2000000).sample("main;b", 1000000).write(tmp_path / "t.trace")

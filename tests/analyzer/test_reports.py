@@ -33,6 +33,11 @@ def test_top(shares):
     assert ["10.0%", "100", "ms", "worker-1", "(thread", "101)"] in words(shares, "--group=thread")
 
 
+def test_top_points_an_idle_program_to_wall_time(tmp_path):
+    idle = Trace().sample("main", 10).at(2 * SECOND).write(tmp_path / "t.trace")
+    assert "kiri-sampled --wall" in analyze(idle).stdout
+
+
 def test_intervals_hold_the_true_share_95_times_in_100():
     chance, functions, samples = random.Random(1), 1000, 50000
     counts = Counter(chance.randrange(functions) for _ in range(samples))
