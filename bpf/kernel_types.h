@@ -59,6 +59,10 @@ struct thread_struct {
     unsigned long fsbase;
 };
 
+struct uprobe_task {
+    unsigned long vaddr, xol_vaddr;
+};
+
 struct task_struct {
     unsigned int __state, flags;
     int pid, tgid;
@@ -67,6 +71,7 @@ struct task_struct {
     struct css_set *cgroups;
     struct mm_struct *mm;
     unsigned long sas_ss_sp, sas_ss_size;
+    struct uprobe_task *utask;
     struct thread_struct thread;
 };
 

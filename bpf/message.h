@@ -92,7 +92,12 @@ __noinline int message_add_region(__u64 address, __u64 size)
 
     message->regions[index] = (struct region_header){address, size, size < wanted};
     message->region_count = index + 1;
-    if (bpf_probe_read_user(message->data + start, size, (void *)address) != 0)
+
+    /* Linux 6.1's verifier loses a bound if the compiler saved the value before it was checked. */
+    __u64 offset = *(volatile __u32 *)&message->data_size;
+    if (offset > DATA_CAPACITY(max_stack))
+        return 0;
+    if (bpf_probe_read_user(message->data + offset, size, (void *)address) != 0)
         copy_by_pages(message, start, address, size);
     message->data_size = start + size;
     return 0;

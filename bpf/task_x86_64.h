@@ -14,6 +14,21 @@ static __always_inline __u64 thread_pointer(struct task_struct *task)
     return task->thread.fsbase;
 }
 
+enum {
+    UPROBE_SLOT_SIZE = 128
+};
+
+/* The kernel runs the instruction under a uprobe from a copy, which no unwind table describes. */
+static __always_inline __u64 original_pc(struct task_struct *task, __u64 pc)
+{
+    if (!bpf_core_field_exists(task->utask))
+        return pc;
+
+    struct uprobe_task *stepping = BPF_CORE_READ(task, utask);
+    __u64 offset = stepping ? pc - BPF_CORE_READ(stepping, xol_vaddr) : UPROBE_SLOT_SIZE;
+    return offset < UPROBE_SLOT_SIZE ? BPF_CORE_READ(stepping, vaddr) + offset : pc;
+}
+
 /* As they were when it last entered the kernel, which for a user-mode sample is just now. */
 static __always_inline void read_user_registers(struct task_struct *task, __u64 *registers)
 {
@@ -36,7 +51,7 @@ static __always_inline void read_user_registers(struct task_struct *task, __u64 
     registers[REGISTER_R13] = saved.r13;
     registers[REGISTER_R14] = saved.r14;
     registers[REGISTER_R15] = saved.r15;
-    registers[REGISTER_RIP] = saved.rip;
+    registers[REGISTER_RIP] = original_pc(task, saved.rip);
 }
 
 /* The kernel's signal frame lies just below the saved vector registers, and points at them. */

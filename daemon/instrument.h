@@ -20,7 +20,7 @@ struct instrument_operations {
     bool (*attach)(struct instrument *self, struct process *process, bool held,
                    struct error *error);
 
-    /* For each executable mapping made later by any followed process, usually within 5 ms. */
+    /* For each executable mapping of any followed process: before `attach`, or within 10 ms. */
     void (*notice_mapping)(struct instrument *self, struct process *process,
                            const struct mapping *mapping);
 

@@ -28,7 +28,7 @@ static bool read_text(struct maps *maps, pid_t pid)
     return true;
 }
 
-bool maps_read(struct maps *maps, pid_t pid)
+static bool read_maps(struct maps *maps, pid_t pid, bool only_executable)
 {
     *maps = (struct maps){0};
     if (!read_text(maps, pid))
@@ -40,12 +40,11 @@ bool maps_read(struct maps *maps, pid_t pid)
         struct mapped_file map = {.time = now};
         unsigned major, minor;
         uint64_t end;
-        char access[5];
         int path_at = 0;
 
         if (sscanf(line, "%" SCNx64 "-%" SCNx64 " %4s %" SCNx64 " %x:%x %" SCNu64 " %n", &map.start,
-                   &end, access, &map.offset, &major, &minor, &map.inode, &path_at) < 7 ||
-            access[2] != 'x')
+                   &end, map.access, &map.offset, &major, &minor, &map.inode, &path_at) < 7 ||
+            (only_executable && map.access[2] != 'x'))
             continue;
         map.size = end - map.start;
         map.device = makedev(major, minor);
@@ -53,6 +52,16 @@ bool maps_read(struct maps *maps, pid_t pid)
         vector_push(&maps->mappings, map);
     }
     return true;
+}
+
+bool maps_read(struct maps *maps, pid_t pid)
+{
+    return read_maps(maps, pid, true);
+}
+
+bool maps_read_all(struct maps *maps, pid_t pid)
+{
+    return read_maps(maps, pid, false);
 }
 
 void maps_deinit(struct maps *maps)

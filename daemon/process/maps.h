@@ -10,4 +10,5 @@ struct maps {
 
 /* Leaves the cause in errno. A kernel thread has none. */
 bool maps_read(struct maps *maps, pid_t pid);
+bool maps_read_all(struct maps *maps, pid_t pid); /* executable or not */
 void maps_deinit(struct maps *maps);

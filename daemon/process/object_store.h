@@ -11,6 +11,7 @@ struct mapped_file {
     uint64_t generation; /* 0 if unknown */
     uint64_t time;       /* when it was known to be mapped */
     const char *path;
+    char access[5]; /* "r-xp"; only from /proc */
 };
 
 struct object_store {
