@@ -1,17 +1,7 @@
 /* Decides which of a thread's memory a sample needs, and copies it. */
 #pragma once
 
-#include "bpf/message.h"
-#include "bpf/stack_hints.h"
-#include "bpf/task_x86_64.h"
-
-enum {
-    /* How far below its top a stack pointer may be, and still be taken to be on that stack. */
-    MAIN_STACK_REACH = 128 << 20,
-    THREAD_STACK_REACH = 8 << 20,
-
-    FOREIGN_STACK_WINDOW = 32 << 10,
-};
+#include "bpf/runtime_stacks_x86_64.h"
 
 /* By pid; written by the daemon. */
 struct {
@@ -25,19 +15,6 @@ struct {
 static __always_inline bool has_user_side(struct task_struct *task)
 {
     return !(task->flags & (PF_KTHREAD | PF_IO_WORKER)) && task->mm && task->mm->end_code;
-}
-
-/* The bytes from `sp` to the top of the stack that it is on. */
-static __always_inline __u64 stack_depth(struct task_struct *task, __u64 sp)
-{
-    __u64 in_main = task->mm->start_stack - sp;
-    __u64 in_thread = thread_pointer(task) - sp; /* glibc and musl keep it above the stack */
-
-    if (in_main <= MAIN_STACK_REACH)
-        return in_main + sizeof(__u64);
-    if (task->pid != task->tgid && (in_thread <= THREAD_STACK_REACH || in_thread <= max_stack))
-        return in_thread;
-    return FOREIGN_STACK_WINDOW;
 }
 
 /* Adds the current task's registers and stacks to this CPU's message. */
@@ -54,5 +31,16 @@ static __always_inline void copy_user_side(struct task_struct *task, struct stac
         if (!sp)
             return;
     }
-    message_add_region(sp - RED_ZONE_SIZE, RED_ZONE_SIZE + stack_depth(task, sp));
+
+    __u32 pid = message->header.pid;
+    const struct stack_hints *known = bpf_map_lookup_elem(&hints, &pid);
+
+    if (!known)
+        add_native_stack(task, sp);
+    else if (known->runtime == HINTS_BEAM)
+        add_beam_stacks(task, message, sp, &known->beam);
+    else if (known->runtime == HINTS_GHC)
+        add_ghc_stacks(task, message, sp, &known->ghc);
+    else
+        add_go_stacks(task, message, sp);
 }

@@ -1,6 +1,8 @@
 /* Instructions, from a file or a live process, and the rules that can be read off them. */
 #pragma once
 
+#include <sys/types.h>
+
 #include "daemon/unwind/rule.h"
 
 /* Embedded in its implementation. */
@@ -13,6 +15,15 @@ struct machine_code {
 
     uint64_t entry; /* where a program starts, or 0 */
 };
+
+/* The memory of a process as it is now, which may be a little after the sample. */
+struct live_code {
+    struct machine_code code;
+    pid_t pid;
+    bool was_read; /* some read succeeded */
+};
+
+struct live_code live_code_of(pid_t pid);
 
 /*
  * The best rule for a frame at `pc`, which is a return address unless `exact`: that of a landmark,

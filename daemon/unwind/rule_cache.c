@@ -1,6 +1,5 @@
 #include "daemon/unwind/rule_cache.h"
 
-#include "daemon/unwind/machine_code.h"
 #include "daemon/unwind/table.h"
 #include "lib/base/units.h"
 
@@ -22,12 +21,6 @@ struct place {
 struct cached_rule {
     struct rule rule;
     uint64_t expires; /* of generated code only */
-};
-
-struct live_code {
-    struct machine_code code;
-    pid_t pid;
-    bool was_read;
 };
 
 static void forget_rules(struct rule_cache *cache)
@@ -59,15 +52,6 @@ static struct cached_rule *entry_at(struct rule_cache *cache, struct place place
     return &cache->rules.items[id];
 }
 
-static size_t read_live_code(struct machine_code *code, uint64_t address, void *bytes, size_t size)
-{
-    struct live_code *live = CONTAINER_OF(code, struct live_code, code);
-    size_t got = process_read(live->pid, address, bytes, size);
-
-    live->was_read |= got > 0;
-    return got;
-}
-
 /* For code with no file. The process may be gone by now: then what was last known holds. */
 static struct rule find_generated(struct rule_cache *cache, pid_t pid, uint64_t pc, bool exact,
                                   uint64_t now)
@@ -76,7 +60,7 @@ static struct rule find_generated(struct rule_cache *cache, pid_t pid, uint64_t 
     struct cached_rule *cached = entry_at(cache, (struct place){pc, pid, true, exact}, &is_new);
 
     if (is_new || now >= cached->expires) {
-        struct live_code live = {.code.read = read_live_code, .pid = pid};
+        struct live_code live = live_code_of(pid);
         struct rule rule = machine_code_rule(&live.code, pc, exact);
 
         if (live.was_read)
@@ -105,7 +89,7 @@ struct rule rule_cache_find(struct rule_cache *cache, const struct process *proc
     struct cached_rule *cached = entry_at(cache, place, &is_new);
 
     if (is_new) {
-        cached->rule = unwind_table_rule(table, place.pc, exact);
+        cached->rule = machine_code_rule(unwind_table_code(table), place.pc, exact);
         cache->general_count += cached->rule.kind == RULE_GENERAL;
     }
     return cached->rule;

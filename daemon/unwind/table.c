@@ -1,6 +1,7 @@
 #include "daemon/unwind/table.h"
 
-#include "daemon/symbols/elf_file.h"
+#include "daemon/symbols/debug_file.h"
+#include "daemon/symbols/dwarf_image.h"
 #include "daemon/unwind/cfi.h"
 #include "daemon/unwind/machine_code.h"
 #include "lib/base/vector.h"
@@ -11,6 +12,8 @@ struct unwind_table {
     VECTOR(GElf_Phdr) segments; /* the executable ones */
     struct elf_file *elf;
     Dwarf_CFI *eh_frame;
+    struct dwarf_image *debug_frame;
+    bool sought_debug_frame;
     uint64_t serial;
 };
 
@@ -30,11 +33,29 @@ static size_t read_code(struct machine_code *code, uint64_t address, void *bytes
     return 0;
 }
 
+static struct dwarf_image *open_debug_frame(const struct unwind_table *table)
+{
+    if (elf_file_section(table->elf, ".debug_frame"))
+        return dwarf_image_of_frames(table->elf);
+
+    struct elf_file *debug = debug_file_find(table->file, table->elf);
+    struct dwarf_image *image = debug ? dwarf_image_of_frames(debug) : NULL;
+
+    elf_file_close(debug);
+    return image;
+}
+
 static struct rule describe(struct machine_code *code, uint64_t address)
 {
     struct unwind_table *table = CONTAINER_OF(code, struct unwind_table, code);
+    struct rule rule = cfi_rule(table->eh_frame, address);
 
-    return cfi_rule(table->eh_frame, address);
+    if (rule.kind != RULE_NONE)
+        return rule;
+    if (!table->sought_debug_frame)
+        table->debug_frame = open_debug_frame(table);
+    table->sought_debug_frame = true;
+    return cfi_rule(table->debug_frame ? dwarf_getcfi(table->debug_frame->dwarf) : NULL, address);
 }
 
 struct unwind_table *unwind_table_open(const struct object_file *file)
@@ -47,6 +68,7 @@ struct unwind_table *unwind_table_open(const struct object_file *file)
     table->file = file;
     table->elf = elf;
     if (!elf || elf->header.e_machine != ELF_MACHINE || elf_file_word_size(elf) != WORD_SIZE) {
+        table->sought_debug_frame = true;
         return table;
     }
     for (int i = 0; i < elf->header.e_phnum && gelf_getphdr(elf->elf, i, &segment); i++) {
@@ -61,14 +83,15 @@ struct unwind_table *unwind_table_open(const struct object_file *file)
 void unwind_table_close(struct unwind_table *table)
 {
     dwarf_cfi_end(table->eh_frame);
+    dwarf_image_close(table->debug_frame);
     elf_file_close(table->elf);
     vector_deinit(&table->segments);
     free(table);
 }
 
-struct rule unwind_table_rule(struct unwind_table *table, uint64_t pc, bool exact)
+struct machine_code *unwind_table_code(struct unwind_table *table)
 {
-    return machine_code_rule(&table->code, pc, exact);
+    return &table->code;
 }
 
 uint64_t *unwind_table_serial(struct unwind_table *table)

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "daemon/process/object_file.h"
-#include "daemon/unwind/rule.h"
+#include "daemon/unwind/machine_code.h"
 
 struct unwind_table;
 
@@ -10,8 +10,8 @@ struct unwind_table;
 struct unwind_table *unwind_table_open(const struct object_file *file);
 void unwind_table_close(struct unwind_table *table);
 
-/* As `machine_code_rule`, with `pc` in the file's terms. Slow: see rule_cache.h. */
-struct rule unwind_table_rule(struct unwind_table *table, uint64_t pc, bool exact);
+/* Its addresses are in the file's terms. */
+struct machine_code *unwind_table_code(struct unwind_table *table);
 
 /* A place for the rule cache's name for this table; 0 at first. */
 uint64_t *unwind_table_serial(struct unwind_table *table);

@@ -6,6 +6,52 @@ static struct rule rule_at(struct walk *walk, const struct mapping *mapping, uin
     return rule_cache_find(walk->rules, walk->process, mapping, pc, exact, walk->capture->time);
 }
 
+struct rule walk_rule(struct walk *walk)
+{
+    if (!walk->mapping)
+        return (struct rule){0};
+    return rule_at(walk, walk->mapping, walk->registers.value[REGISTER_PC], walk->exact);
+}
+
+struct frame walk_object_frame(const struct walk *walk)
+{
+    const struct mapping *mapping = walk->mapping;
+
+    if (!mapping)
+        return marker_frame(TRACE_UNKNOWN);
+    return (struct frame){&mapping->object->code, {walk_address(walk) - mapping->bias}};
+}
+
+static const struct mapping *mapping_of(const struct walk *walk, uint64_t address)
+{
+    const struct mapping *last = walk->mapping;
+
+    if (last && address >= last->start && address < last->end)
+        return last;
+    return address_space_find(&walk->process->space, address);
+}
+
+static bool frames_are_equal(struct frame left, struct frame right)
+{
+    return left.code == right.code && left.address == right.address;
+}
+
+void walk_add_folded(struct walk *walk, struct frame frame)
+{
+    const frames *stack = walk->stack;
+
+    if (stack->count < walk->first + 2 ||
+        !frames_are_equal(frame, stack->items[stack->count - 1]) ||
+        !frames_are_equal(frame, stack->items[stack->count - 2]))
+        vector_push(walk->stack, frame);
+}
+
+void walk_summarise(struct walk *walk, const char *marker)
+{
+    walk->stack->count = walk->first;
+    vector_push(walk->stack, marker_frame(marker));
+}
+
 bool walk_follow(struct walk *walk, const struct rule *rule)
 {
     const struct mapping *mapping = walk->mapping;
@@ -21,8 +67,7 @@ bool walk_follow(struct walk *walk, const struct rule *rule)
     uint64_t pc = caller.value[REGISTER_PC];
     bool exact = rule_interrupts(rule);
 
-    if (!mapping || pc <= mapping->start || pc >= mapping->end)
-        mapping = address_space_find(&walk->process->space, pc - !exact);
+    mapping = mapping_of(walk, pc - !exact);
     if (!exact && (!mapping || (rule->inferred && !rule_at(walk, mapping, pc, false).returnable)))
         return false;
     walk->registers = caller;
@@ -54,17 +99,10 @@ static bool follow_frame_pointer(struct walk *walk)
 
 enum step walk_native_frame(struct walk *walk)
 {
-    const struct mapping *mapping = walk->mapping;
-    struct frame frame = marker_frame(TRACE_UNKNOWN);
-    struct rule rule = {0};
+    struct frame frame = walk_object_frame(walk);
+    struct rule rule = walk_rule(walk);
 
-    if (mapping) {
-        uint64_t pc = walk->registers.value[REGISTER_PC];
-
-        rule = rule_at(walk, mapping, pc, walk->exact);
-        frame.code = &mapping->object->code;
-        frame.address = (rule.planted ? pc : walk_address(walk)) - mapping->bias;
-    }
+    frame.address += rule.planted && !walk->exact;
     vector_push(walk->stack, frame);
 
     if (rule.kind == RULE_OUTERMOST || is_new_thread(walk, &rule))

@@ -15,6 +15,7 @@ struct walk {
     const struct capture *capture;
     struct rule_cache *rules;
     frames *stack;
+    size_t first; /* of this walk's frames in `stack`, after the kernel's */
 
     struct registers registers;
     bool exact;                    /* the pc is no return address: innermost, or interrupted */
@@ -35,6 +36,21 @@ static inline bool walk_read(struct walk *walk, uint64_t address, uint64_t *word
     walk->missing = address;
     return false;
 }
+
+/* The rule of the frame that the walk stands at. */
+struct rule walk_rule(struct walk *walk);
+
+/* The frame that the walk stands at, as its object names it. */
+struct frame walk_object_frame(const struct walk *walk);
+
+/*
+ * Adds a frame, unless the last two are the same one. Where a language has no loops, a recursion's
+ * depth is the length of some list, and would only make each stack differ from the next.
+ */
+void walk_add_folded(struct walk *walk, struct frame frame);
+
+/* Puts a marker in the place of all this walk's frames so far. */
+void walk_summarise(struct walk *walk, const char *marker);
 
 /* Adds the frame as its object names it, and moves to its caller by the machine's conventions. */
 enum step walk_native_frame(struct walk *walk);

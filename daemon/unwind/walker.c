@@ -1,6 +1,6 @@
 #include "daemon/unwind/walker.h"
 
-#include "daemon/unwind/walk.h"
+#include "daemon/runtime/runtime.h"
 #include "lib/base/units.h"
 
 enum {
@@ -63,7 +63,14 @@ static void leave_stub(struct walk *walk)
 enum walk_end walker_walk(struct walker *walker, struct process *process,
                           const struct capture *capture, frames *stack)
 {
-    struct walk walk = {process, capture, &walker->rules, stack, capture->registers, .exact = true};
+    struct walk walk = {.process = process,
+                        .capture = capture,
+                        .rules = &walker->rules,
+                        .stack = stack,
+                        .first = stack->count,
+                        .registers = capture->registers,
+                        .exact = true};
+    struct runtime *runtime = runtime_of(process);
     enum step step = STEP_MOVED;
     unsigned switches = 0;
 
@@ -76,7 +83,7 @@ enum walk_end walker_walk(struct walker *walker, struct process *process,
         uint64_t sp = walk.registers.value[REGISTER_SP];
 
         walk.missing = 0;
-        step = walk_native_frame(&walk);
+        step = runtime ? runtime->operations->step(runtime, &walk) : walk_native_frame(&walk);
         switches += walk.registers.value[REGISTER_SP] <= sp;
     }
     if (step == STEP_OUTERMOST)
@@ -87,17 +94,19 @@ enum walk_end walker_walk(struct walker *walker, struct process *process,
 void walker_notice_mapping(struct walker *walker, struct process *process,
                            const struct mapping *mapping)
 {
-    (void)walker, (void)process, (void)mapping;
+    runtimes_notice_mapping(process, mapping, walker->recorder);
 }
 
 void walker_refresh(struct walker *walker, struct process *process, uint64_t now)
 {
-    (void)walker, (void)process, (void)now;
+    (void)walker;
+    runtimes_refresh(process, now);
 }
 
 void walker_forget(struct walker *walker, struct process *process)
 {
-    (void)walker, (void)process;
+    (void)walker;
+    runtimes_forget(process);
 }
 
 struct intern_statistics walker_rule_statistics(const struct walker *walker)
