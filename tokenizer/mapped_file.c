@@ -23,6 +23,8 @@ bool mapped_file_init(struct mapped_file *file, const char *path, struct error *
     void *bytes = mmap(NULL, status.st_size, PROT_READ, MAP_PRIVATE, fd, 0);
     if (bytes == MAP_FAILED)
         return fail(error, "cannot map %s: %m", path);
+    /* Lookups land all over the file, and with small pages most would miss the TLB. */
+    madvise(bytes, status.st_size, MADV_HUGEPAGE);
     *file = (struct mapped_file){bytes, status.st_size};
     return true;
 }

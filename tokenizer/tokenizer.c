@@ -8,6 +8,7 @@
 struct kiri_tokenizer {
     const struct kiri_dictionary *dictionary;
     struct input_text input;
+    struct key_search keys;
     struct lattice lattice;
     struct path path;
     VECTOR(struct kiri_token) tokens;
@@ -55,6 +56,7 @@ void kiri_tokenizer_free(struct kiri_tokenizer *tokenizer)
     vector_deinit(&tokenizer->tokens);
     path_deinit(&tokenizer->path);
     lattice_deinit(&tokenizer->lattice);
+    key_search_deinit(&tokenizer->keys);
     input_text_deinit(&tokenizer->input);
     free(tokenizer);
 }
@@ -96,7 +98,7 @@ static bool analyse(struct kiri_tokenizer *tokenizer, const char *text, size_t s
     if (!input_text_build(&tokenizer->input, &dictionary->characters, text, size, error))
         return false;
 
-    viterbi_search(&tokenizer->lattice, dictionary, &tokenizer->input);
+    viterbi_search(&tokenizer->lattice, &tokenizer->keys, dictionary, &tokenizer->input);
     path_follow(path, &tokenizer->lattice);
     join_numbers(path);
     join_katakana(path);

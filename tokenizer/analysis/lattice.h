@@ -6,8 +6,8 @@
  */
 #pragma once
 
+#include "tokenizer/analysis/key_search.h"
 #include "tokenizer/dictionary/dictionary.h"
-#include "tokenizer/input/input_text.h"
 
 /* A node's word is an entry of the lexicon or, with this bit, the index of an OOV word. */
 #define WORD_IS_OOV (UINT32_C(1) << 31)
@@ -46,7 +46,7 @@ void lattice_insert(struct lattice *lattice, uint32_t begin, uint32_t end,
                     const struct word_parameters *parameters, uint32_t word);
 
 /* Fills the lattice with the candidates of a text. Some path always reaches its end. */
-void viterbi_search(struct lattice *lattice, const struct kiri_dictionary *dictionary,
+void viterbi_search(struct lattice *lattice, struct key_search *keys, const struct kiri_dictionary *dictionary,
                     const struct input_text *input);
 
 /* Guesses words from the run of each category that starts at `begin`. False if it made none. */

@@ -37,6 +37,8 @@ void draft_deinit(struct draft *draft)
 
     for (int i = 0; i < SECTION_COUNT; i++)
         free(list.sections[i].bytes);
+    vector_deinit(&draft->new_left_ids);
+    vector_deinit(&draft->new_right_ids);
     vector_deinit(&draft->trie_labels);
 }
 

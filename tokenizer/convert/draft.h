@@ -24,8 +24,9 @@ struct draft {
     VECTOR(struct oov_category) oov_categories;
     VECTOR(struct oov_word) oov_words;
 
-    number_list
-        trie_labels; /* by code point, up to the last that has one; goes into `characters` */
+    /* What the steps hand on to each other. */
+    number_list new_left_ids, new_right_ids;
+    number_list trie_labels; /* by code point, up to the last that has one */
 };
 
 void draft_deinit(struct draft *draft);
@@ -46,9 +47,8 @@ bool draft_word_infos(struct draft *draft, const struct sudachi_file *source, nu
                       struct error *error);
 void draft_trie(struct draft *draft, const key_tree *keys, const number_list *first_entries);
 
-static inline bool draft_has_connection_ids(const struct draft *draft,
-                                            const struct word_parameters *word)
-{
-    return word->left_id < draft->header.left_id_count &&
-           word->right_id < draft->header.right_id_count;
-}
+/* Part of draft_grammar. */
+void draft_connections(struct draft *draft, const struct sudachi_file *source);
+
+/* Turns Sudachi's connection ids into the draft's. False if the source has no such ids. */
+bool draft_renumber_connections(const struct draft *draft, struct word_parameters *word);

@@ -15,7 +15,7 @@ static bool find_part_of_speech(const struct draft *draft, const char *name, uin
 
 bool draft_grammar(struct draft *draft, const struct sudachi_file *source, struct error *error)
 {
-    struct cursor fields = source->parts_of_speech, costs = source->connection_costs;
+    struct cursor fields = source->parts_of_speech;
     text_buffer *text = &draft->part_of_speech_text;
 
     for (int id = 0; id < source->part_of_speech_count; id++) {
@@ -30,10 +30,7 @@ bool draft_grammar(struct draft *draft, const struct sudachi_file *source, struc
         vector_push(&draft->parts_of_speech, (struct span){first, text->count - first});
     }
 
-    draft->header.left_id_count = source->left_id_count;
-    draft->header.right_id_count = source->right_id_count;
-    vector_resize(&draft->connection_costs, costs.left / sizeof(int16_t));
-    cursor_copy(&costs, draft->connection_costs.items, costs.left);
+    draft_connections(draft, source);
 
     return find_part_of_speech(draft, "名詞,数詞,*,*,*,*", &draft->header.numeral_part_of_speech,
                                error) &&
@@ -43,14 +40,15 @@ bool draft_grammar(struct draft *draft, const struct sudachi_file *source, struc
 
 static bool add_oov_word(struct draft *draft, const struct unknown_word *word, struct error *error)
 {
+    struct word_parameters parameters = word->parameters;
     uint16_t part_of_speech;
 
     if (!find_part_of_speech(draft, word->part_of_speech, &part_of_speech, error))
         return fail(error, "%s, which unk.def uses", error->message);
-    if (!draft_has_connection_ids(draft, &word->parameters))
+    if (!draft_renumber_connections(draft, &parameters))
         return fail(error, "it lacks the connection ids %d,%d, which unk.def uses",
                     word->parameters.left_id, word->parameters.right_id);
-    vector_push(&draft->oov_words, (struct oov_word){word->parameters, part_of_speech});
+    vector_push(&draft->oov_words, (struct oov_word){parameters, part_of_speech});
     return true;
 }
 

@@ -28,7 +28,7 @@ static bool add_entries(struct draft *draft, const struct sudachi_file *source,
     for (size_t i = 0; i < count; i++) {
         ids[i] = cursor_integer(&key_ids, sizeof(uint32_t));
         if (!sudachi_read_parameters(source, ids[i], &words[i]) ||
-            !draft_has_connection_ids(draft, &words[i]))
+            !draft_renumber_connections(draft, &words[i]))
             return sudachi_damaged(error, "a key leads to no word, or to one that cannot connect");
     }
     for (size_t i = 0; i < count; i++) {

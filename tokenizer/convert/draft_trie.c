@@ -3,12 +3,7 @@
  * siblings close together. Big families are placed first, and only children fill the last holes.
  */
 #include "tokenizer/convert/draft.h"
-
-struct ranked {
-    uint32_t id, weight;
-};
-
-typedef VECTOR(struct ranked) ranking;
+#include "tokenizer/convert/ranking.h"
 
 struct packing {
     const key_tree *keys;
@@ -18,14 +13,6 @@ struct packing {
     uint32_t *slots;        /* by node of the tree */
     size_t slot_count;
 };
-
-static int heaviest_first(const void *left, const void *right)
-{
-    const struct ranked *one = left, *other = right;
-
-    return one->weight != other->weight ? COMPARE(other->weight, one->weight)
-                                        : COMPARE(one->id, other->id);
-}
 
 static void label_characters(number_list *labels, const key_tree *keys)
 {
@@ -101,7 +88,7 @@ static void place_nodes(struct packing *packing)
 {
     const key_tree *keys = packing->keys;
     ranking parents = {0};
-    uint32_t family_size = 0;
+    uint64_t family_size = 0;
 
     for (uint32_t node = 0; node < keys->count; node++) {
         if (keys->items[node].children.count)

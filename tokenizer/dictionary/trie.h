@@ -31,3 +31,8 @@ static inline uint32_t trie_child(const struct trie *trie, uint32_t node, uint32
 
     return child < trie->nodes.count && trie->nodes.items[child].parent == node ? child : TRIE_ROOT;
 }
+
+static inline void trie_prefetch_child(const struct trie *trie, uint32_t node, uint32_t label)
+{
+    __builtin_prefetch(&trie->nodes.items[(uint32_t)(trie->nodes.items[node].base + label)]);
+}
