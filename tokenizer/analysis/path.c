@@ -79,6 +79,7 @@ static const struct lattice_node *predecessor_of(const struct lattice *lattice,
 
 void path_follow(struct path *path, const struct lattice *lattice)
 {
+    const struct lexicon *lexicon = &path->dictionary->lexicon;
     uint32_t length = path->input->characters.count;
     struct lattice_node text_end = {
         .begin = length,
@@ -89,9 +90,13 @@ void path_follow(struct path *path, const struct lattice *lattice)
     path->first_string = obstack_alloc(&path->strings, 1);
     path->damaged = false;
 
+    /* While counting the words, ask memory for all their records at once. */
     size_t count = 0;
-    for (const struct lattice_node *node = &text_end; node->begin; count++)
+    for (const struct lattice_node *node = &text_end; node->begin; count++) {
         node = predecessor_of(lattice, node);
+        if (!(node->word & WORD_IS_OOV))
+            word_info_prefetch(&lexicon->word_infos, word_id_of_entry(&lexicon->word_ids, node->word));
+    }
     vector_reserve(&path->words, count);
     path->words.count = count;
 

@@ -42,6 +42,11 @@ struct word_info {
 /* False if the record does not lie within the table. */
 bool word_info_read(const struct word_info_table *table, uint32_t word_id, struct word_info *info);
 
+static inline void word_info_prefetch(const struct word_info_table *table, uint32_t word_id)
+{
+    __builtin_prefetch(&table->cells.items[word_id]);
+}
+
 static inline struct kiri_string word_info_form(const struct word_info *info, enum word_form form)
 {
     return info->forms[info->forms[form].size ? form : FORM_HEADWORD];
