@@ -38,6 +38,14 @@ all: $(if $(SANITIZE),,$(LIBKIRI))
 
 TOKENIZER_SCRIPTS := fetch-dictionary gen-corpus
 TOKENIZER_ROOT = $(DESTDIR)$(PREFIX)
+SCRIPTS += $(TOKENIZER_SCRIPTS:%=$(BUILD)/bin/kiri-%)
+DEB_RECOMMENDS += python3 ca-certificates
+
+all: $(TOKENIZER_SCRIPTS:%=$(BUILD)/bin/kiri-%)
+
+$(TOKENIZER_SCRIPTS:%=$(BUILD)/bin/kiri-%): $(BUILD)/bin/kiri-%: scripts/%
+	@mkdir -p $(@D)
+	ln -sfr $< $@
 
 .PHONY: install-tokenizer
 install-tokenizer: $(LIBKIRI)
@@ -46,7 +54,7 @@ install-tokenizer: $(LIBKIRI)
 	ln -sf $(LIBKIRI_SONAME) $(TOKENIZER_ROOT)/lib/libkiri.so
 	sed -e 's|@PREFIX@|$(PREFIX)|' -e 's|@VERSION@|$(VERSION)|' tokenizer/kiri.pc.in | \
 		install -D -m 644 /dev/stdin $(TOKENIZER_ROOT)/lib/pkgconfig/kiri.pc
-	install -D -t $(TOKENIZER_ROOT)/share/kiri/scripts $(addprefix scripts/,$(TOKENIZER_SCRIPTS))
+	install -D -m 755 -t $(TOKENIZER_ROOT)/share/kiri/scripts $(TOKENIZER_SCRIPTS:%=scripts/%)
 	sed 's|@VERSION@|$(VERSION)|' scripts/kiri_scripts.py | \
 		install -m 644 /dev/stdin $(TOKENIZER_ROOT)/share/kiri/scripts/kiri_scripts.py
 	install -d $(TOKENIZER_ROOT)/bin
