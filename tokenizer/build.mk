@@ -1,5 +1,6 @@
 PACKAGES_build += libutf8proc-dev libxxhash-dev
 PACKAGES_demo += python3 ca-certificates
+PACKAGES_full += clang libclang-rt-14-dev ca-certificates
 PROGRAMS += $(BUILD)/bin/kiri-tokenize $(BUILD)/bin/kiri-convert
 INSTALL_STEPS += install-tokenizer
 
@@ -54,9 +55,11 @@ install-tokenizer: $(LIBKIRI)
 	ln -sf $(LIBKIRI_SONAME) $(TOKENIZER_ROOT)/lib/libkiri.so
 	sed -e 's|@PREFIX@|$(PREFIX)|' -e 's|@VERSION@|$(VERSION)|' tokenizer/kiri.pc.in | \
 		install -D -m 644 /dev/stdin $(TOKENIZER_ROOT)/lib/pkgconfig/kiri.pc
-	install -D -m 755 -t $(TOKENIZER_ROOT)/share/kiri/scripts $(TOKENIZER_SCRIPTS:%=scripts/%)
 	sed 's|@VERSION@|$(VERSION)|' scripts/kiri_scripts.py | \
-		install -m 644 /dev/stdin $(TOKENIZER_ROOT)/share/kiri/scripts/kiri_scripts.py
+		install -D -m 644 /dev/stdin $(TOKENIZER_ROOT)/share/kiri/scripts/kiri_scripts.py
 	install -d $(TOKENIZER_ROOT)/bin
-	for script in $(TOKENIZER_SCRIPTS); do \
-		ln -sf ../share/kiri/scripts/$$script $(TOKENIZER_ROOT)/bin/kiri-$$script; done
+	set -e; for script in $(TOKENIZER_SCRIPTS); do \
+		sed '1c#!$(PYTHON) -B' scripts/$$script | \
+			install -m 755 /dev/stdin $(TOKENIZER_ROOT)/share/kiri/scripts/$$script; \
+		ln -sf ../share/kiri/scripts/$$script $(TOKENIZER_ROOT)/bin/kiri-$$script; \
+	done

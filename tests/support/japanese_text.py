@@ -35,8 +35,8 @@ def random_lines(seed, count, pools=POOLS, phrases=PHRASES):
 
 
 def every_character():
-    """Each character but the line ends, between marks that stop it from joining its neighbours."""
-    characters = [chr(code) for code in [*range(0xd800), *range(0xe000, 0x32400), *range(0xe0000, 0xe0200)]
-                  if chr(code) not in "\r\n"]
+    """Each code point of the ranges in use, but for line ends, with a bar between them."""
+    codes = [*range(0xd800), *range(0xe000, 0x32400), *range(0xe0000, 0xe0200)]
+    characters = [chr(code) for code in codes if chr(code) not in "\r\n"]
     return ["".join(f"|{character}" for character in characters[first:first + 64])
             for first in range(0, len(characters), 64)]

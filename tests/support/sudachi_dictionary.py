@@ -111,8 +111,8 @@ def pack_trie(values):
         units[position] = (position ^ block) << 10 | bool(ended) << 8 | label
         units[block] = 1 << 31 | (values[ended[0]] if ended else 0)
         for byte in sorted({key[depth] for key in keys if len(key) > depth}):
-            add_node(block + byte, byte, [key for key in keys if key[depth:depth + 1] == bytes([byte])],
-                     depth + 1)
+            longer = [key for key in keys if key[depth:depth + 1] == bytes([byte])]
+            add_node(block + byte, byte, longer, depth + 1)
 
     add_node(0, 0, list(values), 0)
     return struct.pack(f"<I{len(units)}I", len(units), *units)
@@ -133,13 +133,15 @@ def pack_dictionary(words=TINY_WORDS, costs=TINY_COSTS, version=SYSTEM):
     id_table, values = b"", {}
     for key in dict.fromkeys(word.key for word in words if word.left >= 0):
         values[key.encode()] = len(id_table)
-        id_table += pack_ids([i for i, word in enumerate(words) if word.key == key and word.left >= 0])
+        id_table += pack_ids([i for i, word in enumerate(words)
+                              if word.key == key and word.left >= 0])
     head = b"".join([
         struct.pack("<QQ256sH", version, 0, b"", len(PARTS_OF_SPEECH)),
         *(pack_string(field) for name in PARTS_OF_SPEECH for field in name.split(",")),
         struct.pack("<hh", len(costs[0]), len(costs)),
         *(struct.pack(f"<{len(row)}h", *row) for row in costs),
-        pack_trie(values), struct.pack("<I", len(id_table)), id_table, struct.pack("<I", len(words)),
+        pack_trie(values), struct.pack("<I", len(id_table)), id_table,
+        struct.pack("<I", len(words)),
         *(struct.pack("<3h", word.left, word.right, word.cost) for word in words)])
     id_of = {word.key: i for i, word in enumerate(words)}
     positions, records = b"", b""

@@ -13,7 +13,8 @@ static void touch(struct kiri_string text)
 
 static void tokenize_with(const struct kiri_dictionary *dictionary)
 {
-    static const char text[] = "ab ABC 1,234.50.6 (a)--ba 東京都庁(とう)に三千行ったアイスピーか゛𠮷\u200d";
+    static const char text[] =
+        "ab ABC 1,234.50.6 (a)--ba 東京都庁(とう)に三千行ったアイスピーか゛𠮷\u200d";
     struct kiri_tokenizer *tokenizer = kiri_tokenizer_new(dictionary);
     const struct kiri_token *token;
 
@@ -63,7 +64,8 @@ static void fuzz_definitions(const uint8_t *bytes, size_t size)
     const uint8_t *end = bytes + size, *feed;
     struct error error;
 
-    for (int kind = 0; kind < DEFINITION_FILE_COUNT && (feed = memchr(bytes, '\f', end - bytes)); kind++) {
+    for (int kind = 0; kind < DEFINITION_FILE_COUNT && (feed = memchr(bytes, '\f', end - bytes));
+         kind++) {
         FILE *file = fmemopen((void *)bytes, feed + 1 - bytes, "r");
 
         definitions_read(&definitions, kind, file, &error);

@@ -42,7 +42,8 @@ def test_real_and_random_text(sudachi, core, tmp_path, mode):
     paragraphs = json.loads((tmp_path / "long.json").read_bytes())
     numbers = random_lines(f"numbers {mode}", 4000, POOLS[:7])
     longest = "".join(paragraphs).encode()[:49149].decode(errors="ignore")
-    assert_same_tokens(sudachi, core, [*paragraphs, longest, *random_lines(mode, 6000), *numbers], mode)
+    lines = [*paragraphs, longest, *random_lines(mode, 6000), *numbers]
+    assert_same_tokens(sudachi, core, lines, mode)
 
 
 def test_every_character(sudachi, core):
@@ -53,7 +54,7 @@ def random_words(generator, letters, ids):
     """Short keys with few costs, so that most choices are ties."""
     def word(key, **more):
         return Word(key, generator.choice([*PARTS_OF_SPEECH, *[NUMERAL] * 5]),
-                    generator.choice([2500, 5000]), generator.randrange(ids), generator.randrange(ids),
+                    generator.choice([2500, 5000]), *generator.choices(range(ids), k=2),
                     normalized=generator.choice(["", "", "", "1", "十"]),
                     reading=generator.choice(["", str(generator.random())]), **more)
 
@@ -67,9 +68,11 @@ def random_words(generator, letters, ids):
 def test_random_dictionaries_full_of_ties(sudachi, tmp_path, seed):
     generator, letters = random.Random(seed), "東三千あアァー1,.a"
     costs = [[generator.choice([0, 0, 0, 2500]) for _ in range(4)] for _ in range(4)]
-    dictionary = build_dictionary(tmp_path, pack_dictionary(random_words(generator, letters, 4), costs))
+    dictionary = build_dictionary(tmp_path,
+                                  pack_dictionary(random_words(generator, letters, 4), costs))
 
-    settings = json.loads(next(sudachi.glob("lib/*/*/sudachipy/resources/sudachi.json")).read_bytes())
+    defaults = next(sudachi.glob("lib/*/*/sudachipy/resources/sudachi.json"))
+    settings = json.loads(defaults.read_bytes())
     settings["systemDict"] = str(tmp_path / "system.dic")
     settings["characterDefinitionFile"] = str(tmp_path / "char.def")
     settings["inputTextPlugin"][0]["rewriteDef"] = str(tmp_path / "rewrite.def")

@@ -74,7 +74,8 @@ def test_surfaces_make_up_the_text(tiny, mode):
         "\n".join(lines) + "\n"
 
 
-@pytest.mark.parametrize("unit", ["1", "1,", "1.", "ア", "ー", "ﷺ", "\u0301", "\u200d", "東(", "万", "a "])
+@pytest.mark.parametrize("unit",
+                         ["1", "1,", "1.", "ア", "ー", "ﷺ", "\u0301", "\u200d", "東(", "万", "a "])
 def test_the_longest_text_of_one_pattern(tiny, unit):
     text = unit * (49149 // len(unit.encode()))
     assert "".join(row[0] for row in token_rows(tiny, text)) == text

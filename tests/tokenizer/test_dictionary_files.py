@@ -88,7 +88,8 @@ def test_a_fifo_is_refused_without_waiting(tmp_path):
 
 def test_any_cut_or_changed_bit_of_a_kiri_file_is_refused(tiny, tmp_path):
     data = tiny.read_bytes()
-    for place in [16, 24, 33, 41, len(data) - 1, *random.Random(1).sample(range(16, len(data)), 15)]:
+    for place in [16, 24, 33, 41, len(data) - 1,
+                  *random.Random(1).sample(range(16, len(data)), 15)]:
         changed = data[:place] + bytes([data[place] ^ 4]) + data[place + 1:]
         assert "damaged" in refusal_to_load(tmp_path, changed)
         assert "damaged" in refusal_to_load(tmp_path, data[:place])
@@ -98,10 +99,12 @@ def test_nonsense_behind_a_right_checksum_never_crashes(tiny, tmp_path):
     data, forged = tiny.read_bytes(), tmp_path / "forged.kiri"
     assert with_sections(data, {}) == data
     for name, section in split_sections(data).items():
-        for nonsense in (b"", b"\x7f" * len(section), bytes(len(section)), section[:len(section) // 2]):
+        for nonsense in (b"", b"\x7f" * len(section), bytes(len(section)),
+                         section[:len(section) // 2]):
             forged.write_bytes(with_sections(data, {name: nonsense}))
-            result = run(BIN / "kiri-tokenize", "-d", forged, "-m", "A", input="東京都庁ＰＣ三千ゴミ", status=None)
-            assert result.returncode == 0 or (result.returncode == 1 and "damaged" in result.stderr), name
+            result = run(BIN / "kiri-tokenize", "-d", forged, "-m", "A", input="東京都庁ＰＣ三千ゴミ",
+                         status=None)
+            assert result.returncode == (1 if "damaged" in result.stderr else 0), name
 
 
 def test_a_source_cut_anywhere_is_refused(tmp_path):
@@ -162,5 +165,6 @@ def test_missing_resources_are_named(tmp_path):
 
 def test_the_source_is_never_its_own_output(tmp_path):
     write_sources(tmp_path)
-    run(BIN / "kiri-convert", "--resources", ".", "system.dic", "./system.dic", cwd=tmp_path, status=2)
+    run(BIN / "kiri-convert", "--resources", ".", "system.dic", "./system.dic", cwd=tmp_path,
+        status=2)
     assert (tmp_path / "system.dic").read_bytes() == SOURCE

@@ -2,6 +2,7 @@
 import hashlib
 import http.server
 import io
+import json
 import os
 import sys
 import threading
@@ -14,16 +15,18 @@ from support.sudachi_dictionary import DEFINITIONS, pack_dictionary
 from support.tokenizer import tokenize, with_cache
 
 SCRIPT = ROOT / "scripts" / "fetch-dictionary"
-ARCHIVE = "/WorksApplications/SudachiDict/releases/download/v20260116/sudachi-dictionary-20260116-{}.zip"
+ARCHIVE = ("/WorksApplications/SudachiDict/releases/download/v20260116/"
+           "sudachi-dictionary-20260116-{}.zip")
 RESOURCE = "/WorksApplications/sudachi.rs/raw/v0.6.10/resources/{}"
+RESOURCES = {name: text.encode() for name, text in DEFINITIONS.items()}
 
 # Runs the script with the tiny resource files' checksums, and the loopback server as GitHub.
 WITH_OUR_FILES = """
-import runpy, sys
+import json, runpy, sys
 script, site, checksums, *sys.argv[1:] = sys.argv[1:]
 sys.path.insert(0, script.rpartition("/")[0])
 main = runpy.run_path(script)["main"]
-main.__globals__["SHA256"].update(eval(checksums))
+main.__globals__["SHA256"].update(json.loads(checksums))
 main.__globals__["GITHUB"] = site
 main.__globals__["run_script"](main)
 """
@@ -58,7 +61,7 @@ class Releases(http.server.BaseHTTPRequestHandler):
 def github():
     with http.server.HTTPServer(("127.0.0.1", 0), Releases) as server:
         server.url, server.withheld = f"http://127.0.0.1:{server.server_port}", 0
-        server.files = {RESOURCE.format(name): text.encode() for name, text in DEFINITIONS.items()}
+        server.files = {RESOURCE.format(name): data for name, data in RESOURCES.items()}
         for edition in ("small", "core"):
             server.files[ARCHIVE.format(edition)] = archive_of(edition, pack_dictionary())
         threading.Thread(target=server.serve_forever, args=[0.01]).start()
@@ -66,12 +69,11 @@ def github():
         server.shutdown()
 
 
-def fetch(github, folder, *arguments, known=DEFINITIONS, **options):
-    checksums = {name: hashlib.sha256(text if isinstance(text, bytes) else text.encode()).hexdigest()
-                 for name, text in known.items()}
+def fetch(github, folder, *arguments, known=RESOURCES, **options):
+    checksums = {name: hashlib.sha256(data).hexdigest() for name, data in known.items()}
     environment = with_cache(folder / "cache", PATH=str(folder), no_proxy="127.0.0.1")
-    return run(sys.executable, "-c", WITH_OUR_FILES, SCRIPT, github.url, repr(checksums), *arguments,
-               env=environment, **options).stderr
+    return run(sys.executable, "-c", WITH_OUR_FILES, SCRIPT, github.url, json.dumps(checksums),
+               *arguments, env=environment, **options).stderr
 
 
 def test_an_edition_with_no_checksum_is_fetched_once_and_said_to_be_unverified(github, tmp_path):
@@ -93,7 +95,8 @@ def test_core_comes_from_github_if_micromamba_is_missing_or_fails(github, tmp_pa
     if micromamba:
         (tmp_path / "micromamba").write_text(micromamba)
         (tmp_path / "micromamba").chmod(0o755)
-    said = fetch(github, tmp_path, "core", known={**DEFINITIONS, "system_core.dic": pack_dictionary()})
+    said = fetch(github, tmp_path, "core",
+                 known={**RESOURCES, "system_core.dic": pack_dictionary()})
     assert "wrote" in said and "not verified" not in said
 
 

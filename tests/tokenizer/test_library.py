@@ -29,10 +29,10 @@ def test_threads_share_a_dictionary(tiny):
 @pytest.mark.unsanitized
 @pytest.mark.parametrize("static", [[], ["--static"]], ids=["shared", "static"])
 def test_a_program_builds_with_pkg_config_alone(prefix, tiny, tmp_path, static):
-    flags = run("pkg-config", "--cflags", "--libs", *static, "kiri",
-                env={**os.environ, "PKG_CONFIG_PATH": str(prefix / "lib" / "pkgconfig")}).stdout.split()
-    run("gcc", "-std=c99", "-pedantic", "-Wall", "-Werror", "-DINSTALLED", "-pthread", *static, SOURCE,
-        "-o", tmp_path / "user", *flags, cwd=tmp_path)
+    environment = {**os.environ, "PKG_CONFIG_PATH": str(prefix / "lib" / "pkgconfig")}
+    flags = run("pkg-config", "--cflags", "--libs", *static, "kiri", env=environment).stdout.split()
+    run("gcc", "-std=c99", "-pedantic", "-Wall", "-Werror", "-DINSTALLED", "-pthread", *static,
+        SOURCE, "-o", tmp_path / "user", *flags, cwd=tmp_path)
     result = run(tmp_path / "user", tiny, TEXT, env={"LD_LIBRARY_PATH": str(prefix / "lib")})
     assert result.stdout == FORMS
 

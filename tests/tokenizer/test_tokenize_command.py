@@ -34,7 +34,8 @@ def test_files_and_standard_input_are_read_in_order_past_a_missing_one(tiny, tmp
     assert "cannot read missing: No such file" in result.stderr
 
 
-@pytest.mark.parametrize("bad", ["東京".encode("shift_jis"), b"\xe6\x9d", b"\xed\xa0\x80", b"\xc0\x80"])
+@pytest.mark.parametrize("bad",
+                         ["東京".encode("shift_jis"), b"\xe6\x9d", b"\xed\xa0\x80", b"\xc0\x80"])
 def test_invalid_utf8_is_reported_with_its_line_and_the_rest_goes_on(tiny, bad):
     result = tokenize(tiny, "東\n".encode() + bad + "\nに\n".encode(), status=1)
     assert result.stdout == TWO_LINES

@@ -1,6 +1,6 @@
 /*
- * threads_tool DICTIONARY TEXT: a user of the public interface alone. Prints the normalised forms of
- * the text, after checking that threads which share the dictionary all get them.
+ * threads_tool DICTIONARY TEXT: a user of the public interface alone. Prints the normalised forms
+ * of the text, after checking that threads which share the dictionary all get them.
  */
 #include <pthread.h>
 #include <stdio.h>
@@ -15,7 +15,10 @@
 
 #define CHECK(condition) ((condition) ? (void)0 : (fputs(#condition "\n", stderr), exit(1)))
 
-enum { THREADS = 4, ROUNDS = 2000 };
+enum {
+    THREADS = 4,
+    ROUNDS = 2000
+};
 
 struct work {
     const struct kiri_dictionary *dictionary;
@@ -49,7 +52,8 @@ static void check_refusals(const struct kiri_dictionary *dictionary)
     struct kiri_tokenizer *tokenizer = kiri_tokenizer_new(dictionary);
     struct kiri_error error;
 
-    CHECK(kiri_tokenize(tokenizer, "a", 1, KIRI_MODE_C, &error) && kiri_token_count(tokenizer) == 1);
+    CHECK(kiri_tokenize(tokenizer, "a", 1, KIRI_MODE_C, &error) &&
+          kiri_token_count(tokenizer) == 1);
     CHECK(!kiri_tokenize(tokenizer, too_long, sizeof(too_long), KIRI_MODE_C, &error));
     CHECK(strstr(error.message, "kiri_piece_size") && !kiri_token_at(tokenizer, 0));
     CHECK(!kiri_tokenize(tokenizer, "a", 1, (enum kiri_mode)3, NULL));

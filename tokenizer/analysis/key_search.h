@@ -1,13 +1,15 @@
 /*
- * Finds the dictionary's keys that start at each of a window of characters. Nearly every step in the
- * trie misses the cache, so the walks advance side by side and wait for memory together.
+ * Finds the dictionary's keys that start at each of a window of characters. Nearly every step in
+ * the trie misses the cache, so the walks advance side by side and wait for memory together.
  */
 #pragma once
 
 #include "tokenizer/dictionary/lexicon.h"
 #include "tokenizer/input/input_text.h"
 
-enum { KEY_SEARCH_WINDOW = 64 };
+enum {
+    KEY_SEARCH_WINDOW = 64
+};
 
 struct key_match {
     uint32_t end;

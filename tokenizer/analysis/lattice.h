@@ -46,8 +46,8 @@ void lattice_insert(struct lattice *lattice, uint32_t begin, uint32_t end,
                     const struct word_parameters *parameters, uint32_t word);
 
 /* Fills the lattice with the candidates of a text. Some path always reaches its end. */
-void viterbi_search(struct lattice *lattice, struct key_search *keys, const struct kiri_dictionary *dictionary,
-                    const struct input_text *input);
+void viterbi_search(struct lattice *lattice, struct key_search *keys,
+                    const struct kiri_dictionary *dictionary, const struct input_text *input);
 
 /* Guesses words from the run of each category that starts at `begin`. False if it made none. */
 bool insert_mecab_oov(struct lattice *lattice, const struct oov_table *table,

@@ -95,7 +95,8 @@ void path_follow(struct path *path, const struct lattice *lattice)
     for (const struct lattice_node *node = &text_end; node->begin; count++) {
         node = predecessor_of(lattice, node);
         if (!(node->word & WORD_IS_OOV))
-            word_info_prefetch(&lexicon->word_infos, word_id_of_entry(&lexicon->word_ids, node->word));
+            word_info_prefetch(&lexicon->word_infos,
+                               word_id_of_entry(&lexicon->word_ids, node->word));
     }
     vector_reserve(&path->words, count);
     path->words.count = count;

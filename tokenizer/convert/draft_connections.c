@@ -1,6 +1,7 @@
 /*
- * The matrix of connection costs is far larger than any cache, so its ids are renumbered: equal rows
- * and equal columns become one, and the columns that texts need most share a row's first cache lines.
+ * The matrix of connection costs is far larger than any cache, so its ids are renumbered: equal
+ * rows and equal columns become one, and the columns that texts need most share a row's first cache
+ * lines.
  */
 #include "lib/base/intern.h"
 #include "tokenizer/convert/draft.h"
