@@ -11,8 +11,9 @@ enum {
     MAX_REGIONS = 3,
     STACK_PAGE_SIZE = 4096,
 
-    /* Only this much of a wait is sampled by chance; the rest is measured, or found by scans. */
-    SHORT_WAIT_NANOSECONDS = 1000000,
+    /* See waits.h. In nanoseconds. */
+    WAIT_HEAD = 250000,
+    WAIT_TAIL_UNIT = 10000000,
 };
 
 enum follow_mode {
@@ -25,14 +26,19 @@ enum message_kind {
     MESSAGE_RUNNING,    /* `weight` is nanoseconds */
     MESSAGE_WAIT_BEGIN, /* `weight` is how many short waits this one stands for */
     MESSAGE_WAIT_END,   /* a bare `message_header` */
-    MESSAGE_WAIT_SEEN,  /* by a scan, in a wait whose beginning was not sent */
+    MESSAGE_WAIT_TAIL,  /* likewise; `weight` is nanoseconds of waits whose stacks were not sent */
+};
+
+enum {
+    PLACE_PREEMPTED = 0
 };
 
 struct message_header {
     __u64 time;
     __u32 pid, tid; /* in the daemon's namespace */
     __u32 kind;
-    __u32 preempted; /* a wait for a CPU */
+    __u32 place; /* of a wait: a hash of its pc and depth, or PLACE_PREEMPTED */
+    __u64 weight;
 };
 
 struct region_header {
@@ -43,7 +49,6 @@ struct region_header {
 
 struct stack_message {
     struct message_header header;
-    __u64 weight;
     __u64 registers[REGISTER_COUNT]; /* the pc is 0 if there is no user side */
     struct region_header regions[MAX_REGIONS];
     __u16 region_count;
@@ -55,7 +60,7 @@ struct stack_message {
 /* A scan cannot read another task's memory, so it sends no data, and the daemon reads the region.
  */
 struct scan_message {
-    __u64 wait_key, wait_since; /* to check afterwards that the thread stayed asleep */
+    __u64 wait_key; /* to check afterwards that the thread stayed asleep */
     struct stack_message stack;
 };
 
@@ -63,8 +68,9 @@ struct scan_message {
 struct wait_state {
     __u64 since; /* 0 while it runs */
     __u32 pid, tid;
-    __u32 sent; /* whether the daemon was told of this wait */
-    __u32 preempted;
+    __u32 place;
+    __u32 sent;   /* whether the daemon was told of this wait */
+    __u64 unsent; /* nanoseconds of tails, less than a unit */
 };
 
 /* The most data in a message. */

@@ -26,10 +26,9 @@ static __always_inline struct stack_message *current_message(void)
 }
 
 static __always_inline void message_init(struct stack_message *message,
-                                         struct message_header header, __u64 weight)
+                                         struct message_header header)
 {
     message->header = header;
-    message->weight = weight;
     message->registers[REGISTER_PC] = 0;
     message->region_count = message->kernel_frame_count = 0;
     message->data_size = 0;

@@ -50,8 +50,8 @@ int on_tick(struct bpf_perf_event_data *context)
 
     if (!message)
         return 0;
-    message_init(message, (struct message_header){now, pid, thread_id(task), MESSAGE_RUNNING, 0},
-                 weight);
+    message_init(message,
+                 (struct message_header){now, pid, thread_id(task), MESSAGE_RUNNING, 0, weight});
     if (interrupted_the_kernel(context)) {
         long size = bpf_get_stack(context, message->data, MAX_KERNEL_FRAMES * sizeof(__u64), 0);
 

@@ -1,7 +1,9 @@
 /*
  * Time off the CPU. A stack can be copied only as its thread leaves the CPU, before the wait's
- * length is known. So where a place waits very often, one wait in `scale` is sent, and its short
- * first part counts `scale` times. The long part of the others is found by the daemon's scans.
+ * length is known. So where a place waits very often, one wait in `scale` is sent, and its head
+ * (the first WAIT_HEAD) counts `scale` times. What lasts longer is too valuable to leave to chance:
+ * the tails of the other waits are timed too. The daemon's scans fetch the stack of a long one, and
+ * a shorter one is charged to the latest stack from the same place.
  */
 #pragma once
 
@@ -10,8 +12,8 @@
 
 enum {
     WINDOW_SHIFT = 27, /* rates are measured over 134 ms */
-    PLACE_BITS = 8,
-    WHOLE_CPU = 1 << PLACE_BITS,
+    PLACE_SLOTS = 256,
+    WHOLE_CPU = PLACE_SLOTS,
 };
 
 const volatile __u32 waits_a_window; /* for each place; from --frequency */
@@ -54,22 +56,19 @@ static __always_inline struct rate *current_rate(__u32 slot, __u64 now)
     return rate;
 }
 
-/* Threads that run the same code wait at the same pc and depth. Preemption is one place. */
-static __always_inline __u32 place_of(struct task_struct *task, struct stack_message *message)
+/* Threads that run the same code wait at the same pc and depth. */
+static __always_inline __u32 place_of(struct task_struct *task, const __u64 *registers)
 {
-    if (message->header.preempted)
-        return 0;
-    read_user_registers(task, message->registers);
+    __u64 depth = stack_depth(task, registers[REGISTER_SP]);
 
-    __u64 depth = stack_depth(task, message->registers[REGISTER_SP]);
-    return ((message->registers[REGISTER_PC] ^ depth << 32) * 0x9e3779b97f4a7c15) >>
-           (64 - PLACE_BITS);
+    return ((registers[REGISTER_PC] ^ depth << 24) * 0x9e3779b97f4a7c15) >> 33 | 1U << 31;
 }
 
 /* The scale if this wait is chosen, else 0. It depends on the past alone, so there is no bias. */
 static __always_inline __u32 choose_wait(__u32 place, __u64 now)
 {
-    struct rate *here = current_rate(place, now), *sent = current_rate(WHOLE_CPU, now);
+    struct rate *here = current_rate(place % PLACE_SLOTS, now),
+                *sent = current_rate(WHOLE_CPU, now);
 
     if (!here || !sent)
         return 0;
@@ -87,16 +86,20 @@ static __always_inline __u32 choose_wait(__u32 place, __u64 now)
 }
 
 static __always_inline struct message_header header_of(const struct wait_state *wait, __u32 kind,
-                                                       __u64 now)
+                                                       __u64 time, __u64 weight)
 {
-    return (struct message_header){now, wait->pid, wait->tid, kind, wait->preempted};
+    return (struct message_header){time, wait->pid, wait->tid, kind, wait->place, weight};
 }
 
-static __always_inline struct wait_state *new_wait_state(struct task_struct *task, __u32 pid)
+static __always_inline struct wait_state *find_or_add_wait_state(__u64 key)
 {
-    __u64 key = task->pid;
-    struct wait_state state = {.pid = pid, .tid = thread_id(task)};
+    struct wait_state *wait = bpf_map_lookup_elem(&waits, &key);
 
+    if (wait)
+        return wait;
+
+    /* A random start, so that a thread's last part of a unit is not always the part dropped. */
+    struct wait_state state = {.unsent = bpf_get_prandom_u32() % WAIT_TAIL_UNIT};
     bpf_map_update_elem(&waits, &key, &state, BPF_NOEXIST);
     return bpf_map_lookup_elem(&waits, &key);
 }
@@ -114,20 +117,25 @@ static __always_inline void begin_wait(struct task_struct *task, bool preempted)
         return;
 
     struct stack_message *message = current_message();
-    struct wait_state *wait = bpf_map_lookup_elem(&waits, &key);
-    if (!wait)
-        wait = new_wait_state(task, pid);
+    struct wait_state *wait = find_or_add_wait_state(key);
     if (!wait || !message) {
         __sync_fetch_and_add(&lost_waits, 1);
         return;
     }
 
     __u64 now = bpf_ktime_get_ns();
-    *wait = (struct wait_state){now, pid, thread_id(task), false, preempted || !task->__state};
-    message_init(message, header_of(wait, MESSAGE_WAIT_BEGIN, now), 0);
-    message->weight = choose_wait(place_of(task, message), now);
-    if (!message->weight)
+    read_user_registers(task, message->registers);
+    wait->sent = false;
+    wait->pid = pid;
+    wait->tid = thread_id(task);
+    wait->place =
+        preempted || !task->__state ? PLACE_PREEMPTED : place_of(task, message->registers);
+    wait->since = now;
+
+    __u32 scale = choose_wait(wait->place, now);
+    if (!scale)
         return;
+    message_init(message, header_of(wait, MESSAGE_WAIT_BEGIN, now, scale));
     copy_user_side(task, message);
     wait->sent = message_send(message);
     if (!wait->sent)
@@ -139,52 +147,71 @@ static __always_inline void end_wait(struct task_struct *task)
     __u64 key = task->pid;
     struct wait_state *wait = bpf_map_lookup_elem(&waits, &key);
 
-    if (!wait)
+    if (!wait || !wait->since)
         return;
-    if (wait->since && wait->sent) {
-        struct message_header end = header_of(wait, MESSAGE_WAIT_END, bpf_ktime_get_ns());
 
-        if (!send(&end, sizeof(end)))
-            __sync_fetch_and_add(&lost_waits, 1);
-    }
+    __u64 now = bpf_ktime_get_ns(), length = now - wait->since;
+    struct message_header end = header_of(wait, MESSAGE_WAIT_END, now, 0);
     wait->since = 0;
+    if (!wait->sent) {
+        __u64 unsent = wait->unsent + (length > WAIT_HEAD ? length - WAIT_HEAD : 0);
+
+        wait->unsent = unsent % WAIT_TAIL_UNIT;
+        end.kind = MESSAGE_WAIT_TAIL;
+        end.weight = unsent - wait->unsent;
+        if (!end.weight)
+            return;
+    }
+    if (!send(&end, sizeof(end)))
+        __sync_fetch_and_add(&lost_waits, 1);
 }
 
-/* Reports a thread that was already waiting when first seen, or is deep in a wait not sent. */
+/* When the unreported part of the task's present wait began; 0 unless a scan should report it. */
+static __always_inline __u64 unreported_since(struct task_struct *task, __u64 key)
+{
+    struct wait_state *wait = bpf_map_lookup_elem(&waits, &key);
+    __u64 now = bpf_ktime_get_ns();
+
+    /* Asleep from before we looked. One that can run will soon be switched, and seen that way. */
+    if (!wait)
+        return task->__state ? now : 0;
+
+    __u64 since = wait->since;
+    return since && !wait->sent && since + WAIT_TAIL_UNIT < now ? since + WAIT_HEAD : 0;
+}
+
 static __always_inline void scan_task(struct task_struct *task, struct seq_file *output)
 {
-    __u32 pid = followed_pid(task), first = 0, kind = MESSAGE_WAIT_SEEN;
+    __u32 pid = followed_pid(task), first = 0;
 
     if (!pid || (task->flags & PF_EXITING) || !has_user_side(task))
         return;
 
-    __u64 key = task->pid, now = bpf_ktime_get_ns();
-    struct wait_state *wait = bpf_map_lookup_elem(&waits, &key);
+    __u64 key = task->pid, since = unreported_since(task, key);
     struct scan_message *message = bpf_map_lookup_elem(&scan_scratch, &first);
-    if (!message)
+    if (!since || !message)
         return;
-    if (!wait) {
-        /* One that can run will soon be switched, and seen that way. */
-        wait = task->__state ? new_wait_state(task, pid) : NULL;
-        if (!wait || wait->since)
-            return;
-        wait->sent = true;
-        wait->since = now;
-        kind = MESSAGE_WAIT_BEGIN;
-    } else if (wait->sent || !wait->since || (__s64)(now - wait->since) < SHORT_WAIT_NANOSECONDS) {
-        return;
-    }
 
+    struct stack_message *stack = &message->stack;
     message->wait_key = key;
-    message->wait_since = wait->since;
-    message_init(&message->stack, header_of(wait, kind, now), 1);
-    read_user_registers(task, message->stack.registers);
+    message_init(stack,
+                 (struct message_header){since, pid, thread_id(task), MESSAGE_WAIT_BEGIN, 0, 1});
+    read_user_registers(task, stack->registers);
 
-    __u64 sp = message->stack.registers[REGISTER_SP], size = RED_ZONE_SIZE + stack_depth(task, sp);
-    message->stack.regions[0] = (struct region_header){
+    struct wait_state *wait = bpf_map_lookup_elem(&waits, &key);
+    stack->header.place = wait ? wait->place : place_of(task, stack->registers);
+
+    __u64 sp = stack->registers[REGISTER_SP], size = RED_ZONE_SIZE + stack_depth(task, sp);
+    stack->regions[0] = (struct region_header){
         sp - RED_ZONE_SIZE, size < max_stack ? size : max_stack, size > max_stack};
 
-    /* When the output is full the kernel shows this task again, which must then look new again. */
-    if (bpf_seq_write(output, message, sizeof(*message)) != 0 && kind == MESSAGE_WAIT_BEGIN)
-        bpf_map_delete_elem(&waits, &key);
+    /* When the output is full the kernel shows this task again. */
+    if (bpf_seq_write(output, message, sizeof(*message)) != 0)
+        return;
+
+    wait = find_or_add_wait_state(key);
+    if (wait && !wait->pid)
+        *wait = (struct wait_state){since, pid, stack->header.tid, .unsent = wait->unsent};
+    if (wait)
+        wait->sent = true;
 }

@@ -47,19 +47,37 @@ static void add_user_frames(struct collector *self, struct process *process,
         recorder_add_loss(self->recorder, TRACE_CUT_BY_MAX_STACK, 1);
 }
 
-static void build_stack(struct collector *self, struct process *process,
-                        const struct event_sample *sample)
+static void build_stack(struct collector *self, struct process *process, const struct event *event)
 {
+    const struct event_sample *sample = &event->sample;
+
     self->stack.count = 0;
     if (sample->marker)
         vector_push(&self->stack, marker_frame(sample->marker));
     for (size_t i = 0; i < sample->kernel_frame_count; i++)
         vector_push(&self->stack,
                     (struct frame){self->kernel, {sample->kernel_frames[i] - (i > 0)}});
-    if (sample->has_user_side)
+    if (sample->has_user_side && event->time < process->known_since) {
+        /* It has only just joined the cgroup, and may have run other code before we looked. */
+        vector_push(&self->stack, marker_frame(TRACE_UNKNOWN));
+        vector_push(&self->stack, marker_frame(TRACE_TRUNCATED));
+    } else if (sample->has_user_side) {
         add_user_frames(self, process, &sample->capture);
+    }
     if (!self->stack.count)
         vector_push(&self->stack, marker_frame(TRACE_UNKNOWN));
+}
+
+static struct recorded_sample describe(struct collector *self, struct process *process,
+                                       const struct event *event, uint64_t weight,
+                                       enum trace_state state)
+{
+    struct recorded_sample recorded = {event->time, weight, state, event->pid, .tid = event->tid};
+
+    memcpy(recorded.process_name, process->name, TASK_NAME_SIZE);
+    memcpy(recorded.thread_name, tracker_thread(&self->tracker, process, event->tid)->name,
+           TASK_NAME_SIZE);
+    return recorded;
 }
 
 static void handle_sample(struct collector *self, const struct event *event)
@@ -67,26 +85,30 @@ static void handle_sample(struct collector *self, const struct event *event)
     struct process *process = tracker_process(&self->tracker, event->pid);
     const struct event_sample *sample = &event->sample;
 
-    open_waits_abandon(&self->waits, event->tid);
+    waits_abandon(&self->waits, event->tid);
     if (process->known_since == AWAITING_EXEC)
         return; /* still the daemon's own code */
-    if (sample->has_user_side && event->time < process->known_since) {
+    if (event->time < process->known_since && event->time <= self->tracker.blind_until) {
         recorder_add_loss(self->recorder,
                           sample->state == TRACE_RUNNING ? TRACE_LOST_MAPPINGS : TRACE_LOST_WAITS,
                           1);
         return;
     }
-    build_stack(self, process, sample);
+    build_stack(self, process, event);
 
-    struct recorded_sample recorded = {event->time, sample->weight, sample->state, event->pid,
-                                       .tid = event->tid};
-    memcpy(recorded.process_name, process->name, TASK_NAME_SIZE);
-    memcpy(recorded.thread_name, tracker_thread(&self->tracker, process, event->tid)->name,
-           TASK_NAME_SIZE);
+    struct recorded_sample recorded = describe(self, process, event, sample->weight, sample->state);
     if (event->kind == EVENT_WAIT_BEGIN)
-        open_waits_begin(&self->waits, &recorded, &self->stack);
+        waits_begin(&self->waits, &recorded, sample->place, &self->stack);
     else
         recorder_add_sample(self->recorder, &recorded, &self->stack);
+}
+
+static void handle_wait_tail(struct collector *self, const struct event *event)
+{
+    struct recorded_sample recorded = describe(self, tracker_process(&self->tracker, event->pid),
+                                               event, event->tail.weight, TRACE_WAITING);
+
+    waits_add_tail(&self->waits, &recorded, event->tail.place);
 }
 
 static void handle_process_event(struct collector *self, const struct event *event)
@@ -97,7 +119,7 @@ static void handle_process_event(struct collector *self, const struct event *eve
     if (process && event->kind == EVENT_FORK && event->pid == event->tid)
         instruments_notify(self->instruments, notice_fork, process);
     if (process && event->kind == EVENT_EXIT) {
-        open_waits_abandon(&self->waits, event->tid);
+        waits_abandon(&self->waits, event->tid);
         instruments_notify(self->instruments, notice_thread_exit, process, event->tid);
     }
 }
@@ -109,7 +131,9 @@ static void handle(struct event_sink *sink, const struct event *event)
     if (event->kind == EVENT_SAMPLE || event->kind == EVENT_WAIT_BEGIN)
         handle_sample(self, event);
     else if (event->kind == EVENT_WAIT_END)
-        open_waits_end(&self->waits, event->tid, event->time);
+        waits_end(&self->waits, event->tid, event->time);
+    else if (event->kind == EVENT_WAIT_TAIL)
+        handle_wait_tail(self, event);
     else if (event->kind == EVENT_LOSS)
         recorder_add_loss(self->recorder, event->loss.cause, event->loss.count);
     else
@@ -134,7 +158,7 @@ void collector_init(struct collector *collector, struct source *source, struct r
 
 void collector_deinit(struct collector *collector)
 {
-    open_waits_deinit(&collector->waits);
+    waits_deinit(&collector->waits);
     tracker_deinit(&collector->tracker);
     walker_destroy(collector->walker);
     code_release(collector->kernel);
@@ -160,7 +184,7 @@ void collector_refresh(struct collector *collector, uint64_t now)
 
 void collector_settle(struct collector *collector, uint64_t now)
 {
-    open_waits_charge(&collector->waits, now);
+    waits_settle(&collector->waits, now);
     tracker_tidy(&collector->tracker, now);
     if (collector->tracker.objects.out_of_descriptors)
         recorder_warn(collector->recorder,

@@ -3,7 +3,7 @@
 
 #include "daemon/instruments.h"
 #include "daemon/process/tracker.h"
-#include "daemon/record/open_waits.h"
+#include "daemon/record/waits.h"
 #include "daemon/source/source.h"
 #include "daemon/unwind/walker.h"
 
@@ -17,7 +17,7 @@ struct collector {
     struct tracker tracker;
     struct walker *walker;
     struct code *kernel;
-    struct open_waits waits;
+    struct waits waits;
     frames stack;
 };
 

@@ -4,6 +4,7 @@
 #include <stdarg.h>
 #include <stdio.h>
 
+#include "daemon/tables/request.h"
 #include "lib/base/embed.h"
 #include "lib/base/error.h"
 #include "lib/base/units.h"
@@ -115,6 +116,17 @@ static uint64_t time_argument(const char *flag, const char *text, uint64_t least
     return time;
 }
 
+static void check_table(const char *text)
+{
+    struct table_request request;
+    struct error error;
+    bool valid = table_request_parse(&request, text, &error);
+
+    table_request_deinit(&request);
+    if (!valid)
+        misuse("%s", error.message);
+}
+
 static void take_option(struct options *options, int option, const char *value)
 {
     switch (option) {
@@ -158,6 +170,7 @@ static void take_option(struct options *options, int option, const char *value)
         options->calls = options->callers = true;
         break;
     case OPTION_TABLE:
+        check_table(value);
         vector_push(&options->tables, value);
         break;
     case OPTION_ROTATE:

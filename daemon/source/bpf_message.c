@@ -6,11 +6,13 @@ static void read_sample(const struct stack_message *message, struct event_sample
 {
     const uint8_t *data = message->data + message->kernel_frame_count * sizeof(uint64_t);
     struct capture *capture = &sample->capture;
+    bool waiting = message->header.kind != MESSAGE_RUNNING;
 
     *sample = (struct event_sample){
-        .weight = message->weight,
-        .state = message->header.kind == MESSAGE_RUNNING ? TRACE_RUNNING : TRACE_WAITING,
-        .marker = message->header.preempted ? TRACE_PREEMPTED : NULL,
+        .weight = message->header.weight,
+        .place = message->header.place,
+        .state = waiting ? TRACE_WAITING : TRACE_RUNNING,
+        .marker = waiting && message->header.place == PLACE_PREEMPTED ? TRACE_PREEMPTED : NULL,
         .kernel_frame_count = message->kernel_frame_count,
         .kernel_frames = (const uint64_t *)message->data,
         .has_user_side = message->registers[REGISTER_PC] != 0,
@@ -30,12 +32,21 @@ static void read_sample(const struct stack_message *message, struct event_sample
 
 void event_from_message(const struct message_header *message, struct event *event)
 {
-    event->kind = message->kind == MESSAGE_WAIT_END     ? EVENT_WAIT_END
-                  : message->kind == MESSAGE_WAIT_BEGIN ? EVENT_WAIT_BEGIN
-                                                        : EVENT_SAMPLE;
+    static const enum event_kind kinds[] = {
+        [MESSAGE_RUNNING] = EVENT_SAMPLE,
+        [MESSAGE_WAIT_BEGIN] = EVENT_WAIT_BEGIN,
+        [MESSAGE_WAIT_END] = EVENT_WAIT_END,
+        [MESSAGE_WAIT_TAIL] = EVENT_WAIT_TAIL,
+    };
+
+    event->kind = kinds[message->kind];
     event->time = message->time;
     event->pid = message->pid;
     event->tid = message->tid;
-    if (event->kind != EVENT_WAIT_END)
+    if (event->kind == EVENT_WAIT_TAIL) {
+        event->tail.weight = message->weight;
+        event->tail.place = message->place;
+    } else if (event->kind != EVENT_WAIT_END) {
         read_sample((const struct stack_message *)message, &event->sample);
+    }
 }

@@ -35,8 +35,7 @@ struct bpf_source {
     struct bpf_ring ring;
     VECTOR(struct timer) timers;
     struct perf_consumer consumer;
-    struct wait_scan scan;
-    uint64_t period_due;
+    uint64_t scan_due, period_due;
     uint64_t reported_lost_samples, reported_lost_waits;
 };
 
@@ -138,8 +137,8 @@ static uint64_t drain(struct source *source, struct event_sink *sink)
 
     while (epoll_wait(source->wake_fd, woken, COUNT_OF(woken), 0) == COUNT_OF(woken))
         continue;
-    if (scanning && monotonic_now() >= self->scan.due)
-        wait_scan_run(&self->scan, bpf, &self->consumer.queue);
+    if (scanning && monotonic_now() >= self->scan_due)
+        self->scan_due = scan_waits(bpf, &self->consumer.queue);
 
     uint64_t now = monotonic_now(), pushed = self->consumer.queue.pushed;
     uint64_t consumed = *self->ring.consumer;
@@ -155,7 +154,7 @@ static uint64_t drain(struct source *source, struct event_sink *sink)
     bool had_news = self->consumer.queue.pushed != pushed ||
                     *self->ring.consumer - consumed >= bpf->rodata->wake_threshold / 2;
     source->rest_until = now + (had_news ? REST_AFTER_NEWS : REST_AFTER_NOISE);
-    source->deadline = scanning ? self->scan.due : UINT64_MAX;
+    source->deadline = scanning ? self->scan_due : UINT64_MAX;
     return now;
 }
 

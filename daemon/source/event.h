@@ -11,6 +11,7 @@ enum event_kind {
     EVENT_SAMPLE,
     EVENT_WAIT_BEGIN, /* a `sample`, whose weight is how many short waits it stands for */
     EVENT_WAIT_END,
+    EVENT_WAIT_TAIL, /* `tail`: time in waits whose stacks were not sent */
     EVENT_MAP,
     EVENT_EXEC,   /* `name` */
     EVENT_RENAME, /* `name` */
@@ -23,6 +24,7 @@ enum event_kind {
 struct event_sample {
     uint64_t weight;
     enum trace_state state;
+    uint32_t place;     /* equal for waits that are likely to have one stack */
     const char *marker; /* an innermost frame that is not code, or NULL */
     size_t kernel_frame_count;
     const uint64_t *kernel_frames; /* innermost first */
@@ -42,6 +44,10 @@ struct event {
             pid_t pid, tid;
         } parent;
         uint64_t blind_until;
+        struct {
+            uint64_t weight;
+            uint32_t place;
+        } tail;
         struct {
             enum trace_loss_cause cause;
             uint64_t count;

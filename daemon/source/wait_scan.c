@@ -3,11 +3,11 @@
 #include <bpf/bpf.h>
 
 #include "daemon/source/bpf_message.h"
-#include "daemon/source/source.h"
 #include "lib/base/clock.h"
 
+#define SCAN_INTERVAL (50 * MILLISECOND)
+
 enum {
-    SCANS_A_SECOND = 50,
     MESSAGES_A_READ = 64,
     REST_FACTOR = 20, /* however many threads there are, scans get a twentieth of a core */
 };
@@ -17,19 +17,17 @@ static bool is_still_waiting(struct sampler_bpf *bpf, const struct scan_message 
     struct wait_state now;
 
     return bpf_map_lookup_elem(bpf_map__fd(bpf->maps.waits), &message->wait_key, &now) == 0 &&
-           now.since == message->wait_since;
+           now.since && now.since <= message->stack.header.time;
 }
 
 static void queue_waiting_thread(struct sampler_bpf *bpf, const struct scan_message *message,
-                                 uint64_t interval, struct event_queue *queue)
+                                 struct event_queue *queue)
 {
     const struct region_header *wanted = &message->stack.regions[0];
     AUTO_FREE uint8_t *bytes = reallocate(NULL, wanted->size, 1);
     struct event event;
 
     event_from_message(&message->stack.header, &event);
-    if (event.kind == EVENT_SAMPLE)
-        event.sample.weight = interval;
 
     /* The stack of a thread that has woken is another one; it is then known by its pc alone. */
     size_t size = process_read(event.tid, wanted->address, bytes, wanted->size);
@@ -41,22 +39,19 @@ static void queue_waiting_thread(struct sampler_bpf *bpf, const struct scan_mess
     event_queue_push(queue, &event);
 }
 
-void wait_scan_run(struct wait_scan *scan, struct sampler_bpf *bpf, struct event_queue *queue)
+uint64_t scan_waits(struct sampler_bpf *bpf, struct event_queue *queue)
 {
     uint64_t now = monotonic_now(), busy_before = read_clock(CLOCK_THREAD_CPUTIME_ID);
     AUTO_CLOSE int fd = bpf_iter_create(bpf_link__fd(bpf->links.on_scan));
     AUTO_FREE uint8_t *messages = reallocate(NULL, MESSAGES_A_READ, sizeof(struct scan_message));
     ssize_t size;
 
-    /* Many at a time: the longer a scan runs, the more it sees of waits that it causes itself. */
-    while (fd >= 0 && (size = read(fd, messages, MESSAGES_A_READ * sizeof(struct scan_message))) > 0) {
+    while (fd >= 0 &&
+           (size = read(fd, messages, MESSAGES_A_READ * sizeof(struct scan_message))) > 0) {
         for (ssize_t offset = 0; offset < size; offset += sizeof(struct scan_message))
-            queue_waiting_thread(bpf, (const struct scan_message *)(messages + offset),
-                                 scan->previous ? now - scan->previous : 0, queue);
+            queue_waiting_thread(bpf, (const struct scan_message *)(messages + offset), queue);
     }
 
     uint64_t rest = REST_FACTOR * (read_clock(CLOCK_THREAD_CPUTIME_ID) - busy_before);
-    uint64_t interval = varied_period(SCANS_A_SECOND);
-    scan->previous = now;
-    scan->due = now + (rest > interval ? rest : interval);
+    return now + (rest > SCAN_INTERVAL ? rest : SCAN_INTERVAL);
 }

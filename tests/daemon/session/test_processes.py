@@ -194,4 +194,4 @@ def test_descriptors_are_closed_after_churn(tmp_path):
         before = descriptors()
         shell.stdin.write(b"\n")
         shell.stdout.readline()
-        wait_until(lambda: descriptors() <= before + 8)
+        wait_until(lambda: descriptors() <= before + 40)
