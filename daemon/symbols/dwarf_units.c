@@ -5,7 +5,9 @@
 #include "daemon/symbols/dwarf_split.h"
 
 enum {
-    MEMORY_FOR_EACH_UNIT = 2048, /* libdw's */
+    MEMORY_FOR_EACH_UNIT = 2048,
+    MEMORY_FOR_ABBREV_BYTE = 24,
+    MEMORY_BETWEEN_CHECKS = 256 * 1024 * 1024,
     RANGES_FOR_EACH_BYTE = 4,
 };
 
@@ -33,15 +35,24 @@ static void allow_ranges(struct dwarf_units *units, const struct dwarf_image *im
     units->reader.ranges_left += RANGES_FOR_EACH_BYTE * image->sections.bytes[DWARF_INFO].left;
 }
 
-/* Counted from the headers alone, before libdw allocates for any. */
+/*
+ * libdw keeps a copy of the abbreviations for each unit that uses them, so memory is watched while
+ * it meets every unit for the first time.
+ */
 static bool has_room_for_units(const struct dwarf_image *image)
 {
-    uint64_t count = 0;
+    uint64_t most_for_one =
+        MEMORY_FOR_EACH_UNIT + MEMORY_FOR_ABBREV_BYTE * image->sections.bytes[DWARF_ABBREV].left;
+    uint64_t batch = 1 + MEMORY_BETWEEN_CHECKS / most_for_one;
+    Dwarf_CU *handle = NULL;
+    Dwarf_Die root;
 
-    for (Dwarf_Off at = 0, next;
-         dwarf_nextcu(image->dwarf, at, &next, NULL, NULL, NULL, NULL) == 0 && next > at; at = next)
-        count++;
-    return budget_allows(count * MEMORY_FOR_EACH_UNIT);
+    for (uint64_t i = 0; i % batch || budget_allows(most_for_one); i++) {
+        if (dwarf_get_units(image->dwarf, handle, &handle, NULL, NULL, &root, NULL) != 0)
+            return true;
+        dwarf_tag(&root);
+    }
+    return false;
 }
 
 static struct dwarf_image *open_image(const struct elf_file *file, bool with_locations)
@@ -170,6 +181,7 @@ struct source_lines *dwarf_unit_lines(struct dwarf_unit *unit)
 
     if (!unit->lines)
         unit->lines = source_lines_open(
+            units->reader.file,
             units->shared && dwarf == units->shared->dwarf ? units->shared : units->own,
             unit->root);
     return unit->lines;

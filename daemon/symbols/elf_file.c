@@ -2,6 +2,7 @@
 
 #include <fcntl.h>
 #include <libdeflate.h>
+#include <sys/mman.h>
 #include <sys/stat.h>
 #include <zstd.h>
 
@@ -12,6 +13,7 @@
 enum {
     MAX_SECTIONS = 4096,
     MAX_NOTES_SIZE = 4096,
+    HUGE_PAGE = 2 * 1024 * 1024,
     STORED_PLAIN = 0,
     STORED_ZSTD = 2, /* ELFCOMPRESS_ZSTD, which older headers lack */
 };
@@ -97,6 +99,17 @@ static bool copy_contents(const struct elf_file *file, struct storage storage, v
     return inflated;
 }
 
+/* Faulting a big section in by small pages costs as much as inflating it. */
+static void *allocate_contents(size_t size)
+{
+    char *bytes = allocate(size + 1, 1);
+    size_t skipped = -(uintptr_t)bytes % HUGE_PAGE;
+
+    if (size >= skipped + HUGE_PAGE)
+        madvise(bytes + skipped, (size - skipped) / HUGE_PAGE * HUGE_PAGE, MADV_HUGEPAGE);
+    return bytes;
+}
+
 void *elf_section_read(const struct elf_file *file, const struct elf_section *section, size_t *size)
 {
     struct storage storage;
@@ -105,7 +118,7 @@ void *elf_section_read(const struct elf_file *file, const struct elf_section *se
     if (!find_storage(file, section, &storage))
         return NULL;
 
-    void *bytes = allocate(storage.size + 1, 1);
+    void *bytes = allocate_contents(storage.size);
     if (!copy_contents(file, storage, bytes)) {
         free(bytes);
         return NULL;

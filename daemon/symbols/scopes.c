@@ -1,7 +1,6 @@
 #include "daemon/symbols/scopes.h"
 
 #include <dwarf.h>
-#include <sys/param.h>
 
 #include "daemon/symbols/budget.h"
 
@@ -23,10 +22,10 @@ Dwarf_Die die_behind(Dwarf_Die die, unsigned reference)
     return die;
 }
 
-uint64_t range_reader_read(struct range_reader *reader, Dwarf_Die *die, uint64_t base,
-                           uint32_t owner, range_list *ranges)
+void range_reader_read(struct range_reader *reader, Dwarf_Die *die, uint64_t base, uint32_t owner,
+                       range_list *ranges)
 {
-    Dwarf_Addr start, end, discarded_end = 0;
+    Dwarf_Addr start, end;
     ptrdiff_t next = 0;
 
     /* libdw takes a split unit's base for 0, and so yields offsets where addresses are meant. */
@@ -39,10 +38,7 @@ uint64_t range_reader_read(struct range_reader *reader, Dwarf_Die *die, uint64_t
         uint64_t missing = !current && !elf_file_code_at(reader->file, start) ? base : 0;
         if (start < end && elf_file_code_at(reader->file, start + missing))
             vector_push(ranges, (struct range){start + missing, end + missing, owner});
-        else if (start == 0)
-            discarded_end = MAX(discarded_end, end);
     }
-    return discarded_end;
 }
 
 Dwarf_Die scopes_die(const struct scopes *scopes, uint32_t scope)
@@ -65,11 +61,8 @@ static uint32_t add_scope(struct scopes *scopes, Dwarf_Die *die, int tag, uint32
     vector_push(&scopes->tree,
                 (struct scope){.position = (uintptr_t)die->addr, .parent = parent, .tag = tag});
     if (tag == DW_TAG_subprogram &&
-        (dwarf_hasattr(die, DW_AT_low_pc) || dwarf_hasattr(die, DW_AT_ranges))) {
-        uint64_t end = range_reader_read(scopes->reader, die, scopes->base, scope, &scopes->bodies);
-
-        scopes->discarded_end = MAX(scopes->discarded_end, end);
-    }
+        (dwarf_hasattr(die, DW_AT_low_pc) || dwarf_hasattr(die, DW_AT_ranges)))
+        range_reader_read(scopes->reader, die, scopes->base, scope, &scopes->bodies);
     return scope;
 }
 

@@ -25,12 +25,9 @@ struct range_reader {
     uint64_t ranges_left; /* many DIEs can share one long list: this bounds the work */
 };
 
-/*
- * Appends those that lie in code. The linker moves what it discards to address 0: returns how far
- * that reaches.
- */
-uint64_t range_reader_read(struct range_reader *reader, Dwarf_Die *die, uint64_t base,
-                           uint32_t owner, range_list *ranges);
+/* Appends those that lie in code; the linker moves what it discards to address 0. */
+void range_reader_read(struct range_reader *reader, Dwarf_Die *die, uint64_t base, uint32_t owner,
+                       range_list *ranges);
 
 /* Scope 0 is the unit, and stands for "none". A body is a function's own code, not inlined. */
 struct scopes {
@@ -38,7 +35,6 @@ struct scopes {
     struct range_reader *reader;
     uint64_t base; /* a split unit's, which only its skeleton states */
     VECTOR(struct scope) tree;
-    uint64_t discarded_end; /* below it, the line table mixes real code with discarded code */
     range_list bodies, inlined;
     bool has_origins;
     struct intern_table origins;

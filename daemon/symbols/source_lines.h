@@ -10,8 +10,9 @@ struct source_place {
 
 struct source_lines;
 
-/* `root` is a unit of `image`. Never fails: a table that cannot be read knows no place. */
-struct source_lines *source_lines_open(const struct dwarf_image *image, Dwarf_Die root);
+/* `root` is a unit of `image`, from `file`. A table that cannot be read knows no place. */
+struct source_lines *source_lines_open(const struct elf_file *file, const struct dwarf_image *image,
+                                       Dwarf_Die root);
 void source_lines_close(struct source_lines *lines);
 
 /* Paths have no "." or inner "..", so a header has one path in every unit. They last until closing.

@@ -151,8 +151,7 @@ static struct source_place add_inlined(struct symbols *symbols, uint64_t address
         return place;
 
     struct scopes *scopes = dwarf_unit_scopes(unit);
-    if (address >= scopes->discarded_end)
-        place = source_lines_at(dwarf_unit_lines(unit), address);
+    place = source_lines_at(dwarf_unit_lines(unit), address);
     for (uint32_t scope = scopes_innermost_at(scopes, address); is_inlined_call(scopes, scope);
          scope = scopes->tree.items[scope].parent) {
         if (rejoins_caller(scopes, scope))

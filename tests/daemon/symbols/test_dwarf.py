@@ -127,7 +127,7 @@ def test_discarded_code_lends_its_lines_to_nothing(tmp_path):
     functions = functions_of(program)
     for frames in frames_at(program, functions["main"]):
         assert [(frame.name, frame.declared_line) for frame in frames] == [("main", 1504)]
-        assert frames[0].line in (0, 1504)
+        assert frames[0].line == 1504
     assert {frames[0].file for frames in frames_at(program, functions["_start"])} == {""}
 
 
