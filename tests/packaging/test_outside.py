@@ -51,6 +51,7 @@ def package(make_here):
 def test_the_package_installs_records_and_leaves_nothing_behind(tmp_path, package):
     (tmp_path / "kiri.deb").write_bytes(package.read_bytes())
     run_in_disposable_system(tmp_path, f"""
+        rm -f /var/lib/man-db/auto-update  # indexing every manual takes long
         dpkg --install kiri.deb
         {FIRST_PROFILE}
         systemd-analyze verify --man=no kiri-sampled.service
@@ -73,9 +74,8 @@ def test_the_package_depends_on_each_library_that_it_loads(tmp_path, package):
     def field(name):
         return set(re.findall(r"(?:^|, )([\w.+-]+)", run("dpkg-deb", "-f", package, name).stdout))
 
-    assert field("Depends") == {
-        run("dpkg", "--search", f"*/x86_64-linux-gnu/{library}").stdout.split(":")[0]
-        for library in libraries}
+    owners = run("dpkg", "--search", *(f"*/x86_64-linux-gnu/{name}" for name in libraries)).stdout
+    assert field("Depends") == {line.split(":")[0] for line in owners.splitlines()}
     assert "python3" in field("Recommends")
 
 
