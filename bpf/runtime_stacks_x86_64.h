@@ -8,7 +8,8 @@
 #include "bpf/stack_hints.h"
 
 enum {
-    BEAM_SPILLED_WORDS = 48,
+    BEAM_SCHEDULER_REGISTERS = 0, /* they are on the thread's stack, just above C's frames */
+    BEAM_SPILLED_WORDS = 32,
     BEAM_STALE_REACH = 64 << 10,
 
     /* From GHC's DerivedConstants.h */
@@ -61,11 +62,12 @@ static __always_inline void add_beam_stacks(struct task_struct *task, struct sta
     if (lowest >= end)
         return;
 
+    __u64 c_top = read_field(scheduler, BEAM_SCHEDULER_REGISTERS);
     __u64 floor = lowest - heap_top > BEAM_STALE_REACH ? lowest - BEAM_STALE_REACH : heap_top;
 
     lowest = lower_within(message->registers[REGISTER_RBP], floor, lowest);
-    for (__u64 i = 0; i < BEAM_SPILLED_WORDS; i++)
-        lowest = lower_within(read_field(sp, i * sizeof(__u64)), floor, lowest);
+    for (__s64 i = 1; i <= BEAM_SPILLED_WORDS; i++)
+        lowest = lower_within(read_field(c_top, -i * sizeof(__u64)), floor, lowest);
     message_add_region(process + beam->stack_pointer, sizeof(__u64));
     message_add_region(lowest, end - lowest);
 }

@@ -8,7 +8,8 @@ enum {
     GENERATED_BUDGET = 192,
     MAX_PATHS = 512,
     MAX_FUNCTION_SIZE = 4096, /* how far back a function's start is sought */
-    MAX_STARTS = 8,
+    MAX_STARTS = 16,
+    FUNCTION_ALIGNMENT = 16,
 };
 
 /* The last instruction of a PLT's header, after the two words that it passes to the loader. */
@@ -40,8 +41,7 @@ static const struct rule at_return = {
 
 static struct rule inferred_rule(unsigned base, int64_t offset)
 {
-    if (base >= REGISTER_PC || offset != (int32_t)offset ||
-        (base == REGISTER_SP && offset < WORD_SIZE))
+    if (base >= REGISTER_PC || offset != (int32_t)offset || (base == REGISTER_SP && offset < 0))
         return (struct rule){0};
     return (struct rule){.kind = RULE_SIMPLE, .base = base, .offset = offset, .inferred = true};
 }
@@ -62,14 +62,18 @@ static struct rule rule_before(struct emulator *emulator, const struct rule *aft
     struct value return_slot = value_plus(cfa, -WORD_SIZE);
     struct value target = emulator_load(emulator, return_slot);
     struct rule rule = inferred_rule(cfa.symbol, cfa.offset);
+    bool is_held = target.symbol < REGISTER_PC && target.offset == 0;
 
-    if (!values_are_equal(emulator_origin(emulator, target.symbol), return_slot))
+    if (!is_held && (!values_are_equal(emulator_origin(emulator, target.symbol), return_slot) ||
+                     (cfa.symbol == REGISTER_SP && cfa.offset < WORD_SIZE)))
         return (struct rule){0}; /* a jump, made by pushing its target */
     if (pointer.symbol < REGISTER_PC && pointer.offset == (int32_t)pointer.offset) {
         rule = inferred_rule(pointer.symbol, cfa.offset);
         rule.indirect = true;
         rule.pointer_offset = pointer.offset;
     }
+    rule.holds_return = is_held;
+    rule.return_register = is_held ? target.symbol : 0;
     for (size_t i = 0; i < PRESERVED_COUNT; i++) {
         unsigned number = preserved_registers[i];
         struct value value = after->slots[i] == SLOT_UNCHANGED
@@ -92,7 +96,7 @@ static struct rule rule_after(const struct emulator *emulator)
 
     for (size_t i = 0; i < PRESERVED_COUNT && registers[base].symbol != REGISTER_SP; i++)
         base = preserved_registers[i];
-    if (registers[base].symbol != REGISTER_SP)
+    if (registers[base].symbol != REGISTER_SP || registers[base].offset > 0)
         return (struct rule){0};
 
     struct rule rule = inferred_rule(base, WORD_SIZE - (uint64_t)registers[base].offset);
@@ -191,11 +195,11 @@ static void follow(struct search *search, struct path path)
     bool is_new, may_have_left = true;
 
     for (; search->budget; search->budget--) {
-        if (path.pc == search->goal) {
+        intern(&search->visited, &path.pc, sizeof(path.pc), &is_new);
+        if (is_new && path.pc == search->goal) {
             search->found = rule_after(&path.emulator);
             return;
         }
-        intern(&search->visited, &path.pc, sizeof(path.pc), &is_new);
         if (!is_new || (may_have_left && meets_cfi(search, &path)) ||
             meets_prologue(search, &path) ||
             !decoder_decode(search->decoder, path.pc, &instruction))
@@ -241,6 +245,13 @@ static void run(struct search *search, uint64_t start, bool after_call)
 
 typedef VECTOR(uint64_t) addresses;
 
+static bool may_start_after(enum flow previous, uint64_t address)
+{
+    if (previous == FLOW_CALL)
+        return address % FUNCTION_ALIGNMENT == 0;
+    return previous != FLOW_NEXT && previous != FLOW_BRANCH;
+}
+
 /*
  * Lists the instructions up to `pc` that may start a function, as nothing falls or branches into
  * them. Decoding from any byte soon falls into step with the true instructions.
@@ -249,20 +260,19 @@ static void list_starts(struct decoder *decoder, uint64_t pc, bool exact, addres
 {
     struct intern_table branched_to = {0};
     struct instruction instruction;
-    bool is_unreached = true;
+    enum flow previous = FLOW_TRAP;
     uint32_t id;
 
     for (uint64_t at = pc < MAX_FUNCTION_SIZE ? 0 : pc - MAX_FUNCTION_SIZE; at <= pc - !exact;) {
         if (!decoder_decode(decoder, at, &instruction)) {
-            is_unreached = true;
+            previous = FLOW_TRAP;
             at++;
             continue;
         }
         if (instruction.decoded.mnemonic != ZYDIS_MNEMONIC_NOP) {
-            if (is_unreached && !intern_find(&branched_to, &at, sizeof(at), &id))
+            if (may_start_after(previous, at) && !intern_find(&branched_to, &at, sizeof(at), &id))
                 vector_push(starts, at);
-            is_unreached = instruction.flow != FLOW_NEXT && instruction.flow != FLOW_BRANCH &&
-                           instruction.flow != FLOW_CALL;
+            previous = instruction.flow;
         }
         if (instruction.flow == FLOW_BRANCH)
             intern(&branched_to, &instruction.target, sizeof(instruction.target), NULL);
@@ -277,14 +287,21 @@ static struct rule infer_from_start(struct decoder *decoder, uint64_t pc, bool e
 {
     addresses starts = {0};
     struct rule best = {0};
+    uint64_t best_start = 0;
 
     list_starts(decoder, pc, exact, &starts);
     for (size_t i = 1; i <= starts.count && i <= MAX_STARTS; i++) {
-        struct search search = {.decoder = decoder, .goal = pc, .budget = FILE_BUDGET / MAX_STARTS};
+        struct search search = {.decoder = decoder, .goal = pc, .budget = FILE_BUDGET / 8};
+        uint64_t start = starts.items[starts.count - i];
 
-        run(&search, starts.items[starts.count - i], false);
-        if (search.found.kind != RULE_NONE)
+        /* A function that has yet to build its frame is not the end of the one before it. */
+        if (exact && best.kind != RULE_NONE)
+            intern(&search.visited, &best_start, sizeof(best_start), NULL);
+        run(&search, start, false);
+        if (search.found.kind != RULE_NONE) {
             best = search.found;
+            best_start = start;
+        }
         if (best.kind != RULE_NONE && (best.base != REGISTER_SP || best.offset > WORD_SIZE))
             break;
     }

@@ -26,7 +26,10 @@ static bool apply_simple(const struct rule *rule, struct frame_view *view, struc
         (rule->indirect && !frame_view_read(view, cfa + rule->pointer_offset, WORD_SIZE, &cfa)))
         return false;
     cfa += rule->offset;
-    if (!frame_view_read(view, cfa - WORD_SIZE, WORD_SIZE, &caller->value[REGISTER_PC]))
+    caller->value[REGISTER_PC] = own->value[rule->return_register];
+    if (rule->holds_return
+            ? !register_is_known(own, rule->return_register)
+            : !frame_view_read(view, cfa - WORD_SIZE, WORD_SIZE, &caller->value[REGISTER_PC]))
         return false;
     caller->value[REGISTER_SP] = cfa;
     caller->known = (own->known & PRESERVED_MASK) | 1 << REGISTER_PC | 1 << REGISTER_SP;

@@ -29,7 +29,9 @@ struct general_rule {
 
 struct rule {
     uint8_t kind;
-    uint8_t base;           /* CFA = base + offset */
+    uint8_t base; /* CFA = base + offset */
+    uint8_t return_register;
+    bool holds_return : 1;  /* the return address is in that register, as in vfork */
     bool indirect : 1;      /* CFA = *(base + pointer_offset) + offset */
     bool inferred : 1;      /* not from CFI, so its result is to be checked */
     bool planted : 1;       /* this return address was put there by no call */

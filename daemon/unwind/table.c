@@ -3,13 +3,17 @@
 #include "daemon/symbols/debug_file.h"
 #include "daemon/symbols/dwarf_image.h"
 #include "daemon/unwind/cfi.h"
-#include "daemon/unwind/machine_code.h"
+#include "daemon/unwind/cfi_screen.h"
 #include "lib/base/vector.h"
+
+enum {
+    MAX_PROGRAM_HEADERS = 1024
+};
 
 struct unwind_table {
     struct machine_code code;
     const struct object_file *file;
-    VECTOR(GElf_Phdr) segments; /* the executable ones */
+    VECTOR(Elf64_Phdr) segments; /* the executable ones */
     struct elf_file *elf;
     Dwarf_CFI *eh_frame;
     struct dwarf_image *debug_frame;
@@ -27,7 +31,7 @@ static size_t read_code(struct machine_code *code, uint64_t address, void *bytes
         if (offset < segment->p_filesz) {
             ssize_t got = pread(table->file->fd, bytes, size < left ? size : left,
                                 segment->p_offset + offset);
-            return got < 0 ? 0 : got;
+            return got > 0 && object_file_is_intact(table->file) ? got : 0;
         }
     }
     return 0;
@@ -35,13 +39,17 @@ static size_t read_code(struct machine_code *code, uint64_t address, void *bytes
 
 static struct dwarf_image *open_debug_frame(const struct unwind_table *table)
 {
-    if (elf_file_section(table->elf, ".debug_frame"))
-        return dwarf_image_of_frames(table->elf);
+    struct dwarf_image *image = dwarf_image_of_frames(table->elf);
 
-    struct elf_file *debug = debug_file_find(table->file, table->elf);
-    struct dwarf_image *image = debug ? dwarf_image_of_frames(debug) : NULL;
+    if (!image) {
+        struct elf_file *debug = debug_file_find(table->file, table->elf);
 
-    elf_file_close(debug);
+        image = dwarf_image_of_frames(debug);
+        elf_file_close(debug);
+    }
+    if (image)
+        cfi_screen_debug_frame(image->sections.owned[DWARF_FRAME],
+                               image->sections.bytes[DWARF_FRAME].left);
     return image;
 }
 
@@ -52,31 +60,40 @@ static struct rule describe(struct machine_code *code, uint64_t address)
 
     if (rule.kind != RULE_NONE)
         return rule;
-    if (!table->sought_debug_frame)
+    if (table->elf && !table->sought_debug_frame)
         table->debug_frame = open_debug_frame(table);
     table->sought_debug_frame = true;
     return cfi_rule(table->debug_frame ? dwarf_getcfi(table->debug_frame->dwarf) : NULL, address);
 }
 
+/* Not through `elf`, which a file without section headers has none of. */
+static bool read_segments(struct unwind_table *table)
+{
+    int fd = table->file->fd;
+    Elf64_Ehdr header;
+    Elf64_Phdr segment;
+
+    if (pread(fd, &header, sizeof(header), 0) != sizeof(header) ||
+        header.e_ident[EI_CLASS] != ELFCLASS64 || header.e_machine != ELF_MACHINE)
+        return false;
+    for (size_t i = 0; i < header.e_phnum && i < MAX_PROGRAM_HEADERS; i++) {
+        if (pread(fd, &segment, sizeof(segment), header.e_phoff + i * sizeof(segment)) ==
+                sizeof(segment) &&
+            segment.p_type == PT_LOAD && (segment.p_flags & PF_X))
+            vector_push(&table->segments, segment);
+    }
+    table->code.entry = header.e_entry;
+    return true;
+}
+
 struct unwind_table *unwind_table_open(const struct object_file *file)
 {
     struct unwind_table *table = allocate(1, sizeof(*table));
-    struct elf_file *elf = elf_file_of_object(file);
-    GElf_Phdr segment;
 
     table->code = (struct machine_code){.read = read_code, .describe = describe};
     table->file = file;
-    table->elf = elf;
-    if (!elf || elf->header.e_machine != ELF_MACHINE || elf_file_word_size(elf) != WORD_SIZE) {
-        table->sought_debug_frame = true;
-        return table;
-    }
-    for (int i = 0; i < elf->header.e_phnum && gelf_getphdr(elf->elf, i, &segment); i++) {
-        if (segment.p_type == PT_LOAD && (segment.p_flags & PF_X))
-            vector_push(&table->segments, segment);
-    }
-    table->code.entry = elf->header.e_entry;
-    table->eh_frame = dwarf_getcfi_elf(elf->elf);
+    if (read_segments(table) && (table->elf = elf_file_of_object(file)))
+        table->eh_frame = cfi_open_eh_frame(table->elf->elf);
     return table;
 }
 

@@ -123,7 +123,8 @@ static void find_offsets(struct beam *beam)
     struct beam_hints offsets;
 
     if (process->hints.runtime || !beam->catalogue.normal_exit ||
-        beam->offset_searches == MAX_OFFSET_SEARCHES || !beam_has_started(process->pid, &beam->anchors))
+        beam->offset_searches == MAX_OFFSET_SEARCHES ||
+        !beam_has_started(process->pid, &beam->anchors))
         return;
     if (beam_offsets_find(process->pid, &beam->anchors, beam->catalogue.normal_exit, &offsets)) {
         process->hints.runtime = HINTS_BEAM;
@@ -253,6 +254,15 @@ static bool find_erlang_sp(struct walk *walk, const struct beam_site *site, uint
                      sp);
 }
 
+static bool is_ending_process(const struct beam *beam, const struct place *place)
+{
+    const struct beam_module *module = place->module;
+    uint64_t exit = beam->catalogue.normal_exit - module->base;
+
+    return exit < module->size && beam_module_function_at(module, exit) ==
+                                      beam_module_function_at(module, place->pc - module->base);
+}
+
 static enum step step_from_generated_code(struct beam *beam, struct walk *walk, struct place place)
 {
     enum beam_role role = place.site.role;
@@ -262,7 +272,7 @@ static enum step step_from_generated_code(struct beam *beam, struct walk *walk, 
     mark_collection(beam, walk);
     if (walk->exact || role == BEAM_FUNCTION || role == BEAM_SCHEDULER_LOOP)
         vector_push(walk->stack, frame_at(&place, walk->exact));
-    if (role == BEAM_SCHEDULER_LOOP)
+    if (role == BEAM_SCHEDULER_LOOP || is_ending_process(beam, &place))
         return STEP_OUTERMOST;
     return find_erlang_sp(walk, &place.site, &sp) ? walk_erlang_stack(beam, walk, sp, place)
                                                   : STEP_STUCK;

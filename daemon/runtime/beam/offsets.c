@@ -53,7 +53,8 @@ static bool find_current_process(const struct fields *scheduler, uint64_t run_qu
     for (size_t i = 0; i + RUN_QUEUE_REACH < FIELD_COUNT; i++) {
         const uint64_t *at = scheduler->at + i;
 
-        if ((uint32_t)at[1] == 0 && at[2] == 1 && at[3] == 0 && memmem(at, RUN_QUEUE_REACH * WORD, &run_queue, WORD)) {
+        if ((uint32_t)at[1] == 0 && at[2] == 1 && at[3] == 0 &&
+            memmem(at, RUN_QUEUE_REACH * WORD, &run_queue, WORD)) {
             offsets->current_process = i * WORD;
             return true;
         }

@@ -1,0 +1,32 @@
+// Spins under 3,000 frames in a goroutine, while another keeps the collector busy.
+package main
+
+import "time"
+
+var sink []byte
+
+//go:noinline
+func spin() {
+	for end := time.Now().Add(700 * time.Millisecond); time.Now().Before(end); {
+	}
+}
+
+//go:noinline
+func descend(depth int) int {
+	if depth == 0 {
+		spin()
+		return 0
+	}
+	return descend(depth-1) + depth
+}
+
+func litter() {
+	for {
+		sink = make([]byte, 40000)
+	}
+}
+
+func main() {
+	go litter()
+	descend(3000)
+}

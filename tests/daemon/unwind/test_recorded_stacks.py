@@ -1,0 +1,82 @@
+"""Records programs on each kind of stack, and checks where their stacks begin."""
+import os
+import re
+from pathlib import Path
+
+import pytest
+
+from support.programs import CACHE, require, run
+from support.recording import build, record, share
+from support.traces import analyze, folded
+
+PROGRAMS = Path(__file__).parent / "programs"
+
+
+def stacks_in(trace, function):
+    stacks = {stack: count for stack, count in folded("--no-inline", trace).items()
+              if function in stack.split(";")}
+    assert sum(stacks.values()) > 50
+    return stacks
+
+
+def assert_all_match(stacks, pattern):
+    assert [stack for stack in stacks if not re.match(pattern, stack)] == []
+
+
+@pytest.fixture(scope="module")
+def homes(tmp_path_factory):
+    return build(PROGRAMS / "homes.c", tmp_path_factory.mktemp("homes"), "-fno-ipa-cp")
+
+
+@pytest.mark.parametrize("home, pattern", [
+    ("handler", r"_start;.*;main;interrupted;.*raise;.*;handle;work"),
+    ("alternate", r"_start;.*;main;interrupted;.*raise;.*;handle;work"),
+    ("thread", r"[^[;]+;[^;]+;in_thread;work"),
+    ("fiber", r"[^[;]+;in_fiber;work"),
+    ("vfork", r"_start;.*;main;in_vfork_child;work"),
+    ("orphaned", r"\[truncated\];orphaned;work"),
+])
+def test_root_of_each_kind_of_stack(tmp_path, homes, home, pattern):
+    assert_all_match(stacks_in(record(tmp_path, "--", homes, home), "work"), pattern)
+
+
+@pytest.mark.full
+@pytest.mark.parametrize("home, pattern", [
+    ("alternate", r"_start;.*;main;interrupted;raise;.*;handle;work"),
+    ("thread", r"__clone;start;in_thread;work"),
+])
+def test_root_under_musl(tmp_path, home, pattern):
+    program = build(PROGRAMS / "homes.c", tmp_path, "-static", compiler="musl-gcc")
+    assert_all_match(stacks_in(record(tmp_path, "--", program, home), "work"), pattern)
+
+
+@pytest.fixture(scope="module")
+def big_frames(tmp_path_factory):
+    return build("big_frames.c", tmp_path_factory.mktemp("big_frames"))
+
+
+def test_big_frames_and_deep_recursion_are_whole(tmp_path, big_frames):
+    stacks = stacks_in(record(tmp_path, "-F", "299", "--", big_frames), "leaf")
+    assert_all_match(stacks, r"_start;.*;main;(wide;|(deep;){2001})leaf")
+    assert share(stacks, "wide") == pytest.approx(50, abs=5)
+
+
+def test_stack_past_the_limit_is_truncated_with_a_hint(tmp_path, big_frames):
+    trace = record(tmp_path, "-F", "299", "--max-stack", "16K", "--", big_frames)
+    assert_all_match(stacks_in(trace, "leaf"), r"\[truncated\];(wide;|(deep;){400,})leaf")
+    report = analyze(trace)
+    assert "larger --max-stack" in report.stdout + report.stderr
+
+
+@pytest.mark.full
+@pytest.mark.parametrize("flags", ["", "-s -w"], ids=["plain", "stripped"])
+def test_go_stacks_reach_their_roots(tmp_path, flags):
+    program = tmp_path / "goroutines"
+    run(require("go"), "build", f"-ldflags={flags}", "-o", program, PROGRAMS / "goroutines.go",
+        env={**os.environ, "GOCACHE": str(CACHE / "go"), "GOPATH": str(tmp_path)})
+    trace = record(tmp_path, "--", program)
+    stacks = stacks_in(trace, "main.spin")
+    whole = {stack: count for stack, count in stacks.items() if re.match(
+        r"runtime.goexit[^;]*;runtime.main;main.main;(main.descend;){3001}main.spin", stack)}
+    assert sum(whole.values()) > 0.9 * sum(stacks.values())
+    assert share(folded(trace), "[truncated]") < 10
