@@ -1,0 +1,33 @@
+/* What the programs that get patched share. */
+#pragma once
+
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <unistd.h>
+
+#ifdef __clang__
+#define OPAQUE __attribute__((noinline))
+#else
+#define OPAQUE __attribute__((noipa))
+#endif
+
+#define HANDLE(number, handler)                                                                    \
+    sigaction(number, &(struct sigaction){.sa_handler = (handler), .sa_flags = SA_RESTART}, NULL)
+
+#define CHECK(condition)                                                                           \
+    do {                                                                                           \
+        if (!(condition)) {                                                                        \
+            fprintf(stderr, "line %d: %s\n", __LINE__, #condition);                                \
+            _exit(99);                                                                             \
+        }                                                                                          \
+    } while (0)
+
+/* Says a word, then waits for a line or the end of the input. False at the end. */
+static inline int pause_at(const char *word)
+{
+    char line[80];
+
+    dprintf(1, "%s\n", word);
+    return read(0, line, sizeof(line)) > 0;
+}
