@@ -11,6 +11,10 @@ __u64 period;
 
 __u64 lost_samples;
 
+/* What samples cost in here, for benchmarks. */
+const volatile bool timing;
+__u64 timed_samples, timed_nanoseconds;
+
 struct timer_state {
     __u64 last_tick, period;
 };
@@ -62,6 +66,10 @@ int on_tick(struct bpf_perf_event_data *context)
         copy_user_side(task, message);
     if (!message_send(message))
         __sync_fetch_and_add(&lost_samples, 1);
+    if (timing) {
+        __sync_fetch_and_add(&timed_nanoseconds, bpf_ktime_get_ns() - now);
+        __sync_fetch_and_add(&timed_samples, 1);
+    }
     return 0; /* perf_event itself records nothing */
 }
 

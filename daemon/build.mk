@@ -1,4 +1,6 @@
 PACKAGES_build += libbpf-dev libelf-dev libdw-dev
+PACKAGES_test += binutils util-linux mount
+PACKAGES_full += linux-perf
 
 ARCHIVES_daemon := $(BUILD)/lib/daemon.a $(ARCHIVES_lib)
 LIBS_daemon := -lbpf -ldw -lelf $(LIBS_lib)

@@ -60,6 +60,7 @@ static void configure(struct sampler_bpf *bpf, const struct options *options, ui
     bpf->rodata->follow_mode = options->target == TARGET_ALL      ? FOLLOW_ALL
                                : options->target == TARGET_CGROUP ? FOLLOW_CGROUP
                                                                   : FOLLOW_MARKED;
+    bpf->rodata->timing = getenv(DEBUG_VARIABLE);
     bpf->rodata->cgroup_id = cgroup_id;
     bpf->rodata->max_stack = options->max_stack;
     bpf->rodata->wake_threshold = size / 8;
@@ -90,4 +91,12 @@ struct sampler_bpf *bpf_sampler_load(const struct options *options, uint64_t cgr
     bpf_step_failed("load the BPF programs", error);
     sampler_bpf__destroy(bpf);
     return NULL;
+}
+
+void bpf_sampler_unload(struct sampler_bpf *bpf)
+{
+    if (bpf && bpf->bss->timed_samples)
+        print_notice("%llu ns a sample inside BPF",
+                     bpf->bss->timed_nanoseconds / bpf->bss->timed_samples);
+    sampler_bpf__destroy(bpf);
 }

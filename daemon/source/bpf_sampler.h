@@ -12,6 +12,7 @@
 /* All programs but the timer's are attached, and nothing is sampled yet. */
 struct sampler_bpf *bpf_sampler_load(const struct options *options, uint64_t cgroup_id,
                                      struct error *error);
+void bpf_sampler_unload(struct sampler_bpf *bpf);
 
 /* Fails with the message for a step of setting up BPF that has left its cause in errno. */
 bool bpf_step_failed(const char *step, struct error *error);

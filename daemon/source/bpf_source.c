@@ -169,7 +169,7 @@ static void close_source(struct source *source)
     vector_deinit(&self->timers);
     event_queue_deinit(&self->consumer.queue);
     bpf_ring_unmap(&self->ring);
-    sampler_bpf__destroy(self->bpf);
+    bpf_sampler_unload(self->bpf);
     close_variable(&source->wake_fd);
     free(self);
 }
