@@ -19,12 +19,39 @@ static bool matches_within(const char *glob, const char *scope, const char *name
     return matches(glob, qualified);
 }
 
-bool pattern_matches_function(const char *glob, const char *name, const char *module,
-                              const char *object_path)
+static bool matches_anywhere(const char *glob, const char *name, const char *module,
+                             const char *object_path)
 {
     if (matches(glob, name))
         return true;
     /* Without a colon `lat*` means functions, not everything in lattice.c. */
     return strchr(glob, ':') && (matches_within(glob, module, name) ||
                                  matches_within(glob, basename(object_path), name));
+}
+
+/* Where the parameters of `mix(long, long) const` open; 0 for a name that ends in none. */
+static size_t parameters_start(const char *name)
+{
+    const char *end = strrchr(name, ')');
+    int depth = 0;
+
+    if (!end || (end[1] && end[1] != ' '))
+        return 0;
+    for (; end > name; end--) {
+        depth += (*end == ')') - (*end == '(');
+        if (!depth)
+            break;
+    }
+    return end - name;
+}
+
+bool pattern_matches_function(const char *glob, const char *name, const char *module,
+                              const char *object_path)
+{
+    if (matches_anywhere(glob, name, module, object_path))
+        return true;
+
+    size_t length = parameters_start(name);
+    AUTO_FREE char *bare = length ? format_string("%.*s", (int)length, name) : NULL;
+    return bare && matches_anywhere(glob, bare, module, object_path);
 }

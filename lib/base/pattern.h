@@ -6,6 +6,7 @@
 /*
  * Whether `glob` matches `name`, `module:name` or `object:name`, where the object is its file name.
  * A glob equal to one of these matches too, so that `operator[]` and `[truncated]` need no escapes.
+ * A C++ name matches with its parameters or without.
  */
 bool pattern_matches_function(const char *glob, const char *name, const char *module,
                               const char *object_path);

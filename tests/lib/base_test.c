@@ -105,6 +105,8 @@ TEST(a_glob_matches_a_name_alone_or_in_its_scope)
     assert_true(pattern_matches_function("lattice.c:*", "connect", "lattice.c", "/bin/app"));
     assert_true(pattern_matches_function("app:connect", "connect", "lattice.c", "/bin/app"));
     assert_true(pattern_matches_function("[truncated]", "[truncated]", "", ""));
+    assert_true(pattern_matches_function("a.cc:A::mix", "A::mix(int (*)()) const", "a.cc", ""));
+    assert_false(pattern_matches_function("mix", "mix(int)::helper", "a.cc", ""));
     assert_false(pattern_matches_function("lat*", "connect", "lattice.c", "/bin/app"));
 }
 
