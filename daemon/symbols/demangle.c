@@ -1,13 +1,9 @@
 #include "daemon/symbols/demangle.h"
 
 #include <libiberty/demangle.h>
-#include <setjmp.h>
 
+#include "daemon/symbols/demangler.h"
 #include "lib/base/vector.h"
-
-enum {
-    MAX_NAME = 16 * 1024
-};
 
 static const struct suffix {
     const char *word;
@@ -18,28 +14,35 @@ static const struct suffix {
     {"localalias", BODY_WHOLE}, {"__uniq", BODY_WHOLE},   {"specialized", BODY_WHOLE},
 };
 
-/* The length without suffixes such as ".isra.0.cold"; a bare number tells like-named statics apart.
+static const struct suffix *find_suffix(const char *word, const char *end)
+{
+    for (size_t i = 0; i < COUNT_OF(suffixes); i++) {
+        if (strlen(suffixes[i].word) == (size_t)(end - word) &&
+            memcmp(suffixes[i].word, word, end - word) == 0)
+            return &suffixes[i];
+    }
+    return NULL;
+}
+
+/* The length without suffixes such as ".isra.0.cold". Other words keep their number: "._omp_fn.1".
  */
 static size_t stem_length(const char *name, enum body_kind *kind)
 {
-    size_t length = strnlen(name, MAX_NAME);
+    const char *end = name + strnlen(name, MAX_NAME_LENGTH), *stem_end = end;
 
     *kind = BODY_WHOLE;
-    for (const char *dot; (dot = memrchr(name, '.', length)) && dot > name; length = dot - name) {
-        const char *word = dot + 1;
-        size_t word_length = name + length - word;
-        bool known = word_length && strspn(word, "0123456789") == word_length;
+    for (const char *dot; (dot = memrchr(name, '.', end - name)) && dot > name; end = dot) {
+        const struct suffix *suffix = find_suffix(dot + 1, end);
 
-        for (size_t i = 0; i < COUNT_OF(suffixes) && !known; i++) {
-            known = strlen(suffixes[i].word) == word_length &&
-                    memcmp(suffixes[i].word, word, word_length) == 0;
-            if (known && suffixes[i].kind > *kind)
-                *kind = suffixes[i].kind;
-        }
-        if (!known)
+        if (!suffix && (dot + 1 == end || dot + 1 + strspn(dot + 1, "0123456789") != end))
             break;
+        if (suffix && suffix->kind > *kind)
+            *kind = suffix->kind;
+        /* A bare number tells static functions of one name apart. */
+        if (suffix || dot == strchr(name, '.'))
+            stem_end = dot;
     }
-    return length;
+    return stem_end - name;
 }
 
 enum body_kind body_kind_of(const char *linker_name)
@@ -48,34 +51,6 @@ enum body_kind body_kind_of(const char *linker_name)
 
     stem_length(linker_name, &kind);
     return kind;
-}
-
-struct output {
-    jmp_buf too_long;
-    size_t length;
-    char text[MAX_NAME + 1];
-};
-
-/* Back references let a short name grow exponentially, and libiberty has no way to say "stop". */
-static void append(const char *text, size_t length, void *context)
-{
-    struct output *output = context;
-
-    if (length > MAX_NAME - output->length)
-        longjmp(output->too_long, 1);
-    memcpy(output->text + output->length, text, length);
-    output->length += length;
-    output->text[output->length] = '\0';
-}
-
-typedef int demangler(const char *, int, demangle_callbackref, void *);
-
-static bool run(demangler *language, const char *name, int options, struct output *output)
-{
-    output->length = 0;
-    if (setjmp(output->too_long))
-        return false;
-    return language(name, options, append, output) && output->length;
 }
 
 /* The end of the template arguments that `text` is inside of, or NULL. */
@@ -141,15 +116,18 @@ char *demangle(const char *linker_name)
         return stem;
 
     AUTO_FREE char *mangled = stem;
-    AUTO_FREE struct output *output = reallocate(NULL, 1, sizeof(*output));
     /* Rust's older names are valid C++ ones too. */
-    if (run(rust_demangle_callback, mangled, 0, output))
-        return copy_string(output->text);
-    if (!run(cplus_demangle_v3_callback, mangled, DMGL_PARAMS | DMGL_ANSI | DMGL_RET_DROP, output))
+    char *rust = demangler_run_rust(mangled);
+    if (rust)
+        return rust;
+
+    AUTO_FREE char *cpp = demangler_run_cpp(mangled);
+    if (!cpp)
         return copy_string(mangled);
-    simplify_cpp(output->text);
+    simplify_cpp(cpp);
 
     /* It calls the plain destructor, so one name for both would double the count. */
-    bool deletes = strstr(mangled, "D0") && is_gnu_v3_mangled_dtor(mangled) == gnu_v3_deleting_dtor;
-    return format_string("%s%s", output->text, deletes ? " [deleting]" : "");
+    bool deletes = strstr(mangled, "D0") && strchr(cpp, '~') &&
+                   is_gnu_v3_mangled_dtor(mangled) == gnu_v3_deleting_dtor;
+    return format_string("%s%s", cpp, deletes ? " [deleting]" : "");
 }

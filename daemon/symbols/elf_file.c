@@ -38,7 +38,7 @@ static bool has_old_compressed_name(const struct elf_section *section)
 static bool read_compression_header(const struct elf_file *file, const struct elf_section *section,
                                     struct storage *storage)
 {
-    uint8_t bytes[sizeof(Elf64_Chdr)];
+    uint8_t bytes[sizeof(Elf64_Chdr)] = {0};
     struct cursor header = cursor_over(bytes, sizeof(bytes));
     size_t word = elf_file_word_size(file);
 

@@ -4,13 +4,13 @@
 
 #include "daemon/symbols/cfi_entries.h"
 #include "daemon/symbols/debug_file.h"
+#include "daemon/symbols/demangler.h"
 #include "daemon/symbols/go_functions.h"
 #include "daemon/symbols/stubs.h"
 
 enum {
     MAX_COMPARED = 256, /* bytes of a name, when choosing among aliases */
     MAX_NESTED = 16,    /* functions that lie inside another */
-    MAX_GO_NAME = 16 * 1024,
 };
 
 struct symbol_table {
@@ -255,7 +255,7 @@ struct unnamed_code symbol_table_unnamed_at(struct symbol_table *table, uint64_t
 char *symbol_function_name(const struct symbol *symbol)
 {
     if (symbol->verbatim)
-        return format_string("%.*s", MAX_GO_NAME, symbol->name);
+        return format_string("%.*s", MAX_NAME_LENGTH, symbol->name);
     if (symbol->kind != SYMBOL_PLT)
         return demangle(symbol->name);
 

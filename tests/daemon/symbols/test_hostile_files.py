@@ -196,7 +196,7 @@ def test_damaged_files_always_get_an_answer(name, tmp_path):
     victim = tmp_path / "chain.dwp" if "dwp" in name else program
     original, sections = victim.read_bytes(), list(sections_of(victim).values())
     generator = random.Random(5)
-    for _ in range(int(os.environ.get("KIRI_DAMAGE_ROUNDS", 40))):
+    for _ in range(int(os.environ.get("KIRI_DAMAGE_ROUNDS", 60))):
         damaged = bytearray(original)
         for header, offset, size in generator.sample(sections, 6):
             start, size = (header, 64) if generator.random() < 0.1 else (offset, size)

@@ -22,7 +22,9 @@ def demangled(*names):
     ("parse.part.0.constprop.12", "parse"),
     ("parse.lto_priv.0", "parse"),
     ("parse.llvm.1234567890123", "parse"),
-    ("parse._omp_fn.0", "parse._omp_fn"),
+    ("parse._omp_fn.0", "parse._omp_fn.0"),
+    ("parse.12.cold.1", "parse"),
+    ("_RNvC1a9CFGWalker", "a::CFGWalker"),
     (".cold", ".cold"),
     ("_Znot_a_name", "_Znot_a_name"),
     ("_ZN4text5parseEi.cold", "text::parse(int)"),
@@ -62,8 +64,18 @@ def test_names_that_explode_stay_mangled():
     rust, previous = "INvC1a1bu", 8
     for _ in range(12):
         rust, previous = rust + "T" + f"B{base62(previous)}" * 10 + "E", len(rust)
-    names = [cpp, f"_R{rust}E", "_Z1f" + "P" * 9000 + "i", "_RINvC1a1b" + "R" * 9000 + "uE"]
+    # A pack is searched for before anything is printed.
+    silent = "_Z1fDp1aI" + "S_I" * 36 + "iE" + "".join(f"S{digit}_E" for digit in digits)
+    crowded = "_Z1fIiEv" + "SaIiE" * 400 + "RT_" * 600
+    names = [cpp, silent, f"_R{rust}E", "_Z1f" + "P" * 4000 + "i", "_Z1f" + "P" * 9000 + "i",
+             "_RINvC1a1b" + "R" * 9000 + "uE", crowded, "_RNvC1a1bINvC1a1bFGzzzzzzzzz_EuE"]
     assert demangled(*names) == names
+
+
+def test_long_names_are_demangled():
+    parts = [f"part{number:04}" for number in range(400)]
+    assert demangled("_ZN" + "".join(f"8{part}" for part in parts) + "Ev") == [
+        "::".join(parts) + "()"]
 
 
 def base62(number):

@@ -1,0 +1,11 @@
+/* libiberty's demanglers, with bounds on the output, stack and time that a crafted name can take.
+ */
+#pragma once
+
+enum {
+    MAX_NAME_LENGTH = 16 * 1024
+};
+
+/* For the caller to free. NULL if the name is not of that language, or is past a bound. */
+char *demangler_run_cpp(const char *mangled);
+char *demangler_run_rust(const char *mangled);
