@@ -35,6 +35,9 @@ jobs:
         with:
           micromamba-binary-path: /usr/local/bin/micromamba
           init-shell: none
+      - name: Let users profile their own programs, which the tests without root need
+        if: startsWith(matrix.target, 'test')
+        run: echo 2 > /proc/sys/kernel/perf_event_paranoid
       - run: make ${{ matrix.target }}
       - if: matrix.target == 'deb'
         uses: actions/upload-artifact@v4

@@ -1,6 +1,7 @@
 """The systemd unit."""
 import os
 import re
+from pathlib import Path
 
 import pytest
 
@@ -28,6 +29,8 @@ def test_its_capabilities_suffice_for_another_users_deleted_program(prefix, unit
     granted, bound = re.findall(r"^(?:AmbientCapabilities|CapabilityBoundingSet)=(.*)",
                                 unit.read_text(), re.M)
     assert granted == bound
+    if int(Path("/proc/sys/kernel/perf_event_paranoid").read_text()) <= 2:
+        granted = granted.removesuffix(" CAP_SYS_ADMIN")  # which would stand in for several
     capabilities = "-all," + granted.lower().replace("cap_", "+").replace(" ", ",")
 
     program = build("shares.c", tmp_path)
