@@ -145,5 +145,5 @@ static __always_inline void add_go_stacks(struct task_struct *task, struct stack
     for (int i = 0; i < GO_MAX_SYSTEM_FRAMES && fp - sp < depth; i++)
         fp = read_field(fp, 0);
     if (fp && fp - sp >= depth)
-        message_add_region(fp, FOREIGN_STACK_WINDOW);
+        message_add_region(fp, fp >= low && fp < high ? high - fp : FOREIGN_STACK_WINDOW);
 }

@@ -8,6 +8,7 @@ enum {
     GENERATED_BUDGET = 192,
     MAX_PATHS = 512,
     MAX_FUNCTION_SIZE = 4096, /* how far back a function's start is sought */
+    LOOP_REACH = 1024,        /* and how far on, for branches back */
     MAX_STARTS = 16,
     FUNCTION_ALIGNMENT = 16,
 };
@@ -27,7 +28,8 @@ struct path {
 /* Visits each instruction once. Paths wait their turn after a call, so fewest calls come first. */
 struct search {
     struct decoder *decoder;
-    uint64_t goal; /* 0: the function's return */
+    uint64_t goal;          /* 0: the function's return */
+    uint64_t next_function; /* not to be entered by running on past a call */
     size_t budget;
     VECTOR(struct path) paths;
     struct intern_table visited;
@@ -195,8 +197,10 @@ static void follow(struct search *search, struct path path)
     bool is_new, may_have_left = true;
 
     for (; search->budget; search->budget--) {
+        if (path.after_call && path.pc == search->next_function)
+            return;
         intern(&search->visited, &path.pc, sizeof(path.pc), &is_new);
-        if (is_new && path.pc == search->goal) {
+        if (path.pc == search->goal) {
             search->found = rule_after(&path.emulator);
             return;
         }
@@ -263,20 +267,24 @@ static void list_starts(struct decoder *decoder, uint64_t pc, bool exact, addres
     enum flow previous = FLOW_TRAP;
     uint32_t id;
 
-    for (uint64_t at = pc < MAX_FUNCTION_SIZE ? 0 : pc - MAX_FUNCTION_SIZE; at <= pc - !exact;) {
+    for (uint64_t at = pc < MAX_FUNCTION_SIZE ? 0 : pc - MAX_FUNCTION_SIZE; at < pc + LOOP_REACH;) {
         if (!decoder_decode(decoder, at, &instruction)) {
             previous = FLOW_TRAP;
             at++;
             continue;
         }
         if (instruction.decoded.mnemonic != ZYDIS_MNEMONIC_NOP) {
-            if (may_start_after(previous, at) && !intern_find(&branched_to, &at, sizeof(at), &id))
+            if (at <= pc - !exact && may_start_after(previous, at))
                 vector_push(starts, at);
             previous = instruction.flow;
         }
         if (instruction.flow == FLOW_BRANCH)
             intern(&branched_to, &instruction.target, sizeof(instruction.target), NULL);
         at = instruction.next;
+    }
+    for (size_t i = starts->count; i-- > 0;) {
+        if (intern_find(&branched_to, &starts->items[i], sizeof(*starts->items), &id))
+            vector_remove(starts, i, 1);
     }
     intern_deinit(&branched_to);
 }
@@ -291,12 +299,12 @@ static struct rule infer_from_start(struct decoder *decoder, uint64_t pc, bool e
 
     list_starts(decoder, pc, exact, &starts);
     for (size_t i = 1; i <= starts.count && i <= MAX_STARTS; i++) {
-        struct search search = {.decoder = decoder, .goal = pc, .budget = FILE_BUDGET / 8};
+        struct search search = {.decoder = decoder,
+                                .goal = pc,
+                                .budget = FILE_BUDGET / 8,
+                                .next_function = exact ? best_start : 0};
         uint64_t start = starts.items[starts.count - i];
 
-        /* A function that has yet to build its frame is not the end of the one before it. */
-        if (exact && best.kind != RULE_NONE)
-            intern(&search.visited, &best_start, sizeof(best_start), NULL);
         run(&search, start, false);
         if (search.found.kind != RULE_NONE) {
             best = search.found;

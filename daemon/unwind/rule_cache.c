@@ -8,6 +8,9 @@ enum {
     MAX_GENERAL_RULES = 1 << 14,
 };
 
+/* Nothing else removes the rules of objects that are gone. */
+#define CACHE_LIFETIME (60 * SECOND)
+
 /* A JIT reuses its memory, and nothing tells when. */
 #define GENERATED_RULE_LIFETIME SECOND
 
@@ -37,10 +40,13 @@ void rule_cache_deinit(struct rule_cache *cache)
     forget_rules(cache);
 }
 
-void rule_cache_trim(struct rule_cache *cache)
+void rule_cache_trim(struct rule_cache *cache, uint64_t now)
 {
-    if (cache->rules.count > MAX_RULES || cache->general_count > MAX_GENERAL_RULES)
-        forget_rules(cache);
+    if (cache->rules.count <= MAX_RULES && cache->general_count <= MAX_GENERAL_RULES &&
+        now < cache->emptied_at + CACHE_LIFETIME)
+        return;
+    forget_rules(cache);
+    cache->emptied_at = now;
 }
 
 static struct cached_rule *entry_at(struct rule_cache *cache, struct place place, bool *is_new)

@@ -11,12 +11,13 @@ struct rule_cache {
     VECTOR(struct cached_rule) rules; /* by place */
     size_t general_count;
     uint64_t last_serial;
+    uint64_t emptied_at;
 };
 
 void rule_cache_deinit(struct rule_cache *cache);
 
 /* Call between walks: a rule that was handed out lasts until then. */
-void rule_cache_trim(struct rule_cache *cache);
+void rule_cache_trim(struct rule_cache *cache, uint64_t now);
 
 /* The rule for a frame at `pc`, in `mapping` of `process`. See `machine_code_rule`. */
 struct rule rule_cache_find(struct rule_cache *cache, const struct process *process,

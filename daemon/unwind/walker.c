@@ -74,7 +74,7 @@ enum walk_end walker_walk(struct walker *walker, struct process *process,
     enum step step = STEP_MOVED;
     unsigned switches = 0;
 
-    rule_cache_trim(&walker->rules);
+    rule_cache_trim(&walker->rules, capture->time);
     for (size_t left = most_frames(capture);
          step == STEP_MOVED && left && switches < MAX_STACK_SWITCHES; left--) {
         if (walk.exact)

@@ -8,6 +8,8 @@ var sink []byte
 //go:noinline
 func spin() {
 	for end := time.Now().Add(700 * time.Millisecond); time.Now().Before(end); {
+		for turn := 0; turn < 2000; turn++ {
+		}
 	}
 }
 
