@@ -51,6 +51,11 @@ static void print_verdict(const struct report_request *request, FILE *out)
     if (profile->has_waiting != comparison->base->has_waiting)
         print_prose(request, out, STYLE_WARNING,
                     "! Only one side holds waiting time; compare them with --time cpu.");
+    if ((profile->summary.features ^ comparison->base->summary.features) &
+        (TRACE_CALLS | TRACE_CALLERS | TRACE_PROBED))
+        print_prose(request, out, STYLE_WARNING,
+                    "! The two were recorded with different --calls, --callers or --table, which "
+                    "take time themselves.");
     fputc('\n', out);
 }
 

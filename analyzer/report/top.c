@@ -85,13 +85,14 @@ static void print_groups(const struct report_request *request, FILE *out)
     fputc('\n', out);
 }
 
-/* A profile of CPU time says little about a program that hardly ran. */
+/* A profile of CPU time says little about a program that hardly ran. Lost samples may hide that it
+ * did. */
 static void suggest_wall_time(const struct report_request *request, FILE *out)
 {
     const struct summary *summary = &request->profile->summary;
 
     if (!(summary->features & TRACE_WALL) && !summary->narrowed && summary->process_count == 1 &&
-        summary->duration >= SECOND &&
+        !summary->lost && summary->duration >= SECOND &&
         percent_of(summary->recorded.time, summary->duration) < IDLE_PERCENT)
         print_prose(request, out, STYLE_FAINT,
                     "It was off the CPU for most of the recording; kiri-sampled --wall shows where "

@@ -50,6 +50,13 @@ def test_a_longer_run_is_not_mistaken_for_a_slower_function(tmp_path):
                                                         input="a 2000\nb 3000\n").stdout
 
 
+def test_runs_that_were_recorded_differently_are_flagged(tmp_path):
+    plain = Trace().sample("f").write(tmp_path / "plain")
+    counted = Trace(CALLS).sample("f").write(tmp_path / "counted")
+    assert "with different --calls" in analyze(counted, "--base", plain).stdout
+    assert "with different --calls" not in analyze(counted, "--base", counted).stdout
+
+
 def test_times_without_samples_are_not_judged(tmp_path):
     (tmp_path / "old").write_text("a 1000\n")
     own = changes("-", "--base", tmp_path / "old", "--unit", "us", input="a 9000\n")["a"]["own"]

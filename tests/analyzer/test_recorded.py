@@ -1,6 +1,7 @@
 """The analyzer's answers about real recordings of a program whose profile is known."""
 import pytest
 
+from support.programs import ROOT
 from support.recording import CASES, build, record
 from support.traces import analyze, by_name, profile
 
@@ -39,3 +40,20 @@ def test_two_runs_of_one_build_raise_no_alarm(tmp_path, before):
     rows = profile(again, "--base", before, "--cost-centre", "shares:*")["changes"]
     assert len(rows) >= 6
     assert not [row for row in rows if row["own"]["significant"] or row["total"]["significant"]]
+
+
+@pytest.mark.full
+def test_the_documented_workflow(tmp_path):
+    before, after = (record(tmp_path, "--calls", "--callers", "--",
+                            build("word_count.c", tmp_path, "-g", f"-DLISTS={lists}"),
+                            name=f"{lists}.trace") for lists in (1, 1024))
+    manual = (ROOT / "docs/workflow.md").read_text()
+    counts = analyze("-f", "cprof", before).stdout.split("\n")[:5]
+    assert "".join(f"    {line}\n" for line in counts) in manual
+
+    centres = "--cost-centre=word_count.c:*"
+    assert analyze("-f", "eprof", centres, before).stdout.split("\n")[-4].split()[:2] == [
+        "word_count.c:same_word", "200098001"]
+    first = profile(after, "--base", before, centres)["changes"][0]
+    assert (first["label"], first["calls"]) == ("word_count.c:same_word", 555201)
+    assert first["own"]["significant"] and first["own"]["change"] < 0

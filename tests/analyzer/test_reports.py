@@ -8,8 +8,9 @@ from collections import Counter
 import pytest
 
 from support.programs import ROOT
-from support.traces import (CALLERS, CALLS, FORMATS, KERNEL, MILLISECOND, SECOND, START, WALL,
-                            Frame, Thread, Trace, analyze, by_name, folded, profile)
+from support.traces import (CALLERS, CALLS, FORMATS, KERNEL, MILLISECOND, SECOND, START,
+                            THROTTLED, WALL, Frame, Thread, Trace, analyze, by_name, folded,
+                            profile)
 
 
 def words(*arguments):
@@ -36,6 +37,8 @@ def test_top(shares):
 def test_top_points_an_idle_program_to_wall_time(tmp_path):
     idle = Trace().sample("main", 10).at(2 * SECOND).write(tmp_path / "t.trace")
     assert "kiri-sampled --wall" in analyze(idle).stdout
+    lossy = Trace().sample("main", 10).loss(THROTTLED, 1900).at(2 * SECOND).write(idle)
+    assert "--wall" not in analyze(lossy).stdout
 
 
 def test_intervals_hold_the_true_share_95_times_in_100():
