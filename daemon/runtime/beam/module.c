@@ -181,6 +181,8 @@ static void parse_range(struct beam_module *module, struct cursor *record)
     if (!name_function(module, name, &function))
         name_fragment(module, name, &function);
     add_function(module, function);
+    if (module->functions.count)
+        function = module->functions.items[module->functions.count - 1];
 
     for (uint32_t i = 0; i < line_count && !record->failed; i++) {
         struct beam_line line = {.start = cursor_integer(record, sizeof(uint32_t))};

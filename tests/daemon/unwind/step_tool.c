@@ -1,11 +1,12 @@
 /*
  * step_tool [--from-entry] PROGRAM...: runs a program one instruction at a time, and unwinds a
  * capture at each. The true stack is kept by watching calls and returns. Prints a line
- * "truncated|wrong OBJECT ADDRESS" for each miss, then "steps N frames N nanoseconds N".
+ * "truncated|wrong OBJECT ADDRESS" for each miss, then "steps N frames N nanoseconds N KiB N".
  */
 #include <inttypes.h>
 #include <stdio.h>
 #include <sys/ptrace.h>
+#include <sys/resource.h>
 #include <sys/syscall.h>
 #include <sys/user.h>
 #include <sys/wait.h>
@@ -194,8 +195,11 @@ int main(int count, char **arguments)
     do
         check(&run);
     while (step(&run));
-    printf("steps %" PRIu64 " frames %" PRIu64 " nanoseconds %" PRIu64 "\n", run.steps,
-           run.frame_count, run.nanoseconds);
+
+    struct rusage usage;
+    getrusage(RUSAGE_SELF, &usage);
+    printf("steps %" PRIu64 " frames %" PRIu64 " nanoseconds %" PRIu64 " KiB %ld\n", run.steps,
+           run.frame_count, run.nanoseconds, usage.ru_maxrss);
 
     tracker_deinit(&run.tracker);
     walker_destroy(run.walker);

@@ -61,6 +61,7 @@ def test_big_frames_and_deep_recursion_are_whole(tmp_path, big_frames):
     assert share(stacks, "wide") == pytest.approx(50, abs=5)
 
 
+@pytest.mark.full
 def test_stack_past_the_limit_is_truncated_with_a_hint(tmp_path, big_frames):
     trace = record(tmp_path, "-F", "299", "--max-stack", "16K", "--", big_frames)
     assert_all_match(stacks_in(trace, "leaf"), r"\[truncated\];(wide;|(deep;){400,})leaf")

@@ -1,0 +1,1 @@
+PACKAGES_full += elixir erlang-base agda-bin ghc libghc-ieee754-dev nodejs

@@ -1,0 +1,20 @@
+"""Nearly all the time is in hot, under middle and outer."""
+import os
+import time
+
+
+def hot():
+    return sum(range(20000))
+
+
+def middle():
+    return 1 + hot()
+
+
+def outer():
+    while time.process_time() < 1:
+        middle()
+
+
+print(os.getpid())
+outer()
