@@ -189,7 +189,9 @@ static void parse_range(struct beam_module *module, struct cursor *record)
 
         line.number = cursor_integer(record, sizeof(uint32_t));
         line.file = intern_string(&module->strings, take_name(record, LINE_PADDING), NULL);
-        if (line.start >= function.start && line.start < function.end)
+        if (line.start < function.start)
+            line.start = function.start; /* its first line is noted before it is aligned */
+        if (line.start < function.end)
             vector_push(&module->lines, line);
     }
 }
