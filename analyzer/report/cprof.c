@@ -15,7 +15,6 @@ struct listed {
 struct module {
     const char *name;
     uint64_t calls;
-    bool counted;
 };
 
 struct listing {
@@ -33,7 +32,6 @@ static void list_function(struct listing *listing, const struct function *functi
     vector_resize(&listing->modules, intern_count(&listing->module_ids));
     listing->modules.items[id].name = *function->module ? function->module : "[no module]";
     listing->modules.items[id].calls += calls;
-    listing->modules.items[id].counted |= function->coverage.counted;
     vector_push(&listing->functions, (struct listed){function, id, calls, shown});
 }
 
@@ -68,15 +66,12 @@ static void print_function(const struct report_request *request, FILE *out,
     const struct coverage *coverage = &function->coverage;
     AUTO_FREE char *name = format_string("%s%s", function->name, function->qualifier);
     AUTO_FREE char *rest =
-        !coverage->counted
-            ? format_string(": not counted (%s)", coverage->refusal)
-            : format_string(": %" PRIu64 "%s%s%s%s%s", listed->calls,
-                            coverage->inlined ? " (and inlined calls, not counted)" : "",
-                            coverage->partial ? " (partly counted" : "",
-                            *coverage->refusal ? ": " : "", coverage->refusal,
-                            coverage->partial ? ")" : "");
+        format_string(": %" PRIu64 "%s%s%s%s%s", listed->calls,
+                      coverage->inlined ? " (and inlined calls, not counted)" : "",
+                      coverage->partial ? " (partly counted" : "", *coverage->refusal ? ": " : "",
+                      coverage->refusal, coverage->partial ? ")" : "");
 
-    print_line(request, out, coverage->counted ? STYLE_PLAIN : STYLE_FAINT, "  ", name, rest);
+    print_line(request, out, STYLE_PLAIN, "  ", name, rest);
 }
 
 static void print_listing(const struct report_request *request, FILE *out, struct listing *listing)
@@ -92,9 +87,7 @@ static void print_listing(const struct report_request *request, FILE *out, struc
         if (!listed->shown)
             continue;
         if (listed->module != current) {
-            AUTO_FREE char *rest = module->counted
-                                       ? format_string(" (%" PRIu64 " calls) ---", module->calls)
-                                       : copy_string(" (not counted) ---");
+            AUTO_FREE char *rest = format_string(" (%" PRIu64 " calls) ---", module->calls);
 
             print_line(request, out, STYLE_BOLD, "--- ", module->name, rest);
         }
@@ -114,17 +107,9 @@ static void print_section(const struct report_request *request, FILE *out, uint3
     graph_init(&graph, profile, root);
     graph_sort(&graph, request->sort ? request->sort : SORT_CALLS);
     vector_each (row, &graph.rows) {
-        const struct function *function = &profile->functions.items[row->function];
-
-        if (row->calls.count || (root && *function->coverage.refusal && !row->calls.known))
-            list_function(&listing, function, row->calls.count, listing.functions.count < limit);
-    }
-    /* No calls would otherwise read as "never called". */
-    vector_each (function, &profile->functions) {
-        const struct coverage *coverage = &function->coverage;
-
-        if (!root && *coverage->refusal && !coverage->counted)
-            list_function(&listing, function, 0, listing.functions.count < limit);
+        if (row->calls.count)
+            list_function(&listing, &profile->functions.items[row->function], row->calls.count,
+                          listing.functions.count < limit);
     }
     print_listing(request, out, &listing);
     if (!listing.functions.count)
@@ -132,6 +117,43 @@ static void print_section(const struct report_request *request, FILE *out, uint3
     intern_deinit(&listing.module_ids);
     vector_deinit(&listing.modules);
     vector_deinit(&listing.functions);
+}
+
+static int compare_reasons(const void *left, const void *right)
+{
+    const struct function *first = *(const struct function *const *)left;
+    const struct function *second = *(const struct function *const *)right;
+
+    return strcmp(first->coverage.refusal, second->coverage.refusal) ?: COMPARE(first, second);
+}
+
+/* One paragraph a reason. Left out, these functions would read as never called. */
+static void print_uncounted(const struct report_request *request, FILE *out)
+{
+    VECTOR(const struct function *) refused = {0};
+    VECTOR(char) names = {0};
+
+    vector_each (function, &request->profile->functions) {
+        if (*function->coverage.refusal && !function->coverage.counted)
+            vector_push(&refused, function);
+    }
+    vector_sort(&refused, compare_reasons);
+    vector_each (function, &refused) {
+        const char *reason = (*function)->coverage.refusal;
+
+        vector_append(&names, (*function)->label, strlen((*function)->label));
+        if (function + 1 < refused.items + refused.count &&
+            strcmp(function[1]->coverage.refusal, reason) == 0) {
+            vector_append(&names, ", ", strlen(", "));
+            continue;
+        }
+        vector_push(&names, '\0');
+        fputc('\n', out);
+        print_prose(request, out, STYLE_FAINT, "Not counted (%s): %s", reason, names.items);
+        names.count = 0;
+    }
+    vector_deinit(&refused);
+    vector_deinit(&names);
 }
 
 static bool write_cprof(const struct report_request *request, FILE *out, struct error *error)
@@ -148,6 +170,8 @@ static bool write_cprof(const struct report_request *request, FILE *out, struct 
                        node_function(profile, *root)->label, "");
         print_section(request, out, *root);
     }
+    if (!request->limit || request->limit == SIZE_MAX)
+        print_uncounted(request, out);
     return true;
 }
 

@@ -153,6 +153,7 @@ def test_cprof(tmp_path):
     trace.calls("lattice.c:connection_cost", 55196711).calls("trie.c:step", 60000000)
     trace.calls("trie.c:next", 5).cover("trie.c:next", inlined=True).cover("trie.c:idle")
     trace.cover("trie.c:tiny", False, reason="shorter than a jump")
+    trace.cover("trie.c:small", False, reason="shorter than a jump")
     trace.cover("start.S:_start", False, reason="not called")
     path = trace.write(tmp_path / "t.trace")
     assert analyze(path, "-f", "cprof").stdout == (
@@ -162,9 +163,8 @@ def test_cprof(tmp_path):
         "--- trie.c (60000005 calls) ---\n"
         "  step: 60000000\n"
         "  next: 5 (and inlined calls, not counted)\n"
-        "  tiny: not counted (shorter than a jump)\n"
-        "--- start.S (not counted) ---\n"
-        "  _start: not counted (not called)\n")
+        "\nNot counted (not called): start.S:_start\n"
+        "\nNot counted (shorter than a jump): trie.c:small, trie.c:tiny\n")
     assert analyze(path, "-f", "cprof", "--limit", "1").stdout == (
         "--- trie.c (60000005 calls) ---\n  step: 60000000\n")
     assert "Some calls of trie.c:next are missing" in analyze(path, "-f", "eprof").stderr
