@@ -53,7 +53,7 @@ static bool fail_in_kernel(const struct table *table, const char *operation, str
         return fail(error, "--table %s: the kernel cannot probe the first instruction of %s", text,
                     table->request.function);
     return fail(error, "--table %s: cannot %s: %m%s", text, operation,
-                errno == EPERM || errno == EACCES ? "; it needs root, so use sudo" : "");
+                errno == EPERM || errno == EACCES ? "; it needs sudo, or CAP_SYS_ADMIN" : "");
 }
 
 bool table_load(struct table *table, struct error *error)

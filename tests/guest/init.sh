@@ -1,0 +1,18 @@
+#!/bin/busybox sh
+# shellcheck shell=dash
+# The guest's first process: runs /script in /results, and sends that folder out of the second port.
+/bin/busybox mkdir -p /proc /sys /dev /tmp /results /applets
+/bin/busybox --install -s /applets
+export PATH=/bin:/applets
+mount -t proc proc /proc
+mount -t sysfs sysfs /sys
+mount -t devtmpfs dev /dev
+mount -t cgroup2 cgroup /sys/fs/cgroup
+chmod 1777 /tmp /results
+
+(cd /results && sh /script)
+dmesg >/results/dmesg
+
+stty -F /dev/ttyS1 raw 115200
+tar -cz results >/dev/ttyS1
+poweroff -f
