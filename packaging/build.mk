@@ -6,25 +6,22 @@ PACKAGES_full += dpkg-dev git
 # Other folders add to PROGRAMS, to SCRIPTS (commands that they install themselves) and to
 # DEB_RECOMMENDS (what those need).
 COMMANDS = $(notdir $(PROGRAMS) $(SCRIPTS))
-MANUALS = $(COMMANDS:%=$(BUILD)/man/%.1)
 SHARE = $(DESTDIR)$(PREFIX)/share
 UNIT = $(DESTDIR)$(PREFIX)/lib/systemd/system/kiri-sampled.service
 
 INSTALL_STEPS += install-manuals install-completion install-unit
 .PHONY: install-manuals install-completion install-unit deb
 
-$(BUILD)/man/%.1: $(BUILD)/bin/% $$(wildcard packaging/man/$$*.h2m)
-	@mkdir -p $(@D)
-	help2man --no-info --source='Kiri profiler $(VERSION)' --version-string=$(VERSION) \
-		--opt-include=packaging/man/$*.h2m $< > $@
-	@printf '.SH "SEE ALSO"\n' >> $@
-	@printf '.BR %s (1),\n' $(filter-out $*,$(COMMANDS)) >> $@
-	@printf 'and the manual in share/doc/kiri-profiler under the prefix of the installation.\n' >> $@
-
-install-manuals: $$(MANUALS)
-	install -D -m 644 -t $(SHARE)/man/man1 $^
+# Made afresh at each installation, as a script's --help depends on more than its own file.
+install-manuals: $$(PROGRAMS) $$(SCRIPTS)
+	install -d $(SHARE)/man/man1
+	set -e; umask 022; for command in $(COMMANDS); do \
+		packaging/make-manual $(BUILD)/bin/$$command $(VERSION) $(sort $(COMMANDS)) \
+			> $(SHARE)/man/man1/$$command.1; \
+	done
 	install -D -m 644 -t $(SHARE)/doc/kiri-profiler LICENSE $(wildcard *.md)
 	install -D -m 644 -t $(SHARE)/doc/kiri-profiler/docs $(wildcard docs/*.*)
+	install -D -m 644 -t $(SHARE)/doc/kiri-profiler/docs/images docs/images/*
 
 install-completion:
 	set -e; for command in $(COMMANDS); do \
