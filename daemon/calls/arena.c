@@ -105,12 +105,11 @@ static bool fill(struct arena *arena, const struct image *image, struct error *e
     const struct footprint_trailer *trailer = &arena->footprint.trailer;
     struct places places = {arena->bias, trailer->code, trailer->code + trailer->code_size,
                             trailer->shared_memory};
-    size_t slot_count = layout_slot_count(&arena->layout);
-    AUTO_FREE struct slot *slots = allocate(slot_count, sizeof(*slots));
+    AUTO_FREE struct slot *slots = allocate(1, arena->layout.scratch_offset);
 
     stubs_write(&arena->stubs, arena->candidates.items, &arena->layout, places);
     layout_fill_slots(&arena->layout, places.private_memory, places.shared_memory, slots);
-    if (!image_write(image, places.private_memory, slots, slot_count * sizeof(*slots)) ||
+    if (!image_write(image, places.private_memory, slots, arena->layout.scratch_offset) ||
         !image_write(image, places.code, arena->stubs.code.items, arena->stubs.code.count))
         return fail(error, "cannot write to its memory: %m");
     return footprint_store(&arena->footprint, image, error);

@@ -126,7 +126,7 @@ static bool release(struct subject *target, struct error *error)
                     "cannot restore the code of pid %d: %s; it runs on correctly with the stubs, "
                     "which the next --calls removes",
                     pid, cause.message);
-    if (patient->was_changed && !target->watcher.has_failed)
+    if (patient->known.count && !target->watcher.has_failed)
         print_notice("pid %d: counted %s functions and left %s alone; its longest stop was %s", pid,
                      format_count(patient->counted).text, format_count(patient->refused).text,
                      format_duration(patient->longest_stop).text);
@@ -143,7 +143,7 @@ static bool detach(struct instrument *self, uint64_t now, struct error *error)
         patient_report(&(*target)->watcher.patient, now, true);
     vector_each (target, &calls->targets) {
         ok &= release(*target, error);
-        has_looked |= (*target)->watcher.patient.was_changed;
+        has_looked |= (*target)->watcher.patient.known.count > 0;
     }
     if (ok && has_looked)
         warn_of_unmatched_globs(calls);

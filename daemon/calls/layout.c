@@ -31,8 +31,10 @@ struct layout layout_plan(uint32_t stub_count, bool callers, uint64_t budget)
     }
 
     uint64_t slots = layout_slot_count(&layout);
-    layout.scratch_offset = slots * sizeof(struct slot);
-    layout.private_size = round_up(2 * layout.scratch_offset + layout.block_size, CODE_PAGE_SIZE);
+    layout.shortcuts_offset = slots * sizeof(struct slot);
+    layout.scratch_offset = layout.shortcuts_offset + stub_count * sizeof(struct slot);
+    layout.private_size = round_up(
+        layout.scratch_offset + layout.shortcuts_offset + layout.block_size, CODE_PAGE_SIZE);
     layout.shared_size = round_up(GATES_SIZE + slots * layout.block_size, CODE_PAGE_SIZE);
     return layout;
 }
@@ -47,6 +49,7 @@ void layout_fill_slots(const struct layout *layout, uint64_t private_address,
         slots[i] = (struct slot){.distance = block - scratch};
     }
 
-    /* A thread pointer of 0 hashes here, and must not pass for the owner of a free slot. */
-    slots[0].owner = UINT64_MAX;
+    /* A thread pointer of 0 must not pass for the owner of a free shortcut. */
+    for (uint32_t i = 0; i < layout->stub_count; i++)
+        slots[layout_slot_count(layout) + i] = (struct slot){.owner = UINT64_MAX};
 }

@@ -2,14 +2,15 @@
  * The memory that stubs count in, as both they and the daemon see it.
  *
  * Private to the target, and wiped in a forked child:
- *     slots     {owner, distance}: a thread pointer, and the way to that thread's block. The first
- *               is never free. One more follows them, whose block is shared by threads with no
- * slot. scratch   where a distance of 0 leads, so a child counts where nobody looks
+ * - Slots, {owner, distance}: a thread pointer, and the way to that thread's block. One more
+ *   follows them, whose block is shared by the threads that find no slot.
+ * - Shortcuts: the same for each stub, so that one thread gets by without hashing.
+ * - Scratch: where a distance of 0 leads, so that a child counts where nobody looks.
  *
  * Shared with the daemon. It holds no pointer, as neither side may trust the other:
- *     gates     {requested, served, abandoned} for each gate, in a page of their own
- *     blocks    for each slot: a counter for each stub, then with --callers a hash table of edges,
- *               {stub number + 1 and return address, count}
+ * - Gates, {requested, served, abandoned}, in a page of their own.
+ * - A block for each slot: a counter for each stub, then with --callers a hash table of edges,
+ *   {stub number + 1 and return address, count}.
  */
 #pragma once
 
@@ -57,7 +58,7 @@ struct layout {
     uint32_t slot_bits; /* 0: every thread uses the shared block, with locked instructions */
     uint32_t edge_bits; /* 0: callers are not counted */
     uint64_t edges_offset, block_size;
-    uint64_t scratch_offset, private_size, shared_size;
+    uint64_t shortcuts_offset, scratch_offset, private_size, shared_size;
 };
 
 /* `budget` is roughly how much address space the blocks may take; 0 for one shared block. */
@@ -69,6 +70,7 @@ static inline uint64_t layout_slot_count(const struct layout *layout)
     return (UINT64_C(1) << layout->slot_bits) + 1;
 }
 
+/* The slots and shortcuts, which take `scratch_offset` bytes. */
 void layout_fill_slots(const struct layout *layout, uint64_t private_address,
                        uint64_t shared_address, struct slot *slots);
 

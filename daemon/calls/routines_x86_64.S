@@ -34,7 +34,10 @@
     ret
 .endm
 
-/* Leaves the thread's block in rdi, claiming one if need be. Its low bit says that it is shared. */
+/*
+ * Leaves the thread's block in rdi, claiming one if need be. Its low bit says that it is shared;
+ * otherwise the thread pointer is in rsi.
+ */
 .macro find_block
     cmpq $0, .Lslot_mask(%rip)
     je .Lshared\@
@@ -87,9 +90,24 @@
     .globl routines_start, routines_parameters, routines_end
 routines_start:
 
+/* The first thread with a block of its own takes the stub's shortcut, and names itself last. */
 begin routine_count
     find_block
-    mov NUMBER, %rax
+    test $1, %dil
+    jnz 1f
+    mov NUMBER, %rcx
+    shl $SLOT_SHIFT, %rcx
+    add .Lshortcuts(%rip), %rcx
+    mov SLOT_DISTANCE(%rcx), %rax
+    test %rax, %rax
+    jnz 1f
+    mov %rdi, %rdx
+    sub .Lslots(%rip), %rdx
+    sub .Lscratch_offset(%rip), %rdx
+    lock cmpxchg %rdx, SLOT_DISTANCE(%rcx)
+    jne 1f
+    mov %rsi, (%rcx)
+1:  mov NUMBER, %rax
     lea (%rdi,%rax,8), %rdi
     increment
 end
@@ -136,8 +154,8 @@ end
 /* Spins, as a seccomp filter may forbid any way to sleep, and gives up on a daemon that is gone. */
 begin routine_gate
     mov .Lslots(%rip), %rax
-    cmpq $0, (%rax)
-    je 2f
+    cmpq $0, SLOT_DISTANCE(%rax)
+    je 2f /* a forked child has no daemon */
     mov NUMBER, %rdi
     shl $GATE_SHIFT, %rdi
     add .Lgates(%rip), %rdi
@@ -159,6 +177,7 @@ end
 routines_parameters:
 .Lslots:          .quad 0
 .Lshared_slot:    .quad 0
+.Lshortcuts:      .quad 0
 .Lscratch_offset: .quad 0
 .Lslot_shift:     .quad 0
 .Lslot_mask:      .quad 0

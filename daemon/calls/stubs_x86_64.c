@@ -1,6 +1,7 @@
 #include "daemon/calls/stubs.h"
 
 #include <asm/hwcap2.h>
+#include <assert.h>
 #include <sys/auxv.h>
 
 #include "daemon/calls/decode_x86_64.h"
@@ -17,7 +18,7 @@ extern const uint8_t routines_start[], routine_count[], routine_count_edge[], ro
 
 /* As at the end of routines_x86_64.S. */
 struct parameters {
-    uint64_t slots, shared_slot, scratch_offset, slot_shift, slot_mask;
+    uint64_t slots, shared_slot, shortcuts, scratch_offset, slot_shift, slot_mask;
     uint64_t edges_offset, edge_shift, edge_mask;
     uint64_t gates;
 };
@@ -110,39 +111,42 @@ static void emit_detour(struct emitter *emitter, const uint8_t *routine, uint32_
 /* Where the rare path leaves the quick one, and where it comes back. */
 struct fork {
     size_t branch;
-    uint64_t rejoin;
+    uint64_t rejoin, depth;
 };
 
-/* For a thread that owns the slot that it hashes to. Changes the flags. */
-static struct fork emit_quick_count(struct emitter *emitter, uint32_t number)
+/* For the thread that called the function first. */
+static struct fork emit_quick_count(struct emitter *emitter, uint32_t number, bool saves_flags)
 {
+    uint64_t private_memory = emitter->stubs->places.private_memory;
+    uint64_t shortcut =
+        private_memory + emitter->layout->shortcuts_offset + number * sizeof(struct slot);
     struct fork fork;
 
     emit_stack_step(emitter, RED_ZONE_SIZE);
     EMIT(emitter, "\x50"); /* push %rax */
     mark(emitter, WORD);
-    EMIT(emitter, "\x51"); /* push %rcx */
-    mark(emitter, WORD);
+    if (saves_flags) {
+        EMIT(emitter, "\x9f\x0f\x90\xc0\x50"); /* lahf; seto %al; push %rax */
+        mark(emitter, WORD);
+    }
     EMIT(emitter, "\xf3\x48\x0f\xae\xc0"); /* rdfsbase %rax */
-    EMIT(emitter, "\x69\xc8");             /* imul $SLOT_HASH, %eax, %ecx */
-    emit_number(emitter, SLOT_HASH, 4);
-    EMIT(emitter, "\xc1\xe9"); /* shr $n, %ecx */
-    emit_number(emitter, 32 - emitter->layout->slot_bits, 1);
-    EMIT(emitter, "\xc1\xe1"); /* shl $SLOT_SHIFT, %ecx */
-    emit_number(emitter, SLOT_SHIFT, 1);
-    EMIT(emitter, "\x48\x03\x0d"); /* add slots(%rip), %rcx */
-    emit_distance(emitter, emitter->stubs->places.code + routine_offset(routines_parameters) +
-                               offsetof(struct parameters, slots));
-    EMIT(emitter, "\x48\x3b\x01"); /* cmp (%rcx), %rax */
-    EMIT(emitter, "\x75\x00");     /* jne */
+    EMIT(emitter, "\x48\x3b\x05");         /* cmp owner(%rip), %rax */
+    emit_distance(emitter, shortcut + offsetof(struct slot, owner));
+    EMIT(emitter, "\x75\x00"); /* jne */
     fork.branch = emitter->stubs->code.count;
-    EMIT(emitter, "\x48\x03\x49"); /* add SLOT_DISTANCE(%rcx), %rcx */
-    emit_number(emitter, SLOT_DISTANCE, 1);
-    EMIT(emitter, "\x48\xff\x81"); /* incq counter(%rcx) */
-    emit_number(emitter, emitter->layout->scratch_offset + (uint64_t)number * WORD, 4);
+    EMIT(emitter, "\x48\x8d\x05"); /* lea scratch counter(%rip), %rax */
+    emit_distance(emitter,
+                  private_memory + emitter->layout->scratch_offset + (uint64_t)number * WORD);
+    EMIT(emitter, "\x48\x03\x05"); /* add distance(%rip), %rax */
+    emit_distance(emitter, shortcut + offsetof(struct slot, distance));
+    EMIT(emitter, "\x48\xff\x00"); /* incq (%rax) */
     fork.rejoin = here(emitter);
-    EMIT(emitter, "\x59"); /* pop %rcx */
-    mark(emitter, -WORD);
+    fork.depth = emitter->depth;
+    if (saves_flags) {
+        EMIT(emitter, "\x58"); /* pop %rax */
+        mark(emitter, -WORD);
+        EMIT(emitter, "\x04\x7f\x9e"); /* add $127, %al; sahf */
+    }
     EMIT(emitter, "\x58"); /* pop %rax */
     mark(emitter, -WORD);
     emit_stack_step(emitter, -RED_ZONE_SIZE);
@@ -153,8 +157,9 @@ static void emit_rare_count(struct emitter *emitter, uint32_t number, struct for
 {
     struct stubs *stubs = emitter->stubs;
 
+    assert(stubs->code.count - fork.branch <= INT8_MAX);
     stubs->code.items[fork.branch - 1] = stubs->code.count - fork.branch;
-    emitter->depth = RED_ZONE_SIZE + 2 * WORD;
+    emitter->depth = fork.depth;
     mark(emitter, 0);
     emit_routine_call(emitter, routine_count, number);
     emit_stack_step(emitter, -WORD);
@@ -217,15 +222,14 @@ static void emit_stub(struct emitter *emitter, const struct candidate *candidate
     const struct site *site = &candidate->site;
     const struct layout *layout = emitter->layout;
     uint64_t address = emitter->stubs->places.bias + site->address;
-    bool is_quick =
-        candidate->counted && site->flags_dead && layout->slot_bits && !layout->edge_bits;
+    bool is_quick = candidate->counted && layout->slot_bits && !layout->edge_bits;
     struct fork fork = {0};
 
     emitter->original = address;
     emitter->depth = 0;
     mark(emitter, 0);
     if (is_quick)
-        fork = emit_quick_count(emitter, number);
+        fork = emit_quick_count(emitter, number, !site->flags_dead);
     else if (candidate->counted)
         emit_detour(emitter, layout->edge_bits ? routine_count_edge : routine_count, number);
     if (candidate->gate)
@@ -254,6 +258,7 @@ static void emit_routines(struct emitter *emitter)
     struct parameters parameters = {
         .slots = places->private_memory,
         .shared_slot = places->private_memory + owned_slots * sizeof(struct slot),
+        .shortcuts = places->private_memory + layout->shortcuts_offset,
         .scratch_offset = layout->scratch_offset,
         .slot_shift = 32 - layout->slot_bits,
         .slot_mask = (owned_slots - 1) * sizeof(struct slot),

@@ -69,6 +69,7 @@ static void list_bodies(struct surveyor *surveyor)
 {
     range_list entries = {0};
 
+    vector_reserve(&surveyor->bodies, 1);
     cfi_entries_read(surveyor->file, &entries);
     vector_each (symbol, symbol_table_code(surveyor->table)) {
         const struct range *entry = range_list_find(&entries, symbol->address);
@@ -141,11 +142,8 @@ static enum body_kind kind_of(const struct body *body)
 
 static const struct body *body_at(const struct surveyor *surveyor, uint64_t start)
 {
-    size_t count = count_up_to(&surveyor->bodies, start);
-
-    return count && surveyor->bodies.items[count - 1].start == start
-               ? &surveyor->bodies.items[count - 1]
-               : NULL;
+    return bsearch(&start, surveyor->bodies.items, surveyor->bodies.count, sizeof(struct body),
+                   compare_by_start);
 }
 
 static void select_bodies(struct surveyor *surveyor)

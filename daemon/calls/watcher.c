@@ -3,6 +3,7 @@
 #include <errno.h>
 #include <poll.h>
 #include <signal.h>
+#include <sys/param.h>
 #include <sys/syscall.h>
 
 #include "lib/base/clock.h"
@@ -66,13 +67,14 @@ static void serve(const struct patient *patient, const struct queue *queue)
     }
 }
 
-/* For while the only thread is traced anyway. */
-static void set_gates_open(const struct patient *patient, bool open)
+/* An open gate lets every thread through at once. */
+static void set_gate_open(const struct patient *patient, enum gate gate, bool open)
 {
     vector_each (arena, &patient->arenas) {
-        struct gate_state *state = counters_gate(&(*arena)->counters, GATE_LOADER);
+        struct gate_state *state = counters_gate(&(*arena)->counters, gate);
+        uint64_t requested = __atomic_load_n(&state->requested, __ATOMIC_SEQ_CST);
 
-        state->served = open ? UINT64_MAX : state->requested;
+        __atomic_store_n(&state->served, open ? UINT64_MAX : requested, __ATOMIC_SEQ_CST);
     }
 }
 
@@ -93,10 +95,22 @@ static struct halted_thread *catch_waiting(const struct patient *patient, struct
     return waiting ? halt->threads.items : NULL;
 }
 
+/* A thread in vfork cannot be halted while its child waits to exec. */
+static bool patch(struct patient *patient, struct halt *halt, bool late, struct error *error)
+{
+    if (!patient_has_new_objects(patient))
+        return true;
+    set_gate_open(patient, GATE_EXEC, true);
+
+    bool ok = patient_patch(patient, halt, late, error);
+    set_gate_open(patient, GATE_EXEC, false);
+    return ok;
+}
+
 static bool look_and_patch(struct patient *patient, struct halt *halt, bool late,
                            struct error *error)
 {
-    return patient_look(patient, error) && patient_patch(patient, halt, late, error);
+    return patient_look(patient, error) && patch(patient, halt, late, error);
 }
 
 static bool is_dynamic(const struct patient *patient)
@@ -126,12 +140,12 @@ static bool greet_program(struct patient *patient, struct halt *halt, struct err
 
     struct halted_thread *thread = halt->threads.items;
     halt_release(halt, thread->tid);
-    set_gates_open(patient, true);
+    set_gate_open(patient, GATE_LOADER, true);
     for (int i = 0; i < MAX_ARCH_CALLS && !THREAD_POINTER(thread->registers); i++) {
         if (!halt_run_through(halt, thread, SYS_arch_prctl))
             break;
     }
-    set_gates_open(patient, false);
+    set_gate_open(patient, GATE_LOADER, false);
     return !thread->tid || look_and_patch(patient, halt, false, error);
 }
 
@@ -185,8 +199,7 @@ static bool pass_loader(struct patient *patient, struct halt *halt, const struct
         return true;
 
     bool is_held = catch_waiting(patient, halt);
-    return patient_patch(patient, halt, !is_held || queue->arena->retired || was_abandoned(queue),
-                         error);
+    return patch(patient, halt, !is_held || queue->arena->retired || was_abandoned(queue), error);
 }
 
 static bool pass_gate(struct halt *halt, void *patient, struct error *error)
@@ -225,7 +238,7 @@ static bool nap(const struct patient *patient, uint64_t length)
     return ppoll(&(struct pollfd){patient->pidfd, POLLIN, 0}, 1, &timeout, NULL) <= 0;
 }
 
-static halt_job *next_job(struct watcher *watcher)
+static halt_job *next_job(struct watcher *watcher, uint64_t last_passage)
 {
     uint64_t mapped = watcher->last_mapping;
     struct queue queue;
@@ -233,7 +246,7 @@ static halt_job *next_job(struct watcher *watcher)
     if (find_queue(&watcher->patient, &queue))
         return pass_gate;
     if (image_is_current(&watcher->patient.image) &&
-        (!mapped || monotonic_now() < mapped + LOADING_TIME))
+        (!mapped || monotonic_now() < MAX(mapped, last_passage) + LOADING_TIME))
         return NULL;
     watcher->last_mapping = 0;
     return catch_up;
@@ -242,21 +255,21 @@ static halt_job *next_job(struct watcher *watcher)
 static void follow(struct watcher *watcher)
 {
     struct patient *patient = &watcher->patient;
-    uint64_t brisk_until = monotonic_now() + BRISK_TIME, length = 0;
+    uint64_t last_passage = monotonic_now(), length = 0;
     struct error error;
 
     while (nap(patient, length) && !watcher->stopping) {
-        halt_job *job = next_job(watcher);
+        halt_job *job = next_job(watcher, last_passage);
 
         if (job && !patient_halt(patient, job, &error) && nap(patient, IDLE_NAP))
             recorder_warn(patient->recorder, "cannot count calls in the new code of pid %d: %s",
                           patient->process.pid, error.message);
         if (job == pass_gate)
-            brisk_until = monotonic_now() + BRISK_TIME;
+            last_passage = monotonic_now();
         if (!has_gate(patient))
             length = IDLE_NAP;
         else
-            length = monotonic_now() < brisk_until ? BRISK_NAP : GATE_NAP;
+            length = monotonic_now() < last_passage + BRISK_TIME ? BRISK_NAP : GATE_NAP;
     }
 }
 
