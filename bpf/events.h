@@ -57,8 +57,7 @@ struct stack_message {
     __u8 data[]; /* the kernel's frames, then each region's bytes */
 };
 
-/* A scan cannot read another task's memory, so it sends no data, and the daemon reads the region.
- */
+/* A scan cannot read another task's memory, so it sends no data: the daemon reads the region. */
 struct scan_message {
     __u64 wait_key; /* to check afterwards that the thread stayed asleep */
     struct stack_message stack;

@@ -9,8 +9,7 @@ $(BUILD)/lib/daemon.a: $(call objects,$(call sources,daemon))
 
 PROGRAMS += $(BUILD)/bin/kiri-sampled
 
-# Every object is linked, so that an instrument needs no reference from elsewhere.
-$(BUILD)/bin/kiri-sampled: $(call objects,daemon/main.c $(call sources,daemon)) $(ARCHIVES_lib)
+$(BUILD)/bin/kiri-sampled: $(call objects,daemon/main.c) $(ARCHIVES_daemon)
 	$(LINK) $(LIBS_daemon)
 
 $(call objects,daemon/options.c): daemon/help.txt

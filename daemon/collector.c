@@ -1,5 +1,6 @@
 #include "daemon/collector.h"
 
+#include "daemon/runtime/runtime.h"
 #include "daemon/symbols/kernel.h"
 
 static void send_hints(struct collector *self, const struct process *process,
@@ -16,7 +17,7 @@ static void notice_mapping(struct process_observer *observer, struct process *pr
     struct collector *self = CONTAINER_OF(observer, struct collector, observer);
     struct stack_hints before = process->hints;
 
-    walker_notice_mapping(self->walker, process, mapping);
+    runtimes_notice_mapping(process, mapping, self->recorder);
     send_hints(self, process, &before);
     if (!inherited)
         instruments_notify(self->instruments, notice_mapping, process, mapping);
@@ -28,7 +29,7 @@ static void forget(struct process_observer *observer, struct process *process)
     struct stack_hints before = process->hints;
 
     instruments_notify(self->instruments, forget, process);
-    walker_forget(self->walker, process);
+    runtimes_forget(process);
     process->stubs = NULL;
     process->hints = (struct stack_hints){0};
     send_hints(self, process, &before);
@@ -149,7 +150,7 @@ void collector_init(struct collector *collector, struct source *source, struct r
         .source = source,
         .recorder = recorder,
         .instruments = instruments,
-        .walker = walker_create(recorder),
+        .walker = walker_create(),
         .kernel = kernel_code_create(),
         .waits = {.recorder = recorder},
     };
@@ -177,7 +178,7 @@ void collector_refresh(struct collector *collector, uint64_t now)
 
         if (!process->runtimes || process->ended)
             continue;
-        walker_refresh(collector->walker, process, now);
+        runtimes_refresh(process, now);
         send_hints(collector, process, &before);
     }
 }

@@ -1,8 +1,5 @@
 #include "daemon/instruments.h"
 
-#pragma weak calls_create
-#pragma weak tables_create
-
 static instrument_constructor *const constructors[] = {calls_create, tables_create};
 
 bool instruments_init(struct instruments *all, const struct options *options,
@@ -12,7 +9,7 @@ bool instruments_init(struct instruments *all, const struct options *options,
     for (size_t i = 0; i < COUNT_OF(constructors); i++) {
         struct instrument *instrument = NULL;
 
-        if (constructors[i] && !constructors[i](options, recorder, &instrument, error))
+        if (!constructors[i](options, recorder, &instrument, error))
             return false;
         if (instrument)
             vector_push(&all->list, instrument);

@@ -1,5 +1,4 @@
-/* The user on whose behalf the daemon runs: under sudo the one who typed the command, else itself.
- */
+/* The user for whom the daemon runs: under sudo the one who typed the command, else itself. */
 #pragma once
 
 #include <sys/types.h>

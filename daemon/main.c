@@ -52,8 +52,7 @@ static bool await_command(struct target *target, int signal_fd, uint64_t deadlin
     return true;
 }
 
-/* The command gets the signal that stopped us, or SIGTERM after --duration; after a failure, none.
- */
+/* The command gets the signal that stopped us, SIGTERM after --duration, none after a failure. */
 static int see_command_out(struct target *target, int signal_fd, bool recorded,
                            struct received_signal stopped_by)
 {

@@ -2,6 +2,7 @@
 
 #include <errno.h>
 #include <signal.h>
+#include <sys/param.h>
 #include <sys/random.h>
 #include <sys/resource.h>
 #include <sys/utsname.h>
@@ -153,21 +154,16 @@ static bool should_stop(struct session *session, uint64_t now)
            target_has_ended(session->target);
 }
 
-static uint64_t earlier(uint64_t one, uint64_t other)
-{
-    return one < other ? one : other;
-}
-
 static void rest(struct session *session, uint64_t until)
 {
     const struct source *source = session->source;
 
-    until = earlier(until, source->deadline);
+    until = MIN(until, source->deadline);
     if (session->options->duration)
-        until = earlier(until, session->began + session->options->duration);
+        until = MIN(until, session->began + session->options->duration);
     signals_wait(session->signal_fd, target_wake_fd(session->target), source->wake_fd, until);
 
-    struct timespec earliest = timespec_of(earlier(until, source->rest_until));
+    struct timespec earliest = timespec_of(MIN(until, source->rest_until));
     if (monotonic_now() < nanoseconds_of(earliest))
         clock_nanosleep(CLOCK_MONOTONIC, TIMER_ABSTIME, &earliest, NULL);
 }
@@ -185,10 +181,9 @@ static bool run(struct session *session, struct error *error)
     uint64_t collect_due = next_due(session, COLLECT_INTERVAL, now);
     uint64_t rotation_due = next_due(session, session->options->rotate, now);
 
-    for (; !should_stop(session, monotonic_now());
-         rest(session, earlier(batch_due, rotation_due))) {
+    for (; !should_stop(session, monotonic_now()); rest(session, MIN(batch_due, rotation_due))) {
         now = collector_drain(&session->collector);
-        if (now >= earlier(collect_due, rotation_due)) {
+        if (now >= MIN(collect_due, rotation_due)) {
             collect_due = next_due(session, COLLECT_INTERVAL, now);
             collector_settle(&session->collector, now);
             record_own_tables(session, now);

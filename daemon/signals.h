@@ -14,6 +14,5 @@ struct received_signal {
 
 struct received_signal signals_take(int fd);
 
-/* Waits until a signal is pending, one of the other descriptors (or -1) is readable, or `deadline`.
- */
+/* Waits until a signal is pending, either other descriptor (or -1) is readable, or `deadline`. */
 void signals_wait(int fd, int first_other, int second_other, uint64_t deadline);

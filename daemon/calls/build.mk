@@ -4,7 +4,7 @@ PACKAGES_full += rustc golang-go
 
 LIBS_daemon += -lZydis
 
-$(BUILD)/lib/daemon.a $(BUILD)/bin/kiri-sampled: $(BUILD)/obj/daemon/calls/routines_x86_64.o
+$(BUILD)/lib/daemon.a: $(BUILD)/obj/daemon/calls/routines_x86_64.o
 
 $(BUILD)/obj/daemon/calls/%.o: daemon/calls/%.S
 	@mkdir -p $(@D)

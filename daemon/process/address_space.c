@@ -32,8 +32,7 @@ static void insert_at(struct address_space *space, size_t index, struct mapping 
     *slot = mapping;
 }
 
-/* Cuts in two the mapping that straddles `address`, and returns the index of the first from there.
- */
+/* Cuts the mapping that straddles `address`, and returns the index of the first from there. */
 static size_t split_at(struct address_space *space, uint64_t address)
 {
     size_t index = first_ending_after(space, address);

@@ -40,6 +40,5 @@ bool list_pids(const char *folder, pid_list *pids);
 /* Appends the process's threads. */
 bool process_list_threads(pid_t pid, pid_list *tids);
 
-/* The rest of the line `field` in /proc/PID/status, such as "Uid" or "NSpid"; NULL or to be freed.
- */
+/* The rest of the line `field` in /proc/PID/status, such as "Uid"; NULL or to be freed. */
 char *process_status(pid_t pid, const char *field);

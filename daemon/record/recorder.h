@@ -36,8 +36,7 @@ struct recorded_sample {
 void recorder_add_sample(struct recorder *recorder, const struct recorded_sample *sample,
                          const frames *stack);
 
-/* Hands over what was added, which is all that happened up to `now`. False once writing has failed.
- */
+/* Hands over what was added, which is everything up to `now`. False once writing has failed. */
 bool recorder_advance(struct recorder *recorder, uint64_t now);
 
 /* Waits until all that was handed over has been named. */

@@ -1,5 +1,4 @@
-/* Go's frames are native ones, but its stacks start and switch in functions that CFI misdescribes.
- */
+/* Go's frames are native, but its stacks start and switch in functions that CFI misdescribes. */
 #include "daemon/runtime/runtime.h"
 #include "daemon/symbols/go_functions.h"
 

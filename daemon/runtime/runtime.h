@@ -45,10 +45,14 @@ static inline struct runtime *runtime_of(const struct process *process)
     return process->runtimes ? process->runtimes->chosen : NULL;
 }
 
-/* Each is the walker's function of that name. */
+/* For each mapping, once it is in `process->space`; also for those that a child inherits. */
 void runtimes_notice_mapping(struct process *process, const struct mapping *mapping,
                              struct recorder *recorder);
+
+/* At attach, and about ten times a second for each live process that has `runtimes`. */
 void runtimes_refresh(struct process *process, uint64_t now);
+
+/* At exec and after exit: frees `process->runtimes`. */
 void runtimes_forget(struct process *process);
 
 /* Whether the mapping is of a file that could be the process's program, rather than a library. */

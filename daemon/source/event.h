@@ -1,5 +1,4 @@
-/* What a source reports, in order of time. Times are CLOCK_MONOTONIC; pointers last for one call.
- */
+/* What a source reports, in order of time. Times are CLOCK_MONOTONIC; pointers last one call. */
 #pragma once
 
 #include "daemon/process/object_store.h"

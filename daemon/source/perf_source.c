@@ -166,8 +166,7 @@ static void drain_rings(struct perf_source *self)
         perf_ring_drain(&ring->ring, &self->consumer);
 }
 
-/* A thread born meanwhile has inherited timers if its birth was reported, and needs its own if not.
- */
+/* A thread born meanwhile has inherited timers if its birth was reported, else needs its own. */
 static bool follow(struct source *source, pid_t pid, bool held, struct error *error)
 {
     struct perf_source *self = perf_source_of(source);

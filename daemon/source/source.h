@@ -34,8 +34,7 @@ struct source {
     uint64_t deadline, rest_until;
 };
 
-/* BPF where it is allowed, else plain perf_event, which sets `*notice` to a sentence to be freed.
- */
+/* BPF where allowed, else plain perf_event, which sets `*notice` to a sentence to be freed. */
 struct source *source_open(const struct options *options, uint64_t cgroup_id, char **notice,
                            struct error *error);
 

@@ -24,8 +24,7 @@ static const struct suffix *find_suffix(const char *word, const char *end)
     return NULL;
 }
 
-/* The length without suffixes such as ".isra.0.cold". Other words keep their number: "._omp_fn.1".
- */
+/* The length less suffixes such as ".isra.0.cold". Others keep their number: "._omp_fn.1". */
 static size_t stem_length(const char *name, enum body_kind *kind)
 {
     const char *end = name + strnlen(name, MAX_NAME_LENGTH), *stem_end = end;

@@ -18,8 +18,7 @@
 #define MAX_CPU_TIME (20 * MILLISECOND)
 #define ALARM_SIGNAL SIGVTALRM
 
-/* libiberty cannot be told to stop, but these entry points hold no resources, so we may jump out.
- */
+/* libiberty cannot be told to stop, but these functions hold no resources, so we may jump out. */
 struct attempt {
     sigjmp_buf escape;
     size_t length;

@@ -1,5 +1,4 @@
-/* -gsplit-dwarf leaves a skeleton of each unit in the object, and the rest in a .dwo or .dwp file.
- */
+/* -gsplit-dwarf leaves a skeleton of each unit in the object, and the rest in a .dwo or .dwp. */
 #pragma once
 
 #include "daemon/symbols/dwarf_image.h"

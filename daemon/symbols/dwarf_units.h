@@ -13,8 +13,7 @@ struct dwarf_units *dwarf_units_open(const struct object_file *object, const str
                                      bool with_locations);
 void dwarf_units_close(struct dwarf_units *units);
 
-/* NULL for an address that no unit covers, and for an index past the last unit of the object's own.
- */
+/* NULL for an address that no unit covers, and for an index past the object's own last unit. */
 struct dwarf_unit *dwarf_units_at(struct dwarf_units *units, uint64_t address);
 struct dwarf_unit *dwarf_units_nth(struct dwarf_units *units, size_t index);
 

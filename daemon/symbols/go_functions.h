@@ -4,8 +4,7 @@
 #include "daemon/symbols/elf_file.h"
 #include "daemon/symbols/symbol.h"
 
-/* Appends the functions, for Go 1.18 and later. Returns what holds their names, to free; or NULL.
- */
+/* Appends the functions of Go 1.18 or later. Returns what holds their names, to free; or NULL. */
 char *go_functions_collect(const struct elf_file *file, symbol_list *symbols);
 
 bool go_built(const struct elf_file *file);

@@ -15,7 +15,6 @@ struct source_lines *source_lines_open(const struct elf_file *file, const struct
                                        Dwarf_Die root);
 void source_lines_close(struct source_lines *lines);
 
-/* Paths have no "." or inner "..", so a header has one path in every unit. They last until closing.
- */
+/* Paths have no "." or inner "..", so a header has one in every unit. They last until closing. */
 const char *source_lines_file(struct source_lines *lines, uint64_t number);
 struct source_place source_lines_at(struct source_lines *lines, uint64_t address);

@@ -289,8 +289,7 @@ static void list_starts(struct decoder *decoder, uint64_t pc, bool exact, addres
     intern_deinit(&branched_to);
 }
 
-/* Takes the nearest start that builds a frame on its way to `pc`: a case of a switch builds none.
- */
+/* Takes the nearest start that builds a frame on its way to `pc`: a switch's case builds none. */
 static struct rule infer_from_start(struct decoder *decoder, uint64_t pc, bool exact)
 {
     addresses starts = {0};

@@ -1,5 +1,4 @@
-/* One stack being walked. It stands at a frame, and each step adds that frame and moves outwards.
- */
+/* One stack being walked. It stands at a frame; each step adds that frame and moves outwards. */
 #pragma once
 
 #include "daemon/unwind/rule_cache.h"

@@ -12,16 +12,12 @@ enum {
 #define MAX_FRAME_SIZE (256 * MIB)
 
 struct walker {
-    struct recorder *recorder;
     struct rule_cache rules;
 };
 
-struct walker *walker_create(struct recorder *recorder)
+struct walker *walker_create(void)
 {
-    struct walker *walker = allocate(1, sizeof(*walker));
-
-    walker->recorder = recorder;
-    return walker;
+    return allocate(1, sizeof(struct walker));
 }
 
 void walker_destroy(struct walker *walker)
@@ -89,24 +85,6 @@ enum walk_end walker_walk(struct walker *walker, struct process *process,
     if (step == STEP_OUTERMOST)
         return WALK_WHOLE;
     return walk.missing && lies_past_cut(capture, walk.missing) ? WALK_CUT : WALK_TRUNCATED;
-}
-
-void walker_notice_mapping(struct walker *walker, struct process *process,
-                           const struct mapping *mapping)
-{
-    runtimes_notice_mapping(process, mapping, walker->recorder);
-}
-
-void walker_refresh(struct walker *walker, struct process *process, uint64_t now)
-{
-    (void)walker;
-    runtimes_refresh(process, now);
-}
-
-void walker_forget(struct walker *walker, struct process *process)
-{
-    (void)walker;
-    runtimes_forget(process);
 }
 
 struct intern_statistics walker_rule_statistics(const struct walker *walker)

@@ -5,7 +5,6 @@
 #include "daemon/unwind/capture.h"
 
 struct walker;
-struct recorder;
 
 enum walk_end {
     WALK_WHOLE,     /* reached a true outermost frame */
@@ -13,8 +12,7 @@ enum walk_end {
     WALK_CUT,       /* ran off a region that --max-stack had cut */
 };
 
-/* Warnings go to `recorder_warn`. */
-struct walker *walker_create(struct recorder *recorder);
+struct walker *walker_create(void);
 void walker_destroy(struct walker *walker);
 
 /*
@@ -23,16 +21,6 @@ void walker_destroy(struct walker *walker);
  */
 enum walk_end walker_walk(struct walker *walker, struct process *process,
                           const struct capture *capture, frames *stack);
-
-/* For each mapping, once it is in `process->space`; also for those that a child inherits. */
-void walker_notice_mapping(struct walker *walker, struct process *process,
-                           const struct mapping *mapping);
-
-/* At attach, and about ten times a second for each live process that has `runtimes`. */
-void walker_refresh(struct walker *walker, struct process *process, uint64_t now);
-
-/* At exec and after exit: frees `process->runtimes`. */
-void walker_forget(struct walker *walker, struct process *process);
 
 /* Of all rule caches so far, closed ones too. */
 struct intern_statistics walker_rule_statistics(const struct walker *walker);

@@ -1,5 +1,4 @@
-/* brief runs in the first tenth of every period of 1/HZ (argument, default 999): 10% of the time.
- */
+/* brief runs in the first tenth of every 1/HZ (argument, default 999): 10% of the time. */
 #include "spin.h"
 #include <stdlib.h>
 static inline __attribute__((always_inline)) void until(double end)

@@ -206,8 +206,7 @@ static void mark_collection(struct beam *beam, struct walk *walk)
     beam->is_collecting = false;
 }
 
-/* Adds the callers on an Erlang stack. A shared fragment is shown only where the time is its own.
- */
+/* Adds the callers on an Erlang stack. A shared fragment shows only where the time is its own. */
 static enum step walk_erlang_stack(struct beam *beam, struct walk *walk, uint64_t sp,
                                    struct place place)
 {

@@ -189,7 +189,7 @@ int main(int count, char **arguments)
     run.first_sp = run.now.rsp;
     if (from_entry)
         run_to_entry(&run);
-    run.walker = walker_create(NULL);
+    run.walker = walker_create();
     tracker_init(&run.tracker, &observer);
     tracker_adopt(&run.tracker, run.pid);
     do

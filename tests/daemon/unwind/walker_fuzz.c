@@ -22,7 +22,7 @@ static void walk_in(struct object *object, const uint8_t *choices)
 {
     const struct segment *code = object->segments.items;
     struct process process = {.pid = getpid(), .root_fd = -1};
-    struct walker *walker = walker_create(NULL);
+    struct walker *walker = walker_create();
     uint64_t words[STACK_WORDS];
     frames stack = {0};
 
