@@ -23,7 +23,7 @@ static void fit_to_terminal(struct report_request *request, int fd)
     request->colour = !(no_colour && *no_colour) && !(terminal && strcmp(terminal, "dumb") == 0);
 }
 
-/* The model's text is printable already, and print_message would escape it again. */
+/* The model's text is printable already, and print_notice would escape it again. */
 static void print_warnings(const struct profile *profile, const char *prefix)
 {
     vector_each (warning, &profile->summary.warnings)
@@ -46,7 +46,8 @@ static bool analyze(const struct options *options, struct output *output, struct
     const struct report *report = options->report;
     CLEANUP(profile_deinit) struct profile profile = {0}, base = {0};
     CLEANUP(comparison_deinit) struct comparison comparison = {0};
-    struct report_request request = {&profile, .sort = options->sort, .limit = options->limit};
+    struct report_request request = {&profile, .sort = options->selection.order,
+                                     .limit = options->limit};
 
     fit_to_terminal(&request, fileno(output->file));
     if (request.width && (report->traits & REPORT_BINARY))
@@ -54,12 +55,12 @@ static bool analyze(const struct options *options, struct output *output, struct
                     report->name);
     if (!load_profile(&profile, &options->inputs, &options->selection, options->output, error))
         return false;
-    if (options->sort == SORT_CALLS && !profile.has_calls)
+    if (request.sort == SORT_CALLS && !profile.has_calls)
         return fail(error, "cannot sort by calls: %s", profile.summary.no_calls_reason);
     if (options->bases.count) {
         if (!load_base(&base, &profile, options, error))
             return false;
-        comparison_init(&comparison, &profile, &base, options->sort);
+        comparison_init(&comparison, &profile, &base, request.sort);
         request.comparison = &comparison;
     }
 
@@ -95,11 +96,11 @@ int main(int argc, char **argv)
     signal(SIGPIPE, SIG_DFL);
     signal(SIGXFSZ, SIG_IGN);
     if (!options_parse(&options, argc, argv, &error)) {
-        print_message("%s (see kiri-analyze --help)", error.message);
+        print_notice("%s (see kiri-analyze --help)", error.message);
         return EXIT_MISUSE;
     }
     if (!act(&options, &error)) {
-        print_message("%s", error.message);
+        print_notice("%s", error.message);
         return EXIT_FAILURE;
     }
     return EXIT_SUCCESS;

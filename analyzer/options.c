@@ -134,7 +134,7 @@ static const char *parse_value(struct options *options, int option, const char *
         return valid ? NULL : "a number, or 0 for all";
     case OPTION_SORT:
         valid = choose(sort_keys, text, &value);
-        options->sort = value;
+        selection->order = value;
         return valid ? NULL : "own, total, calls or name";
     case OPTION_GROUP:
         valid = choose(groupings, text, &value);
@@ -178,7 +178,7 @@ static const char *default_input(void)
         return DEFAULT_TRACE;
     if (access(DEFAULT_TRACE, F_OK) != 0)
         return ungetc(getchar(), stdin) == EOF ? DEFAULT_TRACE : "-";
-    print_message("reading " DEFAULT_TRACE "; to read standard input instead, add -");
+    print_notice("reading " DEFAULT_TRACE "; to read standard input instead, add -");
     return DEFAULT_TRACE;
 }
 
@@ -200,7 +200,6 @@ static bool fit_to_report(struct options *options, int inline_option, struct err
     selection->timeline = traits & REPORT_SECONDS    ? TIMELINE_SECONDS
                           : traits & REPORT_TIMELINE ? TIMELINE_OVERVIEW
                                                      : TIMELINE_NONE;
-    selection->order = options->sort;
     selection->stack_limit = traits & REPORT_LIMITS ? 0 : options->limit;
     selection->may_be_empty = options->bases.count;
     return true;

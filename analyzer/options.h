@@ -14,8 +14,7 @@ struct options {
     const char *output; /* NULL for standard output */
     string_list inputs, bases;
     struct selection selection; /* complete, with what the report needs */
-    enum sort_key sort;
-    size_t limit; /* as in struct report_request */
+    size_t limit;               /* as in struct report_request */
 };
 
 /* Fails on misuse. Needs options_deinit either way. */

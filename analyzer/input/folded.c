@@ -184,7 +184,7 @@ static void add_to_summary(struct tally *tally, const char *name)
 
     if (!profile->summary.input_count++)
         profile->summary.target = tally_text(tally, name);
-    tally->profile->summary.folded_inputs++;
+    profile->summary.folded_inputs++;
     profile->timed = unit != 0;
     profile->uniform = unit == 0;
     profile->period = unit;

@@ -38,8 +38,7 @@ static void input_close(struct input *input)
     input->file = NULL;
 }
 
-/* A trace's first byte may also start a line of text, such as "(root);main 1"; its second cannot.
- */
+/* A trace's first byte may also start a line of text, as in "(root) 1"; its second cannot. */
 static bool holds_trace(FILE *file)
 {
     int first = getc(file), second = getc(file);
@@ -279,7 +278,7 @@ static bool read_all(struct inputs *inputs, struct error *error)
             return false;
         input_close(input);
     }
-    if (!tally->profile->timed && summary->input_count > tally->profile->summary.folded_inputs)
+    if (!tally->profile->timed && summary->input_count > summary->folded_inputs)
         return fail(error, "cannot add folded stacks to a trace, as their counts have no unit; "
                            "give it with --unit");
     if (!summary->input_count && tally->last_time)

@@ -1,6 +1,7 @@
 /* Turns the paths on the command line into one profile. */
 #pragma once
 
+#include "analyzer/model/profile.h"
 #include "analyzer/model/selection.h"
 #include "lib/base/error.h"
 

@@ -18,7 +18,6 @@ void table_history_deinit(struct table_history *history);
 void table_history_add(struct table_history *history, struct tally *tally,
                        const struct trace_table *table, uint64_t time, bool carried_over);
 
-/* Adds the growth to the profile's tables. `continued`: an earlier part of the recording was added.
- */
+/* Adds the growth to the profile. `continued`: so did an earlier part of the recording. */
 void table_history_finish(const struct table_history *history, struct profile *profile,
                           bool continued);

@@ -22,7 +22,7 @@ static const char *why_no_calls(const struct tally *tally)
     const struct selection *selection = tally->selection;
     const struct summary *summary = &tally->profile->summary;
 
-    if (tally->profile->summary.folded_inputs)
+    if (summary->folded_inputs)
         return "folded stacks hold no call counts";
     if (!tally->inputs_with_calls)
         return "calls were not counted; record with kiri-sampled --calls";
@@ -58,8 +58,8 @@ static void decide_calls(struct tally *tally)
                      "Calls are stored about once a second: the time that they cover differs "
                      "from the selected time by %s.",
                      format_duration(calls_misfit(tally)).text);
-    vector_each (function, &tally->functions) {
-        if (reason)
+    if (reason) {
+        vector_each (function, &tally->functions)
             function->coverage =
                 (struct coverage){.inlined = function->coverage.inlined, .refusal = ""};
     }
@@ -107,7 +107,7 @@ static void write_amount(const struct tally *tally, FILE *line)
     const struct summary *summary = &profile->summary;
     const struct weight *recorded = &summary->recorded;
 
-    if (tally->profile->summary.folded_inputs) {
+    if (summary->folded_inputs) {
         fprintf(line, "%s %s", profile_format_time(profile, recorded->time).text,
                 profile->timed ? "in all" : "samples of no stated unit");
         return;
@@ -130,7 +130,7 @@ static void write_quality(const struct tally *tally, FILE *line)
 {
     const struct summary *summary = &tally->profile->summary;
 
-    if (!tally->profile->summary.folded_inputs)
+    if (!summary->folded_inputs)
         fprintf(line, "%s lost, ", format_count(summary->lost).text);
     fprintf(line, "%s truncated, %s unnamed",
             format_share(summary->truncated.time, summary->recorded.time).text,

@@ -2,14 +2,7 @@
 #pragma once
 
 #include "analyzer/model/profile.h"
-
-enum sort_key {
-    SORT_DEFAULT, /* the report's own choice */
-    SORT_OWN,
-    SORT_TOTAL,
-    SORT_CALLS,
-    SORT_NAME,
-};
+#include "analyzer/model/selection.h"
 
 struct call_count {
     bool known; /* if not, it is shown as absent, never as 0 */

@@ -119,7 +119,7 @@ static void copy_calls(struct tally *tally, const struct draft *draft, const uin
     if (uneven)
         profile_warn(profile,
                      "The calls of %s function%s are rounded up, as %s passes do not divide them.",
-                     format_count(uneven).text, uneven == 1 ? "" : "s", format_count(passes).text);
+                     format_count(uneven).text, plural(uneven), format_count(passes).text);
 }
 
 static int compare_siblings(const void *left, const void *right)

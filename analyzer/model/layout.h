@@ -13,6 +13,5 @@ struct draft {
 
 void draft_deinit(struct draft *draft);
 
-/* Fills the tally's profile. The tally's stacks must be at frames of the draft, or at 0 to be
- * dropped. */
+/* Fills the tally's profile. Its stacks must be at frames of the draft, or at 0 to be dropped. */
 void lay_out(struct tally *tally, const struct draft *draft);

@@ -137,7 +137,6 @@ static void qualify(struct profile *profile, struct function **same, size_t coun
 
 void make_labels_unique(struct profile *profile)
 {
-
     VECTOR(struct function *) sorted = {0};
     bool shared = true;
 

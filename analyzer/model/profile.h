@@ -118,10 +118,9 @@ static inline struct table_outcome table_outcome(const struct table *table)
 }
 
 struct profile {
-    bool timed; /* times are nanoseconds; if not, they are counts of an unknown unit */
-    uint64_t
-        period;   /* the time that one sample, or one count of folded input, nominally stands for */
-    bool uniform; /* so closely that samples may be counted instead of weighed */
+    bool timed;       /* times are nanoseconds; if not, they are counts of an unknown unit */
+    uint64_t period;  /* what one sample, or one count of folded input, nominally stands for */
+    bool uniform;     /* so closely that samples may be counted instead of weighed */
     bool has_waiting; /* waiting time was recorded and selected */
     bool has_calls, has_callers;
     uint64_t passes; /* --per: times and calls were divided by it */

@@ -1,21 +1,9 @@
 #include "analyzer/model/quality.h"
 
-#include <stdio.h>
-
 #include "analyzer/model/names.h"
 
 /* Percentages of the recorded time from which a warning is worth the reader's attention. */
 static const double MUCH_UNNAMED = 5, MUCH_UNCOUNTED = 5;
-
-struct quantity format_share(uint64_t part, uint64_t whole)
-{
-    double percent = percent_of(part, whole);
-    struct quantity result = {"<0.1%"};
-
-    if (!part || percent >= 0.05)
-        snprintf(result.text, sizeof(result.text), "%.*f%%", part != 0, percent);
-    return result;
-}
 
 static bool is_unnamed(const struct function *function)
 {
@@ -60,8 +48,7 @@ static void measure_unnamed(struct tally *tally)
         worst = times.items[object] > times.items[worst] ? object : worst;
         weight_add(&summary->unnamed, &stack->weight);
     }
-    for (size_t object = 0; object < times.count && !tally->profile->summary.folded_inputs;
-         object++) {
+    for (size_t object = 0; object < times.count && !summary->folded_inputs; object++) {
         uint64_t time = object == worst ? summary->unnamed.time : times.items[object];
 
         if (percent_of(time, summary->recorded.time) >= MUCH_UNNAMED)

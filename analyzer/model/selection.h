@@ -1,10 +1,18 @@
 /* Which part of the inputs becomes the profile, and in what shape. */
 #pragma once
 
-#include "analyzer/model/graph.h"
 #include "analyzer/model/moment.h"
+#include "lib/base/vector.h"
 
 typedef VECTOR(const char *) string_list;
+
+enum sort_key {
+    SORT_DEFAULT, /* the report's own choice */
+    SORT_OWN,
+    SORT_TOTAL,
+    SORT_CALLS,
+    SORT_NAME,
+};
 
 enum grouping {
     GROUP_NONE,

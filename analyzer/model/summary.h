@@ -20,9 +20,10 @@ struct summary {
     uint32_t damaged_inputs, unfinished_inputs;
     const char *no_calls_reason; /* why the profile has no call counts: a clause with the remedy */
 
-    VECTOR(const char *) lines; /* two to four, to head a report: what, how much, how good */
-    VECTOR(const char *)
-    warnings; /* whole sentences: what is missing or doubtful, and the remedy */
+    /* To head a report: what, how much, how good and, if narrowed, by what. */
+    VECTOR(const char *) lines;
+    /* Whole sentences: what is missing or doubtful, and the remedy. */
+    VECTOR(const char *) warnings;
 };
 
 static inline const char *plural(uint64_t count)

@@ -1,6 +1,7 @@
 /* Gathers a timeline in bounded memory: when it has too many buckets or cells, buckets double. */
 #pragma once
 
+#include "analyzer/model/profile.h"
 #include "analyzer/model/selection.h"
 
 struct timeline_builder {
@@ -14,8 +15,7 @@ struct timeline_builder {
 void timeline_builder_init(struct timeline_builder *builder, enum timeline_kind kind);
 void timeline_builder_deinit(struct timeline_builder *builder);
 
-/* Spreads a weight evenly from `since` to `until`, which may be equal. Stacks are numbered densely.
- */
+/* Spreads a weight evenly from `since` to `until`, which may be equal. */
 void timeline_add(struct timeline_builder *builder, uint32_t stack, uint64_t since, uint64_t until,
                   const struct weight *weight);
 

@@ -1,9 +1,20 @@
 #include "analyzer/model/weight.h"
 
 #include <math.h>
+#include <stdio.h>
 
 static const double Z_95 = 1.959964;
 static const double FALSE_ALARM_RATE = 0.05;
+
+struct quantity format_share(uint64_t part, uint64_t whole)
+{
+    double percent = percent_of(part, whole);
+    struct quantity result = {"<0.1%"};
+
+    if (!part || percent >= 0.05)
+        snprintf(result.text, sizeof(result.text), "%.*f%%", part != 0, percent);
+    return result;
+}
 
 /* Wilson's interval, on as many equal samples as would have the same variance. */
 struct interval share_interval(const struct weight *part, const struct weight *whole)

@@ -4,6 +4,8 @@
 #include <stdbool.h>
 #include <stdint.h>
 
+#include "lib/base/units.h"
+
 struct weight {
     uint64_t time; /* running and waiting: nanoseconds, or bare counts if the profile is untimed */
     uint64_t waiting; /* the part of `time` that was off the CPU */
@@ -42,6 +44,9 @@ static inline double percent_of(uint64_t part, uint64_t whole)
 {
     return whole ? 100.0 * (double)part / (double)whole : 0;
 }
+
+/* "12.5%"; a part that is there at all is never "0%". */
+struct quantity format_share(uint64_t part, uint64_t whole);
 
 struct interval {
     bool known;       /* false if the input does not say how many samples were taken */

@@ -2,7 +2,7 @@
 
 #include <math.h>
 
-#include "analyzer/report/terminal.h"
+#include "analyzer/report/grid.h"
 
 enum {
     DEFAULT_ROWS = 25

@@ -4,6 +4,7 @@
 
 #include "analyzer/report/sections.h"
 #include "analyzer/report/terminal.h"
+#include "analyzer/report/text_width.h"
 
 struct listed {
     const struct function *function;

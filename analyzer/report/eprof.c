@@ -1,8 +1,8 @@
 /* The table of Erlang/OTP's eprof: own time and calls by function, the hottest last. */
 #include <inttypes.h>
 
+#include "analyzer/report/grid.h"
 #include "analyzer/report/sections.h"
-#include "analyzer/report/terminal.h"
 
 struct figures {
     struct call_count calls;

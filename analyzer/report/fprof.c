@@ -5,8 +5,9 @@
 #include <xxhash.h>
 
 #include "analyzer/model/names.h"
+#include "analyzer/report/report.h"
 #include "analyzer/report/sections.h"
-#include "analyzer/report/terminal.h"
+#include "analyzer/report/text_width.h"
 
 #define COLUMN_TITLES                                                                              \
     "%                                               CNT       ACC       OWN        \n"

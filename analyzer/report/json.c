@@ -2,7 +2,8 @@
 #include <jansson.h>
 #include <math.h>
 
-#include "analyzer/report/terminal.h"
+#include "analyzer/report/json_texts.h"
+#include "analyzer/report/report.h"
 
 enum {
     JSON_VERSION = 1
@@ -86,15 +87,6 @@ static json_t *share_value(const struct profile *profile, const struct weight *w
     return value;
 }
 
-static json_t *texts_value(const char *const *texts, size_t count)
-{
-    json_t *array = json_array();
-
-    for (size_t i = 0; i < count; i++)
-        json_array_append_new(array, json_string(texts[i]));
-    return array;
-}
-
 static json_t *summary_value(const struct profile *profile)
 {
     const struct summary *summary = &profile->summary;
@@ -122,8 +114,8 @@ static json_t *summary_value(const struct profile *profile)
         {"unfinished_inputs", number(summary->unfinished_inputs)},
         {"has_calls", json_boolean(profile->has_calls)},
         {"has_callers", json_boolean(profile->has_callers)},
-        {"description", texts_value(summary->lines.items, summary->lines.count)},
-        {"warnings", texts_value(summary->warnings.items, summary->warnings.count)},
+        {"description", json_texts(summary->lines.items, summary->lines.count)},
+        {"warnings", json_texts(summary->warnings.items, summary->warnings.count)},
     };
     json_t *value = json_object();
 

@@ -1,8 +1,8 @@
 /* The hottest source lines, with their text where the file is at hand. */
 #include <sys/stat.h>
 
-#include "analyzer/model/quality.h"
-#include "analyzer/report/terminal.h"
+#include "analyzer/report/grid.h"
+#include "analyzer/report/text_width.h"
 #include "lib/base/text.h"
 
 enum {

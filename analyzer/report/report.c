@@ -1,12 +1,18 @@
 #include "analyzer/report/report.h"
 
 #include <strings.h>
+#include <sys/param.h>
 
 static const struct report *const reports[] = {
     &top_report,        &eprof_report,  &fprof_report,  &cprof_report,      &tree_report,
     &lines_report,      &tables_report, &folded_report, &json_report,       &rows_report,
     &flamegraph_report, &html_report,   &pprof_report,  &speedscope_report, &callgrind_report,
 };
+
+size_t rows_to_show(const struct report_request *request, size_t available, size_t by_default)
+{
+    return MIN(available, request->limit ? request->limit : by_default);
+}
 
 const struct report *report_at(size_t index)
 {

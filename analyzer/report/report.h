@@ -30,6 +30,9 @@ struct report_request {
     bool colour;
 };
 
+/* How many of `available` rows to show. */
+size_t rows_to_show(const struct report_request *request, size_t available, size_t by_default);
+
 struct report {
     const char *name;
     const char *purpose; /* for --help, in at most 60 characters */

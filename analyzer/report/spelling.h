@@ -14,9 +14,9 @@ struct spelling {
     uint32_t *name_of;         /* by function */
     uint32_t *first_alike;     /* by node: the first node whose stack is spelled the same */
 
+    /* The latest line, and its frames. */
     VECTOR(char) line;
-    VECTOR(struct spelled_frame)
-    frames; /* of that line */
+    VECTOR(struct spelled_frame) frames;
     VECTOR(uint32_t) pending;
 };
 

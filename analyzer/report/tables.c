@@ -2,7 +2,7 @@
 #include <sys/param.h>
 
 #include "analyzer/model/moment.h"
-#include "analyzer/report/terminal.h"
+#include "analyzer/report/grid.h"
 
 static void add_outcome(struct grid *grid, struct table_outcome outcome)
 {

@@ -1,7 +1,7 @@
 /* What was recorded, how good it is, and the hottest functions. */
 #include "analyzer/report/changes.h"
+#include "analyzer/report/grid.h"
 #include "analyzer/report/sections.h"
-#include "analyzer/report/terminal.h"
 
 enum {
     DEFAULT_ROWS = 25
@@ -85,8 +85,7 @@ static void print_groups(const struct report_request *request, FILE *out)
     fputc('\n', out);
 }
 
-/* A profile of CPU time says little about a program that hardly ran. Lost samples may hide that it
- * did. */
+/* CPU time says little about a program that hardly ran. Lost samples may hide that it did. */
 static void suggest_wall_time(const struct report_request *request, FILE *out)
 {
     const struct summary *summary = &request->profile->summary;

@@ -2,7 +2,7 @@
 #include <inttypes.h>
 #include <sys/param.h>
 
-#include "analyzer/report/terminal.h"
+#include "analyzer/report/grid.h"
 
 enum {
     MAX_INDENT = 60 /* deeper levels are numbered instead */

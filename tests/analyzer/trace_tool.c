@@ -165,6 +165,6 @@ int main(int argc, char **argv)
     vector_deinit(&tool.nodes);
     vector_deinit(&tool.threads);
     if (!written)
-        print_message("%s", error.message);
+        print_notice("%s", error.message);
     return written ? EXIT_SUCCESS : EXIT_FAILURE;
 }

@@ -8,9 +8,8 @@
 #include "analyzer/report/export/names.h"
 #include "analyzer/report/report.h"
 
-#define ROOT_NAME                                                                                  \
-    "[all stacks]" /* calls the outermost frames, whose totals would else be short                 \
-                    */
+/* Calls the outermost frames, whose totals would else be short. */
+#define ROOT_NAME "[all stacks]"
 #define UNKNOWN_FILE "???"
 
 /* The own cost of a line if `callee` is 0; otherwise the cost of a call on that line. */

@@ -3,6 +3,7 @@
 #include <jansson.h>
 
 #include "analyzer/report/export/names.h"
+#include "analyzer/report/json_texts.h"
 #include "analyzer/report/report.h"
 #include "lib/base/units.h"
 
@@ -133,10 +134,8 @@ static void write_each_thread(struct exporter *exporter)
 
 static json_t *comments_json(const struct summary *summary)
 {
-    json_t *comments = json_array();
+    json_t *comments = json_texts(summary->lines.items, summary->lines.count);
 
-    vector_each (line, &summary->lines)
-        json_array_append_new(comments, json_string(*line));
     vector_each (warning, &summary->warnings)
         json_array_append_new(comments, json_string(*warning));
     return comments;

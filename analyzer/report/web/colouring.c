@@ -142,8 +142,7 @@ void colouring_deinit(struct colouring *colouring)
     vector_deinit(&colouring->legend);
 }
 
-/* The shade deepens at a factor of 1.25 and at a factor of 2. If sampling error is not known, any
- * change shows. */
+/* The shade deepens at factors of 1.25 and 2. If sampling error is not known, any change shows. */
 static uint8_t colour_of_change(const struct change *change)
 {
     double larger = fmax((double)change->base.time, (double)change->now.time);

@@ -4,8 +4,8 @@
 #include "analyzer/report/report.h"
 
 enum {
-    COLOUR_NEUTRAL
-}; /* not code; in a comparison, no change beyond sampling error */
+    COLOUR_NEUTRAL /* not code; in a comparison, no change beyond sampling error */
+};
 
 struct legend_entry {
     const char *text;

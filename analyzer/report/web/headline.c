@@ -2,8 +2,6 @@
 
 #include <math.h>
 
-#include "analyzer/model/quality.h"
-
 static void add_fact(struct headline *headline, const char *label, struct quantity value)
 {
     vector_push(&headline->facts, (struct fact){label, value});

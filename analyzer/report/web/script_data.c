@@ -2,6 +2,7 @@
 
 #include <inttypes.h>
 
+#include "analyzer/report/json_texts.h"
 #include "analyzer/report/web/markup.h"
 
 /* Nodes and cells come by the million, so each of their fields is one array, written directly. */
@@ -20,25 +21,15 @@ static void write_member(FILE *out, const char *name, json_t *value)
     fputs(",\n", out);
 }
 
-static json_t *strings_json(const char *const *strings, size_t count)
-{
-    json_t *array = json_array();
-
-    for (size_t i = 0; i < count; i++)
-        json_array_append_new(array, json_string(strings[i]));
-    return array;
-}
-
 static json_t *headline_json(const struct headline *headline)
 {
     json_t *facts = json_array();
 
     vector_each (fact, &headline->facts)
         json_array_append_new(facts, json_pack("[ss]", fact->label, fact->value.text));
-    return json_pack(
-        "{ss so so so}", "title", headline->title, "facts", facts, "context",
-        strings_json(headline->context.items, headline->context.count), "cautions",
-        strings_json((const char **)headline->cautions.items, headline->cautions.count));
+    return json_pack("{ss so so so}", "title", headline->title, "facts", facts, "context",
+                     json_texts(headline->context.items, headline->context.count), "cautions",
+                     json_texts((const char **)headline->cautions.items, headline->cautions.count));
 }
 
 static void write_colours(FILE *out, const struct colouring *colouring)
@@ -85,7 +76,7 @@ static json_t *functions_json(const struct profile *profile, const struct colour
 
 static json_t *coverage_remark(const struct coverage *coverage)
 {
-    if (!coverage->counted && coverage->refusal && *coverage->refusal)
+    if (!coverage->counted && *coverage->refusal)
         return json_sprintf("Calls were not counted: %s.", coverage->refusal);
     if (coverage->counted && coverage->partial)
         return json_string("Only some of its calls were counted.");

@@ -1,8 +1,8 @@
 #include "analyzer/report/web/still.h"
 
 #include <math.h>
-#include <utf8proc.h>
 
+#include "analyzer/report/text_width.h"
 #include "analyzer/report/web/markup.h"
 
 enum {
@@ -39,31 +39,12 @@ struct still {
     unsigned top; /* of the row being drawn */
 };
 
-/* The number of bytes that take at most `room` columns; `room` is left with the remainder. */
-static size_t bytes_fitting(const char *text, int *room)
-{
-    size_t size = 0;
-
-    while (text[size]) {
-        utf8proc_int32_t character;
-        size_t step = utf8proc_iterate((const uint8_t *)text + size, -1, &character);
-
-        if (utf8proc_charwidth(character) > *room)
-            break;
-        *room -= utf8proc_charwidth(character);
-        size += step;
-    }
-    return size;
-}
-
 static void write_fitted(FILE *out, const char *text, int columns)
 {
-    int room = columns, room_before_ellipsis = columns - 1;
-
-    if (!text[bytes_fitting(text, &room)]) {
+    if (!*text_within(text, columns)) {
         markup_text(out, text);
     } else {
-        markup_text_part(out, text, bytes_fitting(text, &room_before_ellipsis));
+        markup_text_part(out, text, text_within(text, columns - 1) - text);
         fputs("…", out);
     }
 }
@@ -71,8 +52,7 @@ static void write_fitted(FILE *out, const char *text, int columns)
 static void draw_paragraph(struct still *still, const char *text, const char *colour)
 {
     while (*text) {
-        int room = (int)(INNER_WIDTH / COLUMN_WIDTH);
-        size_t size = bytes_fitting(text, &room);
+        size_t size = text_within(text, (size_t)(INNER_WIDTH / COLUMN_WIDTH)) - text;
         const char *space = text[size] ? memrchr(text, ' ', size) : NULL;
 
         if (space)
@@ -115,10 +95,8 @@ static void draw_legend_entry(struct still *still, double *left, const char *tex
         MOST_COLUMNS = 40,
         SWATCH = 9
     };
-    int room = MOST_COLUMNS;
+    double width = SWATCH + (fmin((double)text_width(text), MOST_COLUMNS) + 3) * COLUMN_WIDTH;
 
-    bytes_fitting(text, &room);
-    double width = SWATCH + (MOST_COLUMNS - room + 3) * COLUMN_WIDTH;
     if (*left + width > MARGIN + INNER_WIDTH) {
         *left = MARGIN;
         still->top += ROW_HEIGHT;
