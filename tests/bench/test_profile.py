@@ -36,7 +36,7 @@ def test_each_tool_reports_the_calls_of_one_pass(workload, tmp_path, tool, calls
 def test_the_demo_attaches_and_writes_its_reports(workload, tmp_path):
     shown = run_script("scripts/demo", tmp_path, *workload, "--duration", "2s").stdout
     assert re.search(r"kiri-sampled .*--pid \d+", shown)
-    assert re.search(r"^lattice\.c:lattice_insert +[1-9]\d+ ", shown, re.M)
+    assert re.search(r"^lattice\.c:cheapest_connection +[1-9]\d+ ", shown, re.M)
     assert "{'viterbi.c',viterbi_search,0}" in (tmp_path / "fprof.txt").read_text()
     assert ElementTree.parse(tmp_path / "flamegraph.svg").getroot().tag.endswith("svg")
 

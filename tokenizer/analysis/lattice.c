@@ -37,17 +37,3 @@ struct connection cheapest_connection(const struct lattice *lattice, uint32_t bo
     }
     return best;
 }
-
-void lattice_insert(struct lattice *lattice, uint32_t begin, uint32_t end,
-                    const struct word_parameters *parameters, uint32_t word)
-{
-    struct connection connection = cheapest_connection(lattice, begin, parameters->left_id);
-
-    vector_push(&lattice->ending_at.items[end], (struct lattice_node){
-                                                    .total = connection.total + parameters->cost,
-                                                    .word = word,
-                                                    .begin = begin,
-                                                    .predecessor = connection.predecessor,
-                                                    .right_id = parameters->right_id,
-                                                });
-}

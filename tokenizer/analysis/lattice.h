@@ -1,8 +1,8 @@
 /*
  * The lattice holds every candidate word, filed under the boundary between characters where it
- * ends. A node is tied to its cheapest predecessor as it is inserted, so boundaries are filled from
- * left to right. Of equally cheap predecessors the one inserted first wins, which makes the order
- * of insertion part of the result.
+ * ends. A node is tied to its cheapest predecessor before it is inserted, so boundaries are filled
+ * from left to right. Of equally cheap predecessors the one inserted first wins, which makes the
+ * order of insertion part of the result.
  */
 #pragma once
 
@@ -42,8 +42,32 @@ void lattice_reset(struct lattice *lattice, size_t length);
 struct connection cheapest_connection(const struct lattice *lattice, uint32_t boundary,
                                       uint16_t left_id);
 
-void lattice_insert(struct lattice *lattice, uint32_t begin, uint32_t end,
-                    const struct word_parameters *parameters, uint32_t word);
+/* Ties a word to its cheapest predecessor. The node holds wherever the word ends. */
+static inline struct lattice_node lattice_connect(const struct lattice *lattice, uint32_t begin,
+                                                  const struct word_parameters *parameters,
+                                                  uint32_t word)
+{
+    struct connection connection = cheapest_connection(lattice, begin, parameters->left_id);
+
+    return (struct lattice_node){.total = connection.total + parameters->cost,
+                                 .word = word,
+                                 .begin = begin,
+                                 .predecessor = connection.predecessor,
+                                 .right_id = parameters->right_id};
+}
+
+static inline void lattice_insert(struct lattice *lattice, uint32_t end, struct lattice_node node)
+{
+    vector_push(&lattice->ending_at.items[end], node);
+}
+
+static inline struct lattice_node connect_oov_word(const struct lattice *lattice,
+                                                   const struct oov_table *table, uint32_t begin,
+                                                   uint32_t word)
+{
+    return lattice_connect(lattice, begin, &table->words.items[word].parameters,
+                           word | WORD_IS_OOV);
+}
 
 /* Fills the lattice with the candidates of a text. Some path always reaches its end. */
 void viterbi_search(struct lattice *lattice, struct key_search *keys,

@@ -9,5 +9,5 @@ void insert_simple_oov(struct lattice *lattice, const struct oov_table *table,
 
     while (!input->characters.items[end].can_start_word)
         end++;
-    lattice_insert(lattice, begin, end, &table->words.items[word].parameters, word | WORD_IS_OOV);
+    lattice_insert(lattice, end, connect_oov_word(lattice, table, begin, word));
 }

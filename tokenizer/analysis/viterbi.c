@@ -8,7 +8,9 @@ static void insert_known_words(struct lattice *lattice, const struct lexicon *le
         uint32_t entry = match->first_entry;
 
         do
-            lattice_insert(lattice, begin, match->end, &lexicon->parameters.items[entry], entry);
+            lattice_insert(
+                lattice, match->end,
+                lattice_connect(lattice, begin, &lexicon->parameters.items[entry], entry));
         while (!lexicon->parameters.items[entry++].is_last);
     }
 }
