@@ -19,6 +19,11 @@ def run(*command: str | Path) -> str:
     return result.stdout
 
 
+def shortened(path: str | Path) -> str:
+    """For display: a path within the current folder is given from there."""
+    return str(path).removeprefix(f"{Path.cwd()}/")
+
+
 def benchmark_command(dictionary: str, corpus: str) -> list[str]:
     """Fetches what is missing. Files are named by path, as sudo changes the environment."""
     if dictionary in EDITIONS:

@@ -11,8 +11,7 @@
 /* clang-format on */
 
 #define DICTIONARY_AND_MODE_USAGE                                                                  \
-    "  -d, --dict FILE|small|core|full   a .kiri file, or one in the cache folder (default "       \
-    "core)\n"                                                                                      \
+    "  -d, --dict FILE|small|core|full   a .kiri file, or a cached edition (default core)\n"       \
     "  -m, --mode A|B|C                  shortest, middle or longest units (default C)\n"
 
 /* For --help, --version, and an option that getopt has complained of. */

@@ -151,6 +151,7 @@ def test_a_source_that_inflates_is_refused(tmp_path):
     ("unk.def", "KANJI,0,0,1,名詞", "six fields"),
     ("unk.def", "KANJI,0,0,1,a,b,c,d,e,f", "lacks the part of speech a,b,c,d,e,f"),
     ("unk.def", f"KANJI,5139,0,1,{NOUN}", "lacks the connection ids 5139,0"),
+    ("rewrite.def", "# a comment\ra b", "LF or CRLF, not CR"),
     ("rewrite.def", "ab", "rewrite.def: line 1: expected one character"),
     ("rewrite.def", "か゛ ガ", "already has a replacement"),
 ], ids=lambda value: value[:24])

@@ -202,11 +202,14 @@ bool definitions_read(struct definitions *definitions, enum definition_file kind
     for (int number = 1; fgets(buffer, sizeof(buffer), file); number++) {
         if (number > LINE_COUNT_LIMIT)
             return fail(error, "the limit is %d lines", LINE_COUNT_LIMIT);
-        if (!strchr(buffer, '\n') && !feof(file))
+
+        bool is_whole = strchr(buffer, '\n') || feof(file);
+        char *line = trim(buffer + (number == 1 && !strncmp(buffer, "\ufeff", 3) ? 3 : 0));
+        if (strchr(line, '\r'))
+            return fail(error, "line %d: expected lines that end in LF or CRLF, not CR", number);
+        if (!is_whole)
             return fail(error, "line %d: expected UTF-8 text of under %d bytes a line", number,
                         LINE_SIZE_LIMIT);
-
-        char *line = trim(buffer + (number == 1 && !strncmp(buffer, "\ufeff", 3) ? 3 : 0));
         if (*line && *line != '#' && !definition_files[kind].parse_line(definitions, line, error))
             return fail(error, "line %d: %s", number, error->message);
     }

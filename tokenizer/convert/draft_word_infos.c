@@ -24,8 +24,7 @@ static bool encode_word(text_buffer *bytes, const struct sudachi_word *word, str
     for (int form = 0; form < FORM_COUNT; form++) {
         size_t first = bytes->count;
 
-        /* Joined numbers concatenate the other stored forms, so those are kept even if redundant.
-         */
+        /* Joined numbers concatenate the other forms, so those are kept even if redundant. */
         if (form == FORM_NORMALIZED && same_bytes(word->forms[form], word->forms[FORM_HEADWORD]))
             continue;
         if (!sudachi_append_utf8(bytes, word->forms[form]))

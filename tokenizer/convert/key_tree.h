@@ -1,5 +1,4 @@
-/* The keys of a Sudachi dictionary as a plain tree of characters: the step between the two tries.
- */
+/* A Sudachi dictionary's keys as a plain tree of characters: the step between the two tries. */
 #pragma once
 
 #include "tokenizer/convert/sudachi_file.h"

@@ -1,5 +1,4 @@
 /* kiri-convert: a Sudachi system dictionary and its three .def files in, one .kiri file out. */
-#include <getopt.h>
 #include <sys/stat.h>
 
 #include "lib/base/output.h"

@@ -21,8 +21,7 @@ struct input_character {
 typedef VECTOR(struct input_character) input_characters;
 
 struct input_text {
-    /* One more item lies past the count: the end, with no category or label. A word may start
-     * there. */
+    /* Past the count lies the end: an item with no category or label, where a word may start. */
     input_characters characters;
     input_characters spare; /* what normalize rewrites into */
 };

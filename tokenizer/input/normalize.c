@@ -1,5 +1,4 @@
-/* Lower case, NFKC and rewrite.def's replacements, which the dictionary holds as one set of rules.
- */
+/* Lower case, NFKC and rewrite.def, which the dictionary holds as one set of rules. */
 #include "tokenizer/input/input_text.h"
 
 static bool key_matches(const struct character_table *table, struct span key,

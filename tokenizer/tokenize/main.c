@@ -13,11 +13,9 @@ enum {
 
 static const char usage[] =
     "Usage: kiri-tokenize [options] [FILE...]\n"
-    "Splits Japanese text (UTF-8, one text a line) into words, as Sudachi does. Prints each "
-    "word's\n"
-    "surface, part of speech and normalised form, and EOS after each line. With no FILE, or with "
-    "-,\n"
-    "reads standard input.\n"
+    "Splits Japanese text (UTF-8, one text a line) into words, as Sudachi does.\n"
+    "Prints each word's surface, part of speech and normalised form, and EOS after\n"
+    "each line. With no FILE, or with -, reads standard input.\n"
     "\n" DICTIONARY_AND_MODE_USAGE
     "  -a, --all                         add dictionary form, reading, dictionary number,\n"
     "                                    synonym groups and, for an unknown word, (OOV)\n"
