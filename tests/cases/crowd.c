@@ -2,7 +2,9 @@
 #include "spin.h"
 #include <pthread.h>
 
-enum { THREADS = 300 };
+enum {
+    THREADS = 300
+};
 
 NOINLINE void *heavy(void *unused)
 {

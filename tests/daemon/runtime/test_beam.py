@@ -29,7 +29,8 @@ def jobs(request, tmp_path_factory):
     """The stacks of a VM that was attached to while it ran."""
     release, *flags = request.param.split()
     folder = tmp_path_factory.mktemp("jobs")
-    erl = require("erl") if release == "25" else conda_environment("erlang", "erlang=28") / "bin/erl"
+    erl = (require("erl") if release == "25"
+           else conda_environment("erlang", "erlang=28") / "bin/erl")
     run(require("erlc"), PROGRAMS / "jobs.erl", cwd=folder)
     with running(erl, *flags, "-noshell", "-s", "jobs", "main", cwd=folder, text=True,
                  stdin=subprocess.PIPE, stdout=subprocess.PIPE) as vm:
@@ -93,7 +94,8 @@ def test_lattice_shows_run_above_connect(lattice):
 def test_fprof_holds_real_terms(lattice, tmp_path):
     analyze("--format", "fprof", "--output", tmp_path / "fprof", lattice)
     script = """{ok, Terms} = file:consult("fprof"),
-        io:format("~w", [[F || {_, {{'Elixir.Demo.Lattice', F, 2}, _, _, _}, _} <- Terms]]), halt()."""
+        io:format("~w", [[F || {_, {{'Elixir.Demo.Lattice', F, 2}, _, _, _}, _} <- Terms]]),
+        halt()."""
     assert "connect" in run("erl", "-noshell", "-eval", script, cwd=tmp_path).stdout
 
 

@@ -26,7 +26,7 @@ def record_agda(folder, source):
 
 
 def test_agda_reversing_one_long_list(tmp_path):
-    """append takes 15,000 steps for each one of the others, which therefore get a sample or none."""
+    """append takes 15,000 steps for each one of the others, which so get a sample or none."""
     trace, centres = record_agda(tmp_path, CASES / "KTest.agda")
     assert centres[0] == "append"
 

@@ -62,6 +62,7 @@ def test_fuzz_walker(corpus):
         seed.write_bytes(seed.read_bytes() + random.Random(index).randbytes(64))
     build(PROGRAMS / "described.S", corpus, *small)
     fuzz(corpus, [f"{HERE}/walker_fuzz.c", "daemon/unwind/*.c", "daemon/runtime/**/*.c",
-                  "daemon/symbols/[!k]*.c", "daemon/process/object.c", "daemon/process/object_file.c",
-                  "daemon/process/process.c", "daemon/process/address_space.c", "lib/base/*.c"],
+                  "daemon/symbols/[!k]*.c", "daemon/process/object.c",
+                  "daemon/process/object_file.c", "daemon/process/process.c",
+                  "daemon/process/address_space.c", "lib/base/*.c"],
          "-ldw", "-lelf", "-lZydis", "-liberty", "-ldeflate", "-llzma", "-lzstd", "-lutf8proc")
