@@ -3,7 +3,7 @@
 #include <signal.h>
 #include <sys/ioctl.h>
 
-#include "analyzer/input/inputs.h"
+#include "analyzer/input/load.h"
 #include "analyzer/options.h"
 #include "lib/base/output.h"
 
@@ -55,6 +55,8 @@ static bool analyze(const struct options *options, struct output *output, struct
                     report->name);
     if (!load_profile(&profile, &options->inputs, &options->selection, options->output, error))
         return false;
+    if ((report->traits & REPORT_CALLS) && !profile.has_calls)
+        return fail(error, "cannot write %s: %s", report->name, profile.summary.no_calls_reason);
     if (request.sort == SORT_CALLS && !profile.has_calls)
         return fail(error, "cannot sort by calls: %s", profile.summary.no_calls_reason);
     if (options->bases.count) {

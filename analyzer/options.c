@@ -96,6 +96,14 @@ static bool parse_pids(struct selection *selection, const char *list)
     return true;
 }
 
+/* The format of files with this suffix, or NULL. */
+static const struct report *report_for_suffix(const char *suffix)
+{
+    if (strcasecmp(suffix, "svg") == 0)
+        return &flamegraph_report;
+    return strcasecmp(suffix, "pb.gz") == 0 ? &pprof_report : report_find(suffix);
+}
+
 static bool choose_report(struct options *options, const char *name, struct error *error)
 {
     struct suggestions near = {.pattern = name};
@@ -103,11 +111,46 @@ static bool choose_report(struct options *options, const char *name, struct erro
     options->report = report_find(name);
     if (options->report)
         return true;
-    for (size_t i = 0; report_at(i); i++)
-        suggestions_offer(&near, report_at(i)->name, report_at(i)->name);
+    for (size_t i = 0; report_at(i); i++) {
+        const struct report *report = report_at(i);
+
+        suggestions_offer(&near, report == report_for_suffix(name) ? name : report->name,
+                          report->name);
+    }
 
     AUTO_FREE char *ending = suggestions_ending(&near);
     return fail(error, "there is no format '%s'%s", name, near.count ? ending : "");
+}
+
+/* `-o flame.svg` alone is an easy slip, and the file's reader could not explain it. */
+static void choose_default_report(struct options *options)
+{
+    options->report = &top_report;
+    for (const char *dot = options->output; dot && (dot = strchr(dot, '.'));) {
+        const struct report *expected = report_for_suffix(++dot);
+
+        if (expected && expected != options->report)
+            print_notice("writing the top report into %s; did you mean to add --format %s?",
+                         options->output, expected->name);
+    }
+}
+
+/* For a word that getopt refused. */
+static bool refuse_option(const char *word, struct error *error)
+{
+    if (optopt && optopt < OPTION_BASE && optopt != 'h')
+        return fail(error, "there is no option -%c", optopt);
+
+    AUTO_FREE char *name = format_string("%.*s", (int)strcspn(word + 2, "="), word + 2);
+    if (optopt)
+        return fail(error, "--%s takes no value", name);
+
+    struct suggestions near = {.pattern = name};
+    for (const struct option *option = long_options; option->name; option++)
+        suggestions_offer(&near, option->name, option->name);
+    return near.count ? fail(error, "there is no option --%s; did you mean --%s?", name,
+                             near.nearest[0].text)
+                      : fail(error, "there is no option --%s", name);
 }
 
 /* Returns NULL, or what the value should have been. */
@@ -192,6 +235,12 @@ static bool fit_to_report(struct options *options, int inline_option, struct err
                     "--format %s cannot show a comparison; --base works with top, json and "
                     "flamegraph",
                     options->report->name);
+    if (options->bases.count && !(traits & REPORT_LIMITS) && options->limit &&
+        options->limit != SIZE_MAX)
+        return fail(error,
+                    "--limit would keep different stacks on each side of --base, and --format %s "
+                    "would show that as a change; narrow both with --focus or --cost-centre",
+                    options->report->name);
     selection->time_must_match_calls = traits & REPORT_REAL_FUNCTIONS;
     selection->inline_frames =
         inline_option ? inline_option == OPTION_INLINE : !(traits & REPORT_REAL_FUNCTIONS);
@@ -209,7 +258,7 @@ bool options_parse(struct options *options, int argc, char **argv, struct error 
 {
     int option, index, inline_option = 0;
 
-    *options = (struct options){.report = &top_report, .selection.passes = 1};
+    *options = (struct options){.selection.passes = 1};
     while ((option = getopt_long(argc, argv, ":f:o:h", long_options, &index)) != -1) {
         string_list *list = list_for(options, option);
         const char *expected;
@@ -229,14 +278,14 @@ bool options_parse(struct options *options, int argc, char **argv, struct error 
         } else if (option == ':') {
             return fail(error, "%s needs a value", argv[optind - 1]);
         } else if (option == '?') {
-            return optopt > 0 && optopt < OPTION_BASE
-                       ? fail(error, "there is no option -%c", optopt)
-                       : fail(error, "there is no option %s", argv[optind - 1]);
+            return refuse_option(argv[optind - 1], error);
         } else if ((expected = parse_value(options, option, optarg))) {
             return fail(error, "--%s needs %s, not '%s'", long_options[index].name, expected,
                         optarg);
         }
     }
+    if (!options->report)
+        choose_default_report(options);
     if (!fit_to_report(options, inline_option, error))
         return false;
     for (; optind < argc; optind++)

@@ -189,6 +189,7 @@ static void limit_stacks(struct folder *folder, size_t limit)
     size_t count = intern_count(&folder->draft.frames);
     AUTO_FREE struct ranked_frame *ranked = allocate(count, sizeof(*ranked));
     AUTO_FREE bool *kept = allocate(count, sizeof(*kept));
+    uint64_t whole = 0, moved = 0;
 
     vector_each (stack, &folder->tally->stacks) {
         if (stack->node)
@@ -199,10 +200,18 @@ static void limit_stacks(struct folder *folder, size_t limit)
     for (size_t i = 0; i < count && i < limit; i++)
         kept[ranked[i].frame] = true;
     vector_each (stack, &folder->tally->stacks) {
-        if (stack->node && !kept[stack->node])
-            stack->node = draft_child(folder, draft_child(folder, 0, folder->groups[stack->thread]),
-                                      folder->other);
+        whole += stack->node ? stack->weight.time : 0;
+        if (!stack->node || kept[stack->node])
+            continue;
+        moved += stack->weight.time;
+        stack->node = draft_child(folder, draft_child(folder, 0, folder->groups[stack->thread]),
+                                  folder->other);
     }
+    if (moved)
+        profile_warn(folder->tally->profile,
+                     "--limit charged %s of the time to " OTHER_FUNCTION ", so the times of "
+                     "functions in the lighter stacks are too low.",
+                     format_share(moved, whole).text);
 }
 
 /* Calls are stored by process, which may have had several names: they go to the busiest. */

@@ -2,7 +2,13 @@
 
 #include <ctype.h>
 #include <string.h>
+#include <sys/param.h>
 #include <time.h>
+
+static const uint64_t DAY = 86400 * SECOND;
+
+/* A time of day this long before a recording still means that day, not the next. */
+static const uint64_t EARLY_ALLOWANCE = 3600 * SECOND;
 
 /* Reads HH:MM[:SS[.fraction]], and returns the rest of the text or NULL. */
 static const char *parse_time_of_day(const char *text, struct tm *fields, uint64_t *fraction)
@@ -90,12 +96,36 @@ static uint64_t next_time_of_day(uint64_t since_midnight, uint64_t after)
     return found;
 }
 
-uint64_t moment_resolve(struct moment moment, uint64_t start)
+static uint64_t resolve(struct moment moment, uint64_t start)
 {
     if (moment.kind == MOMENT_TIME_OF_DAY)
-        return next_time_of_day(moment.nanoseconds,
-                                start > EARLY_ALLOWANCE ? start - EARLY_ALLOWANCE : 0);
+        return next_time_of_day(moment.nanoseconds, start - MIN(start, EARLY_ALLOWANCE));
     return moment.nanoseconds + (moment.kind == MOMENT_OFFSET ? start : 0);
+}
+
+bool moments_resolve(struct moment from, struct moment to, struct span starts, struct span *window,
+                     struct error *error)
+{
+    bool from_by_clock = from.kind == MOMENT_TIME_OF_DAY,
+         to_by_clock = to.kind == MOMENT_TIME_OF_DAY;
+
+    if ((from_by_clock || to_by_clock) && starts.to - starts.from > DAY - EARLY_ALLOWANCE)
+        return fail(error,
+                    "cannot tell which day is meant, as the traces run from %s to %s; give "
+                    "--from and --to a date",
+                    format_clock(starts.from).text, format_clock(starts.to).text);
+    *window = (struct span){resolve(from, starts.from), UINT64_MAX};
+    if (to.kind)
+        window->to =
+            resolve(to, to_by_clock && from.kind == MOMENT_DATE ? window->from : starts.from);
+
+    /* 08:00 to 10:00 is one morning, even if the recording began at 09:30. */
+    if (from_by_clock && to_by_clock && from.nanoseconds < to.nanoseconds)
+        window->from = next_time_of_day(from.nanoseconds, window->to - MIN(window->to, DAY));
+    return window->from < window->to ||
+           fail(error, "cannot select from %s to %s: --from must come before --to",
+                format_clock(from.kind ? window->from : starts.from).text,
+                format_clock(window->to).text);
 }
 
 struct quantity format_clock(uint64_t since_epoch)

@@ -4,10 +4,8 @@
 #include <stdbool.h>
 #include <stdint.h>
 
+#include "lib/base/error.h"
 #include "lib/base/units.h"
-
-/* A time of day this long before a recording still means that day, not the next. */
-#define EARLY_ALLOWANCE (3600 * SECOND)
 
 struct moment {
     enum moment_kind {
@@ -22,8 +20,14 @@ struct moment {
 /* "90s", "14:30", "14:30:05.5", "2026-03-01 14:30", "2026-03-01T14:30:00+09:00", "@1772343000". */
 bool moment_parse(const char *text, struct moment *moment);
 
-/* Nanoseconds since the Unix epoch, for a recording that began at `start`. */
-uint64_t moment_resolve(struct moment moment, uint64_t start);
+/* In nanoseconds since the Unix epoch. */
+struct span {
+    uint64_t from, to;
+};
+
+/* The time between two moments, either of which may be none, in inputs that begin at `starts`. */
+bool moments_resolve(struct moment from, struct moment to, struct span starts, struct span *window,
+                     struct error *error);
 
 /* "2026-03-01 14:30:05", in local time. */
 struct quantity format_clock(uint64_t since_epoch);

@@ -59,7 +59,8 @@ static char *explain_function_miss(const struct tally *tally, const uint8_t *mar
     }
 
     AUTO_FREE char *ending = suggestions_ending(&near);
-    return format_string("%s '%s' matches no function in the profile%s", flag, shown, ending);
+    return format_string("%s '%s' matches no function in the profile%s%s", flag, shown, ending,
+                         strchr(glob, ',') ? " To give several patterns, repeat the option." : "");
 }
 
 static bool mark_functions(struct tally *tally, uint8_t *marks, const char *flag,

@@ -160,10 +160,9 @@ static void print_uncounted(const struct report_request *request, FILE *out)
 static bool write_cprof(const struct report_request *request, FILE *out, struct error *error)
 {
     const struct profile *profile = request->profile;
-    CLEANUP(sections_deinit) struct sections sections = {0};
+    CLEANUP(sections_deinit) struct sections sections;
 
-    if (!profile->has_calls)
-        return fail(error, "cannot write cprof: %s", profile->summary.no_calls_reason);
+    (void)error;
     sections_init(&sections, profile, request->sort);
     vector_each (root, &sections.roots) {
         if (*root)
@@ -177,4 +176,5 @@ static bool write_cprof(const struct report_request *request, FILE *out, struct 
 }
 
 const struct report cprof_report = {"cprof", "calls by module and function, as Erlang's cprof",
-                                    REPORT_REAL_FUNCTIONS | REPORT_LIMITS, write_cprof};
+                                    REPORT_REAL_FUNCTIONS | REPORT_CALLS | REPORT_LIMITS,
+                                    write_cprof};

@@ -35,9 +35,14 @@ static bool write_folded(const struct report_request *request, FILE *out, struct
     AUTO_FREE struct folded_line *lines = allocate(count, sizeof(*lines));
     CLEANUP(spelling_deinit) struct spelling spelling;
     bool counts_samples = profile->uniform && profile->passes == 1;
+    uint64_t whole = profile_weight(profile)->time;
 
-    (void)error;
     spelling_init(&spelling, profile);
+    if (!counts_samples && whole && !divide_rounded(whole, profile->period))
+        return fail(error,
+                    "cannot write folded: it counts periods of %s, and the selected time is only "
+                    "%s; select more, or leave out --per",
+                    format_duration(profile->period).text, format_duration(whole).text);
     for (uint32_t id = 1; id < count; id++) {
         const struct weight *own = &profile->nodes.items[id].own;
 

@@ -27,7 +27,12 @@ struct source_line {
 
 typedef VECTOR(struct source_line) line_list;
 
-/* Returns the time that has no line. */
+static bool may_have_lines(const struct function *function)
+{
+    return function->kind != TRACE_KERNEL && function->kind != TRACE_MARKER;
+}
+
+/* Returns the time that has no line, though debug information could give it one. */
 static uint64_t gather_lines(const struct profile *profile, line_list *lines)
 {
     struct intern_table ids = {0};
@@ -43,7 +48,8 @@ static uint64_t gather_lines(const struct profile *profile, line_list *lines)
         struct source_line *line = &lines->items[index];
         line->key = key;
         line->own += node->own.time;
-        without_line += node->line ? 0 : node->own.time;
+        if (!node->line && may_have_lines(node_function(profile, id)))
+            without_line += node->own.time;
         if (id >= line->open_until) {
             line->open_until = node->end;
             line->total += node->total.time;

@@ -13,12 +13,13 @@ enum report_trait {
     REPORT_TIMELINE = 1 << 2,       /* threads, and a timeline of at most 400 buckets */
     REPORT_SECONDS = 1 << 3,        /* threads, and a timeline in whole seconds */
     REPORT_REAL_FUNCTIONS = 1 << 4, /* no inline frames, unless --inline is given */
+    REPORT_CALLS = 1 << 5,          /* call counts, or it is refused */
 
     /* What it does by itself. */
-    REPORT_COMPARES = 1 << 5, /* takes --base */
-    REPORT_LIMITS = 1 << 6,   /* applies --limit; else stacks past the limit become [other] */
-    REPORT_WARNS = 1 << 7,    /* prints the warnings for a person; else they go to standard error */
-    REPORT_BINARY = 1 << 8,   /* is refused on a terminal */
+    REPORT_COMPARES = 1 << 6, /* takes --base */
+    REPORT_LIMITS = 1 << 7,   /* applies --limit; else stacks past the limit become [other] */
+    REPORT_WARNS = 1 << 8,    /* prints the warnings for a person; else they go to standard error */
+    REPORT_BINARY = 1 << 9,   /* is refused on a terminal */
 };
 
 struct report_request {

@@ -16,6 +16,7 @@ struct branch {
     uint32_t parent, function, depth;
     uint64_t own, inherited;
     uint32_t first_child, next_sibling;
+    bool reentered;
 };
 
 struct tree {
@@ -32,8 +33,10 @@ static uint32_t enter(struct tree *tree, struct intern_table *ids, uint32_t pare
                       uint32_t function, bool recursive)
 {
     for (uint32_t id = parent; recursive && id; id = tree->branches.items[id].parent) {
-        if (tree->branches.items[id].function == function)
+        if (tree->branches.items[id].function == function) {
+            tree->branches.items[id].reentered = true;
             return id;
+        }
     }
 
     bool added;
@@ -73,14 +76,15 @@ static void grow_tree(struct tree *tree, const struct profile *profile)
 
 /*
  * Calls are counted by function or by caller, never by path. So they are a branch's entries only if
- * the function, or else its caller, has no other branch.
+ * the function, or else its caller, has no other branch. A caller's count lacks the
+ * recursive calls.
  */
 static struct call_count entries_of(const struct tree *tree, const struct branch *branch)
 {
     uint32_t caller = tree->branches.items[branch->parent].function;
     const struct graph_edge *edge = graph_find_edge(&tree->graph, caller, branch->function);
 
-    if (edge && edge->calls.known && tree->functions[caller].in_tree == 1)
+    if (!branch->reentered && edge && edge->calls.known && tree->functions[caller].in_tree == 1)
         return edge->calls;
     if (tree->functions[branch->function].in_tree == 1)
         return tree->functions[branch->function].calls;

@@ -31,6 +31,12 @@ def test_help_and_the_manual_name_every_format_and_flag():
 @pytest.mark.parametrize("flags, message", [
     ("-f flame", "did you mean flamegraph?"),
     ("--frobnicate", "no option --frobnicate"),
+    ("-f svg", "did you mean flamegraph?"),
+    ("--fokus=f", "no option --fokus; did you mean --focus?"),
+    ("--inline=1", "--inline takes no value"),
+    ("--help=1", "--help takes no value"),
+    ("--inline -zh", "no option -z"),
+    ("--base old.trace -f flamegraph --limit 9", "different stacks on each side"),
     ("-z", "no option -z"),
     ("--limit", "--limit needs a value"),
     ("--limit -1", "--limit needs a number"),
@@ -73,6 +79,14 @@ def test_output_replaces_a_file_whole_and_keeps_its_mode(tmp_path, shares):
     assert report.read_text() == analyze(shares, "-o", "/dev/stdout").stdout
     assert link.is_symlink() and report.stat().st_mode & 0o777 == 0o600
     assert sorted(os.listdir(tmp_path)) == ["link", "report"]
+
+
+@pytest.mark.parametrize("file, name", [("a.SVG", "flamegraph"), ("a.b.html", "html"),
+                                        ("a.pb.gz", "pprof")])
+def test_a_file_named_for_another_format_gets_a_hint(tmp_path, shares, file, name):
+    assert f"add --format {name}?" in analyze(shares, "-o", tmp_path / file).stderr
+    assert not analyze(shares, "-o", tmp_path / file, "-f", "top").stderr
+    assert not analyze(shares, "-o", tmp_path / "a.svg.txt").stderr
 
 
 def test_a_failure_leaves_the_old_output(tmp_path, shares):

@@ -5,6 +5,7 @@ import shutil
 
 import pytest
 
+from support.fuzzing import fuzz
 from support.traces import (CALLS, FORMATS, MILLISECOND, SECOND, START, Frame, Thread, Trace,
                             analyze, by_name, folded, profile)
 
@@ -96,6 +97,17 @@ def test_bad_input_is_refused(tmp_path, content, message):
     (tmp_path / "input").write_bytes(content)
     result = analyze(tmp_path / "input", status=1)
     assert message in result.stderr and result.stderr.count("\n") == 1 and not result.stdout
+
+
+@pytest.mark.full
+def test_the_folded_parser_survives_fuzzing(tmp_path):
+    corpus = tmp_path / "corpus"
+    corpus.mkdir()
+    (corpus / "samples").write_text("\ufeff# note\r\na b;read_[k] 3\r\n[truncated];x+0x1\t4.0\n")
+    (corpus / "times").write_text("\\x23a\\x3b;形態素; 1.5\n 20\n")
+    fuzz(corpus, ["tests/analyzer/folded_fuzz.c", "analyzer/input/folded.c", "analyzer/model/*.c",
+                  "analyzer/report/folded.c", "analyzer/report/spelling.c", "lib/base/*.c"],
+         "-lutf8proc")
 
 
 def test_folded_stacks_get_no_invented_unit(shares):

@@ -83,6 +83,19 @@ def test_tree_shows_no_entries_that_it_cannot_place(tmp_path):
     assert [row[4] for row in rows if len(row) == 7 and row[0] == "leaf"] == ["-", "-"]
 
 
+@pytest.mark.parametrize("features", [CALLS, CALLS | CALLERS])
+def test_entries_include_recursive_calls(tmp_path, features):
+    trace = Trace(features).sample("main;fib;fib").calls("fib", 177)
+    trace.calls("fib", 1, "main").calls("fib", 176, "fib")
+    rows = words(trace.write(tmp_path / "t.trace"), "-f", "tree")
+    assert [row[4] for row in rows if len(row) == 7 and row[0] == "fib"] == ["177"]
+
+
+def test_lines_asks_for_no_debug_information_of_the_kernel(tmp_path):
+    trace = Trace().sample([Frame("f", file="f.c", line=1), Frame("read", "kernel", kind=KERNEL)])
+    assert "has no line" not in analyze(trace.write(tmp_path / "t.trace"), "-f", "lines").stdout
+
+
 def test_lines(tmp_path):
     source, fifo = tmp_path / "app.c", tmp_path / "fifo.c"
     source.write_bytes(b"\xef\xbb\xbf\tfirst();\r\n  second(\x1b);\r\n")

@@ -73,6 +73,8 @@ def test_random_selections_match_a_plain_model(tmp_path, seed):
     ("--cost-centre Medum", "did you mean app.c:medium?"),
     ("--focus memcp", "did you mean libc.so.6:memcpy?"),
     ("--thread worker", "did you mean worker-1?"),
+    ("--cost-centre left,right", "repeat the option"),
+    ("--focus small -f cprof", "cannot write cprof: calls are not counted by stack"),
     ("--pid 7", "--group process lists them"),
     ("--from 5m", "the recording runs for 1.00 s"),
     ("--from 2 --to 1", "--from must come before --to"),
@@ -81,6 +83,12 @@ def test_random_selections_match_a_plain_model(tmp_path, seed):
 def test_selecting_nothing_is_explained(shares, flags, message):
     result = analyze(shares, *flags.split(), status=1)
     assert message in result.stderr and not result.stdout
+    assert result.stderr.count("\n") == 1
+
+
+def test_a_limit_on_stacks_says_what_it_moved(shares):
+    assert "--limit charged 30.0% of the time" in analyze(shares, "-f", "html", "--limit=2").stdout
+    assert not analyze(shares, "-f", "folded", "--limit=4").stderr
 
 
 def test_one_miss_among_matches_is_a_warning(shares):
@@ -140,6 +148,11 @@ def test_per_pass_keeps_the_time_per_call(shares):
     assert "[     25.00]" in analyze(shares, "-f", "eprof", "--per", "100000").stdout
 
 
+def test_a_pass_shorter_than_a_period_is_not_folded_into_nothing(shares):
+    result = analyze(shares, "-f", "folded", "--per", "100000", status=1)
+    assert "periods of 1.00 ms, and the selected time is only 10.0 us" in result.stderr
+
+
 def test_waiting_is_weighed_and_cut_to_the_window(tmp_path):
     trace = Trace(WALL).sample("main;work", 250)
     trace.sample("main;poll", 500, weight=MILLISECOND // 2, waiting=True)
@@ -160,6 +173,14 @@ def test_clock_times(tmp_path, start, end):
     trace = Trace().sample("a", 999).sample("b", 1000).sample("c", 1000)
     assert folded(trace.write(tmp_path / "t.trace"), "--from", start, "--to", end,
                   env={**os.environ, "TZ": "JST-9"}) == {"b": 1000}
+
+
+def test_a_range_of_the_clock_may_begin_long_before_the_recording(tmp_path):
+    path = Trace().sample("a", 999).sample("b", 1000).write(tmp_path / "t.trace")
+    tokyo = {**os.environ, "TZ": "JST-9"}
+    assert folded(path, "--from", "06:00", "--to", "09:00:01", env=tokyo) == {"a": 999}
+    for start, end in ("06:00", "07:00"), ("10:00", "09:00:01"):
+        analyze(path, "--from", start, "--to", end, env=tokyo, status=1)
 
 
 def test_a_time_of_day_may_pass_midnight_but_not_be_ambiguous(tmp_path):

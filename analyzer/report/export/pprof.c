@@ -2,6 +2,7 @@
  * pprof's gzipped protocol buffer. Messages written one after another read as one message, so each
  * sample, location and function is written as a profile of its own, and none is kept in memory.
  */
+#include <math.h>
 #define ZLIB_CONST
 #include <zlib.h>
 
@@ -270,7 +271,7 @@ static bool write_pprof(const struct report_request *request, FILE *out, struct 
         .gzip = {.buffer.append = gzip_append, .out = out},
         .profile = profile,
         .names = names,
-        .measured = {[SAMPLES] = true,
+        .measured = {[SAMPLES] = isfinite(profile_weight(profile)->variance),
                      [CPU] = profile->timed,
                      [WAITING] = profile->has_waiting,
                      [WALL] = profile->has_waiting,

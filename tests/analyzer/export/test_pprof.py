@@ -78,3 +78,12 @@ def test_folded_input_is_counts(pprof):
     stacks = "main;" + "again;" * 20000 + "a 3\nmain 4\n"
     assert top(pprof, "-", input=stacks) == {"main": (4, 7), "a": (3, 3), "again": (0, 3)}
     assert "Type: samples" in pprof("-", "-top", input=stacks)
+
+
+def test_folded_times_claim_no_number_of_samples():
+    def measures(*flags):
+        export = analyze("-", "-f", "pprof", *flags, input=b"main 4\n", text=False).stdout
+        return set(re.findall(rb"\x05count|\x0bnanoseconds", gzip.decompress(export)))
+
+    assert measures() == {b"\x05count"}
+    assert measures("--unit", "ms") == {b"\x0bnanoseconds"}

@@ -1,34 +1,9 @@
-#include "analyzer/input/inputs.h"
+#include "analyzer/input/files.h"
 
 #include <dirent.h>
 #include <sys/param.h>
-#include <sys/stat.h>
 
-#include "analyzer/input/folded.h"
-#include "analyzer/input/trace.h"
-#include "analyzer/model/fold.h"
-#include "lib/base/text.h"
-
-static const uint64_t DAY = 86400 * SECOND;
-
-/* Inputs are opened twice, first for their headers, so that thousands need few descriptors. */
-struct input {
-    char *path;
-    const char *name;
-    bool in_folder; /* where one bad file must not hide the rest */
-    struct stat status;
-    FILE *file;
-    struct trace_reader *reader;     /* NULL for folded stacks */
-    uint64_t start, recording, part; /* 0 for folded stacks */
-    bool is_trace, skipped;
-};
-
-struct inputs {
-    struct tally *tally;
-    VECTOR(struct input) list;
-};
-
-static void input_close(struct input *input)
+void input_close(struct input *input)
 {
     if (input->reader)
         trace_reader_close(input->reader);
@@ -121,6 +96,15 @@ static void note_skipped(struct inputs *inputs, struct input *input, const char 
     tally_note(inputs->tally, tally_text(inputs->tally, note));
 }
 
+bool inputs_open(struct inputs *inputs, struct input *input, struct error *error)
+{
+    if (input->file || input_open(input, error))
+        return true;
+    if (input->in_folder)
+        note_skipped(inputs, input, error->message);
+    return input->in_folder;
+}
+
 static bool is_same_file(const struct stat *first, const struct stat *second)
 {
     return first->st_dev == second->st_dev && first->st_ino == second->st_ino;
@@ -147,12 +131,9 @@ static bool read_headers(struct inputs *inputs, const char *output, struct error
         return fail(error, "cannot write %s: it holds a trace; choose another --output", output);
 
     vector_each (input, &inputs->list) {
-        if (input_open(input, error))
-            any_usable = true;
-        else if (input->in_folder)
-            note_skipped(inputs, input, error->message);
-        else
+        if (!inputs_open(inputs, input, error))
             return false;
+        any_usable |= !input->skipped;
         if (!S_ISREG(input->status.st_mode))
             continue;
         if (output_exists && is_same_file(&input->status, &output_status))
@@ -225,96 +206,26 @@ static void note_gaps(struct inputs *inputs)
     vector_deinit(&previous);
 }
 
-static bool choose_window(struct inputs *inputs, struct error *error)
+bool inputs_find(struct inputs *inputs, const string_list *paths, const char *output,
+                 struct error *error)
 {
-    struct tally *tally = inputs->tally;
-    struct moment from = tally->selection->from, to = tally->selection->to;
-    uint64_t latest = 0;
-
-    tally->origin = UINT64_MAX;
-    vector_each (input, &inputs->list) {
-        if (input->is_trace && !input->skipped) {
-            tally->origin = MIN(tally->origin, input->start);
-            latest = input->start;
-        }
-    }
-    if (!latest)
-        return true;
-    if ((from.kind == MOMENT_TIME_OF_DAY || to.kind == MOMENT_TIME_OF_DAY) &&
-        latest - tally->origin > DAY - EARLY_ALLOWANCE)
-        return fail(error,
-                    "cannot tell which day is meant, as the traces run from %s to %s; give "
-                    "--from and --to a date",
-                    format_clock(tally->origin).text, format_clock(latest).text);
-    if (from.kind)
-        tally->from = moment_resolve(from, tally->origin);
-    if (to.kind)
-        tally->to = moment_resolve(to, to.kind == MOMENT_TIME_OF_DAY && from.kind == MOMENT_DATE
-                                           ? tally->from
-                                           : tally->origin);
-    return tally->from < tally->to ||
-           fail(error, "cannot select from %s to %s: --from must come before --to",
-                format_clock(MAX(tally->from, from.kind ? 0 : tally->origin)).text,
-                format_clock(tally->to).text);
-}
-
-static bool read_all(struct inputs *inputs, struct error *error)
-{
-    struct tally *tally = inputs->tally;
-    struct summary *summary = &tally->profile->summary;
-
-    vector_each (input, &inputs->list) {
-        if (input->skipped)
-            continue;
-        if (!input->file && !input_open(input, error)) {
-            if (!input->in_folder)
-                return false;
-            note_skipped(inputs, input, error->message);
-            continue;
-        }
-        tally->work_left = WORK_AN_INPUT;
-        if (!(input->reader ? read_trace(tally, input->reader, input->name, error)
-                            : read_folded(tally, input->file, input->name, error)))
+    vector_each (path, paths) {
+        if (!add_path(inputs, *path, error))
             return false;
-        input_close(input);
     }
-    if (!tally->profile->timed && summary->input_count > summary->folded_inputs)
-        return fail(error, "cannot add folded stacks to a trace, as their counts have no unit; "
-                           "give it with --unit");
-    if (!summary->input_count && tally->last_time)
-        return fail(error, "cannot select that time: the recording runs for %s, from %s to %s",
-                    format_duration(tally->last_time - tally->origin).text,
-                    format_clock(tally->origin).text, format_clock(tally->last_time).text);
-    if (tally->selection->time == TIME_WAITING && !(summary->features & TRACE_WALL))
-        return fail(error,
-                    "cannot show waiting time: it was not recorded; use kiri-sampled --wall");
-    return summary->input_count != 0;
+    if (!read_headers(inputs, output, error))
+        return false;
+    vector_sort(&inputs->list, compare_inputs);
+    skip_duplicates(inputs);
+    note_gaps(inputs);
+    return true;
 }
 
-bool load_profile(struct profile *profile, const string_list *paths,
-                  const struct selection *selection, const char *output, struct error *error)
+void inputs_deinit(struct inputs *inputs)
 {
-    struct tally tally;
-    struct inputs inputs = {.tally = &tally};
-    bool loaded = true;
-
-    tally_init(&tally, profile, selection);
-    vector_each (path, paths)
-        loaded = loaded && add_path(&inputs, *path, error);
-    loaded = loaded && read_headers(&inputs, output, error);
-    if (loaded) {
-        vector_sort(&inputs.list, compare_inputs);
-        skip_duplicates(&inputs);
-        note_gaps(&inputs);
-    }
-    loaded =
-        loaded && choose_window(&inputs, error) && read_all(&inputs, error) && fold(&tally, error);
-
-    vector_each (input, &inputs.list) {
+    vector_each (input, &inputs->list) {
         input_close(input);
         free(input->path);
     }
-    vector_deinit(&inputs.list);
-    tally_deinit(&tally);
-    return loaded;
+    vector_deinit(&inputs->list);
 }

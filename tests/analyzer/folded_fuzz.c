@@ -1,0 +1,63 @@
+/*
+ * Fuzzes the reader of folded stacks, with and without a unit. What it accepts is written as folded
+ * text again, which must read back with the same time in as many stacks.
+ */
+#include <assert.h>
+
+#include "analyzer/input/folded.h"
+#include "analyzer/model/fold.h"
+#include "analyzer/report/report.h"
+
+int LLVMFuzzerTestOneInput(const uint8_t *bytes, size_t size);
+
+static bool load(struct profile *profile, const void *text, size_t size, uint64_t unit)
+{
+    struct selection selection = {.unit = unit, .passes = 1};
+    CLEANUP(tally_deinit) struct tally tally;
+    FILE *file = fmemopen((void *)text, size, "r");
+    struct error error;
+
+    tally_init(&tally, profile, &selection);
+    tally.work_left = WORK_AN_INPUT;
+
+    bool loaded = read_folded(&tally, file, "input", &error) && fold(&tally, &error);
+    fclose(file);
+    return loaded;
+}
+
+static size_t count_lines(const char *text)
+{
+    size_t count = 0;
+
+    while (*text)
+        count += *text++ == '\n';
+    return count;
+}
+
+static void check_round_trip(const uint8_t *bytes, size_t size, uint64_t unit)
+{
+    CLEANUP(profile_deinit) struct profile first = {0}, second = {0};
+    AUTO_FREE char *text = NULL;
+    struct error error;
+
+    if (!load(&first, bytes, size, unit) || !profile_weight(&first)->time)
+        return;
+
+    FILE *out = open_memstream(&text, &size);
+    bool written = folded_report.write(&(struct report_request){.profile = &first}, out, &error);
+    fclose(out);
+
+    bool loaded = written && load(&second, text, size, unit);
+    assert(loaded);
+    assert(profile_weight(&second)->time == profile_weight(&first)->time);
+    assert(second.stacks.count == count_lines(text));
+}
+
+int LLVMFuzzerTestOneInput(const uint8_t *bytes, size_t size)
+{
+    if (size) {
+        check_round_trip(bytes, size, 0);
+        check_round_trip(bytes, size, 1);
+    }
+    return 0;
+}
