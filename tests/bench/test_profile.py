@@ -49,6 +49,10 @@ def test_a_benchmark_that_cannot_start_is_reported(workload, tmp_path, script):
     assert not list(tmp_path.glob("*.txt"))
 
 
+def test_the_walkthroughs_patch_fits_the_source():
+    run(require("git"), "apply", "--check", "docs/walkthrough.patch", cwd=ROOT)
+
+
 def source_name(symbol):
     return re.sub(r"\.(constprop|isra)\.\d+", "", symbol)
 
