@@ -5,7 +5,7 @@
 
 #include "analyzer/input/load.h"
 #include "analyzer/options.h"
-#include "lib/base/output.h"
+#include "lib/base/result_file.h"
 
 enum {
     DEFAULT_TERMINAL_WIDTH = 80
@@ -41,7 +41,7 @@ static bool load_base(struct profile *base, const struct profile *profile,
     return true;
 }
 
-static bool analyze(const struct options *options, struct output *output, struct error *error)
+static bool analyze(const struct options *options, struct result_file *output, struct error *error)
 {
     const struct report *report = options->report;
     CLEANUP(profile_deinit) struct profile profile = {0}, base = {0};
@@ -66,7 +66,8 @@ static bool analyze(const struct options *options, struct output *output, struct
         request.comparison = &comparison;
     }
 
-    bool written = report->write(&request, output->file, error) && output_commit(output, error);
+    bool written =
+        report->write(&request, output->file, error) && result_file_commit(output, error);
     if (!written || output->file != stdout || !(report->traits & REPORT_WARNS)) {
         print_warnings(&base, "In the base: ");
         print_warnings(&profile, "");
@@ -76,9 +77,10 @@ static bool analyze(const struct options *options, struct output *output, struct
 
 static bool act(const struct options *options, struct error *error)
 {
-    CLEANUP(output_close) struct output output;
+    CLEANUP(result_file_close) struct result_file output;
 
-    if (!output_open(&output, options->action == ACTION_REPORT ? options->output : NULL, error))
+    if (!result_file_open(&output, options->action == ACTION_REPORT ? options->output : NULL,
+                          error))
         return false;
     if (options->action == ACTION_REPORT)
         return analyze(options, &output, error);
@@ -86,7 +88,7 @@ static bool act(const struct options *options, struct error *error)
         print_usage(output.file);
     else
         fputs("kiri-analyze " KIRI_VERSION "\n", output.file);
-    return output_commit(&output, error);
+    return result_file_commit(&output, error);
 }
 
 int main(int argc, char **argv)

@@ -24,8 +24,6 @@ struct ghc_hints {
 
 struct stack_hints {
     __u64 runtime;
-    union {
-        struct ghc_hints ghc;
-        struct beam_hints beam;
-    };
+    struct ghc_hints ghc;
+    struct beam_hints beam;
 };

@@ -55,6 +55,7 @@ lint-scripts:
 lint-tidy: $$(addprefix tidy/,$$(filter %.c,$$(C_FILES)))
 
 TIDY_FLAGS = $(KIRI_CPPFLAGS) -std=gnu11
+tidy/tests/%: TIDY_FLAGS += -Itests/cases
 tidy/%: $(GENERATED)
 	output=$$(clang-tidy --quiet $* -- $(TIDY_FLAGS) 2>&1) || { echo "$$output"; exit 1; }
 

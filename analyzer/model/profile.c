@@ -39,12 +39,11 @@ const char *profile_keep(struct profile *profile, char *text)
 void profile_warn(struct profile *profile, const char *format, ...)
 {
     va_list arguments;
-    char *text;
 
     va_start(arguments, format);
-    int length = vasprintf(&text, format, arguments);
+    vector_push(&profile->summary.warnings,
+                profile_keep(profile, format_arguments(format, arguments)));
     va_end(arguments);
-    vector_push(&profile->summary.warnings, length < 0 ? format : profile_keep(profile, text));
 }
 
 struct quantity profile_format_time(const struct profile *profile, uint64_t time)

@@ -30,12 +30,10 @@ void grid_deinit(struct grid *grid)
 void grid_add(struct grid *grid, const char *format, ...)
 {
     va_list arguments;
-    char *text;
 
     va_start(arguments, format);
-    int length = vasprintf(&text, format, arguments);
+    vector_push(&grid->cells, (struct cell){format_arguments(format, arguments), STYLE_PLAIN});
     va_end(arguments);
-    vector_push(&grid->cells, (struct cell){length < 0 ? NULL : text, STYLE_PLAIN});
 }
 
 void grid_add_rule(struct grid *grid)

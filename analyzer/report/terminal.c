@@ -25,15 +25,14 @@ void print_styled(const struct report_request *request, FILE *out, enum style st
 void print_prose(const struct report_request *request, FILE *out, enum style style,
                  const char *format, ...)
 {
-    AUTO_FREE char *text = NULL;
     va_list arguments;
 
     va_start(arguments, format);
-    int length = vasprintf(&text, format, arguments);
+    AUTO_FREE char *text = format_arguments(format, arguments);
     va_end(arguments);
 
     const char *indent = "";
-    for (const char *rest = length < 0 ? "" : text; *rest; indent = HANGING_INDENT) {
+    for (const char *rest = text; *rest; indent = HANGING_INDENT) {
         size_t width = request->width ? MAX(request->width, NARROWEST_WIDTH) : SIZE_MAX;
         const char *end = text_within(rest, width - strlen(indent));
         const char *space = *end ? memrchr(rest, ' ', end - rest + 1) : NULL;

@@ -125,7 +125,7 @@ static void screen_common(const Dwarf_CIE *common, struct screened_entry *entry)
 
 static const struct screened_entry *entry_at(const screened_entries *entries, uint64_t offset)
 {
-    size_t count = count_up_to(entries, offset);
+    size_t count = entries->items ? count_up_to(entries, offset) : 0;
 
     return count && entries->items[count - 1].offset == offset ? &entries->items[count - 1] : NULL;
 }

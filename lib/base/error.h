@@ -23,4 +23,3 @@ void error_set(struct error *error, const char *format, ...) __attribute__((form
 
 /* Prints "program: text" on standard error, with control characters escaped. */
 void print_notice(const char *format, ...) __attribute__((format(printf, 1, 2)));
-#define print_message print_notice

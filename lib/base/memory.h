@@ -1,6 +1,7 @@
 /* Allocation that ends the program when memory runs out, and cleanup at the end of a scope. */
 #pragma once
 
+#include <stdarg.h>
 #include <stddef.h>
 #include <stdlib.h>
 #include <unistd.h>
@@ -13,6 +14,8 @@ void *allocate(size_t count, size_t size) __attribute__((returns_nonnull, malloc
 void *reallocate(void *old, size_t count, size_t size) __attribute__((returns_nonnull));
 char *copy_string(const char *text) __attribute__((returns_nonnull));
 char *format_string(const char *format, ...) __attribute__((format(printf, 1, 2), returns_nonnull));
+char *format_arguments(const char *format, va_list arguments)
+    __attribute__((format(printf, 1, 0), returns_nonnull));
 
 #define CLEANUP(function) __attribute__((cleanup(function)))
 #define AUTO_FREE CLEANUP(free_variable)

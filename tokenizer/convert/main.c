@@ -1,7 +1,7 @@
 /* kiri-convert: a Sudachi system dictionary and its three .def files in, one .kiri file out. */
 #include <sys/stat.h>
 
-#include "lib/base/output.h"
+#include "lib/base/result_file.h"
 #include "tokenizer/command_line.h"
 #include "tokenizer/convert/draft.h"
 
@@ -64,24 +64,24 @@ static bool convert(struct draft *draft, const struct options *options, struct e
     return fail(error, "cannot convert %s: %s", options->source, error->message);
 }
 
-static bool write_draft(const struct draft *draft, struct output *output, struct error *error)
+static bool write_draft(const struct draft *draft, struct result_file *output, struct error *error)
 {
     size_t size;
     AUTO_FREE void *bytes = draft_assemble(draft, &size);
 
     fwrite(bytes, 1, size, output->file);
-    return output_commit(output, error);
+    return result_file_commit(output, error);
 }
 
 int main(int count, char **arguments)
 {
     struct options options = parse_options(count, arguments);
-    CLEANUP(output_close) struct output output = {0};
+    CLEANUP(result_file_close) struct result_file output = {0};
     CLEANUP(draft_deinit) struct draft draft = {0};
     struct error error;
 
-    if (output_open(&output, options.destination, &error) && convert(&draft, &options, &error) &&
-        write_draft(&draft, &output, &error))
+    if (result_file_open(&output, options.destination, &error) &&
+        convert(&draft, &options, &error) && write_draft(&draft, &output, &error))
         return EXIT_SUCCESS;
     print_notice("%s", error.message);
     return EXIT_FAILURE;

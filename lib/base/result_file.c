@@ -1,4 +1,4 @@
-#include "lib/base/output.h"
+#include "lib/base/result_file.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -13,7 +13,7 @@ enum {
 };
 
 /* An unnamed file leaves nothing behind even after a kill, but not every file system has them. */
-static int open_temporary(struct output *output, mode_t mode)
+static int open_temporary(struct result_file *output, mode_t mode)
 {
     AUTO_FREE char *copy = copy_string(output->destination);
     const char *folder = dirname(copy);
@@ -29,7 +29,7 @@ static int open_temporary(struct output *output, mode_t mode)
     return fd;
 }
 
-static int open_destination(struct output *output, const char *path)
+static int open_destination(struct result_file *output, const char *path)
 {
     struct stat status;
 
@@ -47,9 +47,9 @@ static int open_destination(struct output *output, const char *path)
     return open_temporary(output, status.st_mode & ACCESSPERMS);
 }
 
-bool output_open(struct output *output, const char *path, struct error *error)
+bool result_file_open(struct result_file *output, const char *path, struct error *error)
 {
-    *output = (struct output){.file = stdout, .name = "standard output"};
+    *output = (struct result_file){.file = stdout, .name = "standard output"};
     if (!path || strcmp(path, "-") == 0)
         return true;
 
@@ -59,7 +59,7 @@ bool output_open(struct output *output, const char *path, struct error *error)
     return output->file || fail(error, "cannot write %s: %m", path);
 }
 
-static bool replace_destination(struct output *output)
+static bool replace_destination(struct result_file *output)
 {
     AUTO_FREE char *unnamed = format_string("/proc/self/fd/%d", fileno(output->file));
 
@@ -76,7 +76,7 @@ static bool replace_destination(struct output *output)
     return true;
 }
 
-bool output_commit(struct output *output, struct error *error)
+bool result_file_commit(struct result_file *output, struct error *error)
 {
     if (fflush(output->file) != 0 || ferror(output->file) ||
         (output->destination && !replace_destination(output)))
@@ -84,7 +84,7 @@ bool output_commit(struct output *output, struct error *error)
     return true;
 }
 
-void output_close(struct output *output)
+void result_file_close(struct result_file *output)
 {
     if (output->file && output->file != stdout)
         fclose(output->file);

@@ -5,7 +5,7 @@
 
 #include "lib/base/error.h"
 
-struct output {
+struct result_file {
     FILE *file;
     const char *name;
     char *destination; /* NULL unless the result goes to a file that will replace this one */
@@ -14,8 +14,8 @@ struct output {
 };
 
 /* NULL or "-" is standard output. */
-bool output_open(struct output *output, const char *path, struct error *error);
-bool output_commit(struct output *output, struct error *error);
+bool result_file_open(struct result_file *output, const char *path, struct error *error);
+bool result_file_commit(struct result_file *output, struct error *error);
 
 /* Discards what was not committed. */
-void output_close(struct output *output);
+void result_file_close(struct result_file *output);
