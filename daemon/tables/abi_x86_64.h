@@ -1,4 +1,4 @@
-/* The System V calling convention, as far as tables need it. */
+/* The System V calling convention and the instruction set, as far as tables need them. */
 #pragma once
 
 #include "bpf/registers_x86_64.h"
@@ -7,6 +7,8 @@
 enum {
     REGISTER_SIZE = 8,
     LARGEST_RESULT_IN_REGISTERS = 16,
+    BREAKPOINT = 0xcc,
+    LANDING_SIZE = 4, /* of endbr64: a patch that follows it is out of a probe's way */
 };
 
 static const enum register_number argument_registers[MAX_TABLE_STEPS] = {

@@ -41,7 +41,7 @@ static struct candidate candidate_of(const struct process *process, const struct
 
     return (struct candidate){process->pid, object,
                               object->file.fd >= 0 && is_executable_of(process->pid, object),
-                              timing};
+                              timing, mapping};
 }
 
 static bool probe_running(struct table *table, struct process *process, struct error *error)
@@ -62,7 +62,8 @@ static bool probe_forecast(struct table *table, const struct forecast *forecast,
                            struct error *error)
 {
     vector_each (each, &forecast->objects) {
-        struct candidate candidate = {pid, each->object, each->is_program, PROBE_BEFORE_EXEC};
+        struct candidate candidate = {pid, each->object, each->is_program,
+                                      .timing = PROBE_BEFORE_EXEC};
 
         if (!table_probe(table, candidate, error))
             return false;
@@ -81,7 +82,7 @@ static bool probe_named_file(struct table *table, pid_t pid, bool held, struct e
         return table->name || fail(error, "--table %s: cannot read %s: %m", table->request.text,
                                    table->request.place);
 
-    struct candidate candidate = {pid, object, false, held ? PROBE_BEFORE_EXEC : PROBE_AT_START};
+    struct candidate candidate = {pid, object, .timing = held ? PROBE_BEFORE_EXEC : PROBE_AT_START};
     bool probed = table_probe(table, candidate, error);
     code_release(&object->code);
     return probed;
@@ -241,8 +242,6 @@ bool tables_create(const struct options *options, struct recorder *recorder,
     *instrument = NULL;
     if (!options->tables.count)
         return true;
-    if (options->target != TARGET_PIDS && options->target != TARGET_COMMAND)
-        return fail(error, "--table needs --pid or a command");
     if (options->tables.count > MAX_TABLES)
         return fail(error, "--table can be given at most %d times", MAX_TABLES);
 

@@ -1,5 +1,4 @@
-/* One --table argument: [PLACE:]FUNCTION/N, or with a list of types such as i32,ptr in place of N.
- */
+/* One --table argument: [PLACE:]FUNCTION/N, or with types such as i32,ptr in place of N. */
 #pragma once
 
 #include "bpf/tables.h"

@@ -1,5 +1,4 @@
-/* What DWARF says of a function's first arguments, and whether a probe can read them at its entry.
- */
+/* What DWARF says of a function's first arguments, and whether a probe can read them. */
 #pragma once
 
 #include <elfutils/libdw.h>

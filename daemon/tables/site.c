@@ -1,7 +1,9 @@
 #include "daemon/tables/site.h"
 
+#include "daemon/process/process.h"
 #include "daemon/symbols/symbol_table.h"
 #include "daemon/symbols/symbols.h"
+#include "daemon/tables/abi_x86_64.h"
 
 struct search {
     const struct table_request *request;
@@ -120,6 +122,7 @@ static bool describe(struct search *search, struct site *site, struct error *err
     site->signature.inlined |= search->part != NULL;
     site->name = copy_string(function.name);
     site->module = copy_string(function.module);
+    site->address = entry;
     site->object = search->object;
     code_retain(&site->object->code);
     return true;
@@ -153,4 +156,18 @@ void site_deinit(struct site *site)
     code_release(&site->object->code);
     free(site->name);
     free(site->module);
+}
+
+bool site_is_patched(const struct site *site, pid_t pid, uint64_t bias)
+{
+    uint8_t original[LANDING_SIZE], current[LANDING_SIZE];
+
+    if (!object_read_code(site->object, site->address, original, sizeof(original)) ||
+        process_read(pid, bias + site->address, current, sizeof(current)) != sizeof(current))
+        return false;
+
+    /* Probes get along with each other. */
+    if (current[0] == BREAKPOINT)
+        current[0] = original[0];
+    return memcmp(current, original, sizeof(current)) != 0;
 }

@@ -6,7 +6,8 @@
 
 struct site {
     struct object *object; /* holds a reference */
-    uint64_t offset;       /* of the first instruction, in the file */
+    uint64_t address;      /* of the first instruction, in the file's terms */
+    uint64_t offset;       /* of the same, within the file */
     char *name, *module;
     struct signature signature;
 };
@@ -21,3 +22,6 @@ enum site_search {
 enum site_search site_find(struct site *site, struct object *object,
                            const struct table_request *request, struct error *error);
 void site_deinit(struct site *site);
+
+/* Whether a process that maps the object with `bias` has other code there than the file has. */
+bool site_is_patched(const struct site *site, pid_t pid, uint64_t bias);

@@ -220,6 +220,14 @@ bool table_probe(struct table *table, struct candidate candidate, struct error *
             return true;
     }
 
+    /* The kernel would either set no probe, or resume the call in the middle of the patch. */
+    if (candidate.mapping &&
+        site_is_patched(&table->sites.items[number - 1], candidate.pid, candidate.mapping->bias))
+        return fail(error,
+                    "--table %s: the function's first bytes are patched in pid %d; end the --calls "
+                    "that is counting it, or clear up after a killed one with --calls -d 1s",
+                    table->request.text, candidate.pid);
+
     struct probe probe = {.pid = candidate.pid, .site = number - 1, .serial = ++table->last_serial};
     if (!set_probe(table, &probe, candidate.timing == PROBE_BEFORE_EXEC) && errno != ESRCH)
         return fail_in_kernel(table, "set a probe", error);

@@ -26,8 +26,7 @@ bool trie_leader_left_early(const struct trie *trie);
 void trie_remove_probe(struct bpf_link *probe);
 void trie_remove_probe_soon(struct bpf_link *probe);
 
-/* Whether the kernel can probe the first instruction, which it keeps quiet about at a later mmap.
- */
+/* Whether the kernel can probe the first instruction. At a later mmap it would fail silently. */
 bool trie_can_probe(struct trie *trie, const struct site *site);
 
 /* False with errno. */

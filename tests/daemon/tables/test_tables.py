@@ -8,6 +8,7 @@ from pathlib import Path
 
 import pytest
 
+from support.counting import Counts, counting
 from support.programs import require, run
 from support.recording import SAMPLED, build, record, recording, running, wait_until
 from support.tables import Figures, read_tables
@@ -193,6 +194,24 @@ def test_counting_another_function_works(tmp_path):
                    build("calls.c", tmp_path, "-g"), 15)
     assert read_tables(trace)["calls.c:cost/2"].whole == Figures(80000, 79300, 700)
     assert "row: 60\n" in analyze("--format", "cprof", trace).stdout
+
+
+def test_a_function_that_another_daemon_counts_is_refused(tmp_path, obedient):
+    with started(obedient) as target:
+        tell(target, "call:0")
+        with counting(tmp_path / "counts", target):
+            assert "first bytes are patched" in refusal(tmp_path, "--table", "look/2", "--pid",
+                                                        target.pid, "--duration", "20ms")
+            tell(target, "call:10")
+
+
+def test_later_daemons_leave_a_probe_intact(tmp_path, obedient):
+    with started(obedient) as target, attached(tmp_path / "first", "look/2", target), \
+            counting(tmp_path / "counts", target), attached(tmp_path / "second", "look/2", target):
+        tell(target, "call:10")
+    assert "a probe" in Counts(tmp_path / "counts").refusal("look")
+    for trace in "first", "second":
+        assert read_tables(tmp_path / trace)["obedient.c:look/2"].whole == Figures(10, 0, 10)
 
 
 def test_a_library_is_probed_before_its_constructor(tmp_path, library):
