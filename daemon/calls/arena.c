@@ -203,6 +203,9 @@ bool arena_connect(struct arena *arena, struct halt *halt, const struct image *i
             arena->refusals[i] = "starts with a call, which a shadow stack does not let us move";
         else if (resumptions_within(resumptions, patch.address + 1, patch.address + JUMP_SIZE))
             arena->refusals[i] = "a signal handler may return into its first bytes";
+        else if (!resumptions->has_all_stacks && site->count > 1)
+            arena->refusals[i] =
+                "the stacks are too large to rule out a return into its first bytes";
         else if (!move_threads(arena, i, halt))
             arena->refusals[i] = "a thread was within its first bytes";
         if (arena->refusals[i])

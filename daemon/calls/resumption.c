@@ -43,7 +43,7 @@ static void search_stack(struct resumptions *found, const struct image *image,
 {
     const struct mapped_file *region = image_region_at(image, sp);
 
-    if (!region || !found->complete)
+    if (!region || !found->has_all_stacks)
         return;
     vector_each (range, &stacks->searched) {
         if (sp >= range->start && sp < range->end)
@@ -58,7 +58,7 @@ static void search_stack(struct resumptions *found, const struct image *image,
 
     vector_push(&stacks->searched, (struct range){sp, end, 0});
     stacks->size += end - sp + CODE_PAGE_SIZE;
-    found->complete = stacks->size < STACKS_BUDGET;
+    found->has_all_stacks = stacks->size < STACKS_BUDGET;
     search(found, image, sp, end);
 }
 
@@ -135,8 +135,9 @@ static int compare_by_pc(const void *left, const void *right)
 
 void resumptions_find(struct resumptions *found, const struct halt *halt, const struct image *image)
 {
-    *found = (struct resumptions){.complete = true};
+    *found = (struct resumptions){.has_all_stacks = true};
     search_stacks(found, halt, image);
+    found->complete = found->has_all_stacks;
     if (may_preempt_fibers(image))
         search_everywhere(found, image);
     vector_sort(&found->contexts, compare_by_pc);

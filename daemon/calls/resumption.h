@@ -7,7 +7,8 @@
 
 struct resumptions {
     saved_contexts contexts; /* by pc */
-    bool complete;           /* false if there was too much memory in which one could lie */
+    bool has_all_stacks;     /* false if the threads' own stacks were too large to search */
+    bool complete;           /* false then, or if there was too much memory that fibers may use */
 };
 
 void resumptions_find(struct resumptions *found, const struct halt *halt,

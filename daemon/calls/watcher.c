@@ -49,22 +49,31 @@ static bool find_queue(const struct patient *patient, struct queue *queue)
     return false;
 }
 
-static bool was_abandoned(const struct queue *queue)
+/* NULL if its arena has been retired since, and perhaps destroyed. */
+static struct gate_state *gate_of(const struct patient *patient, const struct queue *queue)
 {
-    return __atomic_load_n(&counters_gate(&queue->arena->counters, queue->gate)->abandoned,
-                           __ATOMIC_SEQ_CST);
+    vector_each (arena, &patient->arenas) {
+        if (*arena == queue->arena)
+            return counters_gate(&(*arena)->counters, queue->gate);
+    }
+    return NULL;
+}
+
+static bool was_abandoned(const struct patient *patient, const struct queue *queue)
+{
+    struct gate_state *state = gate_of(patient, queue);
+
+    return !state || __atomic_load_n(&state->abandoned, __ATOMIC_SEQ_CST);
 }
 
 static void serve(const struct patient *patient, const struct queue *queue)
 {
-    vector_each (arena, &patient->arenas) {
-        if (*arena != queue->arena)
-            continue;
+    struct gate_state *state = gate_of(patient, queue);
 
-        struct gate_state *state = counters_gate(&(*arena)->counters, queue->gate);
-        __atomic_store_n(&state->served, queue->tickets, __ATOMIC_SEQ_CST);
-        __atomic_store_n(&state->abandoned, 0, __ATOMIC_SEQ_CST);
-    }
+    if (!state)
+        return;
+    __atomic_store_n(&state->served, queue->tickets, __ATOMIC_SEQ_CST);
+    __atomic_store_n(&state->abandoned, 0, __ATOMIC_SEQ_CST);
 }
 
 /* An open gate lets every thread through at once. */
@@ -199,7 +208,7 @@ static bool pass_loader(struct patient *patient, struct halt *halt, const struct
         return true;
 
     bool is_held = catch_waiting(patient, halt);
-    return patch(patient, halt, !is_held || queue->arena->retired || was_abandoned(queue), error);
+    return patch(patient, halt, !is_held || was_abandoned(patient, queue), error);
 }
 
 static bool pass_gate(struct halt *halt, void *patient, struct error *error)

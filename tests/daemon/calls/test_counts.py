@@ -67,6 +67,18 @@ def test_attached(tmp_path, scenarios, scenario, flag):
         assert sum(calls for (_, name), calls in counts.edges.items() if name == "counted") == truth
 
 
+@pytest.mark.parametrize("flag", ["--calls", "--callers"])
+def test_live_flags_with_forks_and_reused_thread_pointers(tmp_path, flag):
+    with ready(build_program("shortcut.c", tmp_path)) as process, \
+            counting(tmp_path / "t", process, flag, "--frequency", "5000"):
+        truth = int(ask(process))
+        finish(process)
+    assert Counts(tmp_path / "t").calls["counted"] == truth
+    stacks = folded(tmp_path / "t", "--pid", process.pid)
+    assert share(stacks, "counted") == share(stacks, "call", "with_flags", "counted") > 0
+    assert share(stacks, "[anonymous]") == share(stacks, "[unknown]") == 0
+
+
 def test_awkward_functions(tmp_path):
     program = build_program("awkward_driver.c", tmp_path, PROGRAMS / "awkward.S")
     assert "has_cold_part.cold" in run("nm", program).stdout

@@ -73,6 +73,37 @@ def test_a_handler_returns_into_a_stub_after_we_have_left(tmp_path, place):
     assert Counts(tmp_path / "t").calls["touches"] == 1
 
 
+def test_stacks_too_large_to_search_leave_only_whole_instructions_to_patch(tmp_path):
+    with ready(build_program("deep.c", tmp_path)) as process, counting(tmp_path / "t", process):
+        assert ask(process) == "alive"
+    counts = Counts(tmp_path / "t")
+    assert counts.calls["one_step"] == 1
+    assert "stacks are too large" in counts.refusal("two_steps")
+
+
+def test_memory_shared_with_another_process_is_refused(tmp_path):
+    with ready(build_program("twin.c", tmp_path)) as process:
+        twin = int(ask(process))
+        for pid, other in (process.pid, twin), (twin, process.pid):
+            refused = run(SAMPLED, "--calls", "--pid", pid, "--duration", "20ms", cwd=tmp_path,
+                          status=1)
+            assert f"pid {other} shares its memory" in refused.stderr
+        assert not changed_files(process.pid) and not arenas(process.pid)
+        assert ask(process) == "0"
+
+
+def test_stubs_stay_for_a_process_that_has_come_to_share_them(tmp_path):
+    with ready(build_program("twin.c", tmp_path)) as process:
+        with recording(tmp_path / "first", "--pid", process.pid, "--calls") as daemon:
+            twin = ask(process)
+            daemon.send_signal(signal.SIGINT)
+            assert f"pid {twin} shares its memory" in daemon.communicate(timeout=60)[1]
+        assert daemon.returncode == 1 and arenas(process.pid)
+        assert ask(process) == "0"
+        briefly(tmp_path, process)
+        assert not changed_files(process.pid) and not arenas(process.pid)
+
+
 def test_a_strict_seccomp_filter(tmp_path):
     sandboxed = build_program("sandboxed.c", tmp_path)
     with ready(sandboxed) as process:

@@ -1,9 +1,10 @@
 // Threads that check their own work while they throw, jump, switch fibers, take signals, start
-// others, fork and load a library. Answers each line with "alive" once every thread has got on.
+// others, fork, spawn and load a library. Answers each line with "alive" once they have all got on.
 #include <atomic>
 #include <csetjmp>
 #include <csignal>
 #include <dlfcn.h>
+#include <spawn.h>
 #include <stdexcept>
 #include <sys/time.h>
 #include <sys/wait.h>
@@ -74,6 +75,17 @@ static void fork_child()
     CHECK(waitpid(child, &status, 0) == child && status == 0);
 }
 
+// Its child shares the memory until exec, which must not pass for a reason to refuse.
+static void spawn_child()
+{
+    char name[] = "/bin/true", *arguments[] = {name, nullptr};
+    pid_t child;
+    int status;
+
+    CHECK(posix_spawn(&child, name, nullptr, nullptr, arguments, environ) == 0);
+    CHECK(waitpid(child, &status, 0) == child && status == 0);
+}
+
 static void load_library()
 {
     void *library = dlopen("./plugin.so", RTLD_NOW);
@@ -85,7 +97,7 @@ static void load_library()
 int main()
 {
     void (*const tasks[])() = {compute,      throw_and_catch, jump,        switch_fibers,
-                               start_thread, fork_child,      load_library};
+                               start_thread, fork_child,      spawn_child, load_library};
     static std::atomic<long> rounds[std::size(tasks)];
     itimerval often = {{0, 1000}, {0, 1000}};
 

@@ -9,9 +9,7 @@
 
 #include "program.h"
 
-__asm__(".text\n.balign 16\n.globl touches\n.type touches, @function\ntouches:\n.cfi_startproc\n"
-        "xor %eax, %eax\nadd (%rdi), %eax\nadd $7, %eax\nret\n"
-        ".cfi_endproc\n.size touches, . - touches");
+ASSEMBLY_FUNCTION(touches, "xor %eax, %eax; add (%rdi), %eax; add $7, %eax; ret");
 int touches(const int *);
 
 static const char *place;

@@ -12,6 +12,11 @@
 #define OPAQUE __attribute__((noipa))
 #endif
 
+#define ASSEMBLY_FUNCTION(name, code)                                                              \
+    __asm__(".pushsection .text; .balign 16; .globl " #name "; .type " #name ", @function\n" #name \
+            ": .cfi_startproc; " code "; .cfi_endproc; .size " #name ", . - " #name                \
+            "; .popsection")
+
 #define HANDLE(number, handler)                                                                    \
     sigaction(number, &(struct sigaction){.sa_handler = (handler), .sa_flags = SA_RESTART}, NULL)
 
