@@ -1,16 +1,14 @@
 #include "daemon/calls/halt.h"
 
 #include <errno.h>
-#include <linux/kcmp.h>
 #include <poll.h>
 #include <pthread.h>
-#include <stdio.h>
 #include <sys/prctl.h>
 #include <sys/ptrace.h>
 #include <sys/resource.h>
-#include <sys/syscall.h>
 #include <sys/wait.h>
 
+#include "daemon/calls/relatives.h"
 #include "daemon/calls/thread_state.h"
 #include "lib/base/clock.h"
 
@@ -22,7 +20,6 @@
 enum {
     SYSTEM_CALL_TRAP = SIGTRAP | 0x80,
     MAX_STEPS = 100000,
-    SHARING_CHECKS = 100,
     HALTING_NICENESS = -10, /* keeps the stop short on a busy machine */
 };
 
@@ -183,44 +180,6 @@ static void drop_departed(struct halt *halt)
     halt->threads.count = kept;
 }
 
-/* A child of vfork shares the memory for a moment after its parent has been woken. */
-static bool shares_memory(pid_t one, pid_t other)
-{
-    for (int i = 0; i < SHARING_CHECKS; i++) {
-        if (syscall(SYS_kcmp, one, other, KCMP_VM, 0, 0) != 0)
-            return false;
-        nanosleep(&(struct timespec){.tv_nsec = LONGEST_NAP}, NULL);
-    }
-    return true;
-}
-
-/* A process made with CLONE_VM runs the same code, and is not halted. */
-static bool check_relatives(const struct halt *halt, struct error *error)
-{
-    AUTO_FREE char *parent = process_status(halt->pid, "PPid");
-    pid_list relatives = {0};
-    bool ok = true;
-
-    if (parent)
-        vector_push(&relatives, strtol(parent, NULL, 10));
-    vector_each (thread, &halt->threads) {
-        AUTO_FREE char *path = format_string("/proc/%d/task/%d/children", halt->pid, thread->tid);
-        FILE *children = fopen(path, "re");
-
-        for (pid_t child; children && fscanf(children, "%d", &child) == 1;)
-            vector_push(&relatives, child);
-        if (children)
-            fclose(children);
-    }
-    vector_each (relative, &relatives) {
-        if (ok && shares_memory(halt->threads.items[0].tid, *relative))
-            ok =
-                fail(error, "pid %d shares its memory without being one of its threads", *relative);
-    }
-    vector_deinit(&relatives);
-    return ok;
-}
-
 bool halt_all(struct halt *halt, struct error *error)
 {
     if (!halt->complete_since)
@@ -236,7 +195,12 @@ bool halt_all(struct halt *halt, struct error *error)
         found_more = halt->threads.count > known;
         drop_departed(halt);
     }
-    return halt->threads.count ? check_relatives(halt, error) : fail(error, "it has ended");
+    if (!halt->threads.count)
+        return fail(error, "it has ended");
+
+    pid_t sharer = relative_sharing_memory(halt);
+    return !sharer ||
+           fail(error, "pid %d shares its memory without being one of its threads", sharer);
 }
 
 bool halt_running(struct halt *halt, struct error *error)

@@ -52,8 +52,7 @@ struct stop {
 /* Lets the thread run up to its next signal, or the start or end of a system call. */
 struct stop halt_step(struct halt *halt, struct halted_thread *thread, int signal);
 
-/* Brings it from such a stop to a plain halt, taking `signal` on the way, and reads its registers.
- */
+/* Brings it from such a stop to a plain halt, taking `signal`, and reads its registers. */
 bool halt_settle(struct halt *halt, struct halted_thread *thread, int signal, struct error *error);
 
 /*

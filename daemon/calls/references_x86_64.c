@@ -21,17 +21,6 @@ struct search {
     size_t table_budget; /* entries; bounds the work that a crafted file can ask for */
 };
 
-struct cursor program_text_at(const struct program_text *text, uint64_t address)
-{
-    size_t count = count_up_to(&text->sections, address);
-    const struct loaded_section *section = count ? &text->sections.items[count - 1] : NULL;
-
-    if (!section || address - section->address >= section->size)
-        return cursor_over("", 0);
-    return cursor_over(section->bytes + (address - section->address),
-                       section->size - (address - section->address));
-}
-
 /* The candidate whose jump would cover `address`. */
 static struct candidate *covering(const struct search *search, uint64_t address)
 {

@@ -3,6 +3,7 @@
 #include <fcntl.h>
 #include <signal.h>
 
+#include "daemon/calls/ordering.h"
 #include "daemon/calls/site.h"
 #include "lib/base/units.h"
 
@@ -127,12 +128,6 @@ static void search_everywhere(struct resumptions *found, const struct image *ima
     }
 }
 
-static int compare_by_pc(const void *left, const void *right)
-{
-    return COMPARE(((const struct saved_context *)left)->pc,
-                   ((const struct saved_context *)right)->pc);
-}
-
 void resumptions_find(struct resumptions *found, const struct halt *halt, const struct image *image)
 {
     *found = (struct resumptions){.has_all_stacks = true};
@@ -140,7 +135,7 @@ void resumptions_find(struct resumptions *found, const struct halt *halt, const 
     found->complete = found->has_all_stacks;
     if (may_preempt_fibers(image))
         search_everywhere(found, image);
-    vector_sort(&found->contexts, compare_by_pc);
+    vector_sort(&found->contexts, compare_by_start);
 }
 
 void resumptions_deinit(struct resumptions *found)

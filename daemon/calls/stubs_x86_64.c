@@ -109,18 +109,18 @@ static void emit_detour(struct emitter *emitter, const uint8_t *routine, uint32_
 }
 
 /* Where the rare path leaves the quick one, and where it comes back. */
-struct fork {
+struct side_path {
     size_t branch;
     uint64_t rejoin, depth;
 };
 
 /* For the thread that called the function first. */
-static struct fork emit_quick_count(struct emitter *emitter, uint32_t number, bool saves_flags)
+static struct side_path emit_quick_count(struct emitter *emitter, uint32_t number, bool saves_flags)
 {
     uint64_t private_memory = emitter->stubs->places.private_memory;
     uint64_t shortcut =
         private_memory + emitter->layout->shortcuts_offset + number * sizeof(struct slot);
-    struct fork fork;
+    struct side_path side;
 
     emit_stack_step(emitter, RED_ZONE_SIZE);
     EMIT(emitter, "\x50"); /* push %rax */
@@ -133,15 +133,15 @@ static struct fork emit_quick_count(struct emitter *emitter, uint32_t number, bo
     EMIT(emitter, "\x48\x3b\x05");         /* cmp owner(%rip), %rax */
     emit_distance(emitter, shortcut + offsetof(struct slot, owner));
     EMIT(emitter, "\x75\x00"); /* jne */
-    fork.branch = emitter->stubs->code.count;
+    side.branch = emitter->stubs->code.count;
     EMIT(emitter, "\x48\x8d\x05"); /* lea scratch counter(%rip), %rax */
     emit_distance(emitter,
                   private_memory + emitter->layout->scratch_offset + (uint64_t)number * WORD);
     EMIT(emitter, "\x48\x03\x05"); /* add distance(%rip), %rax */
     emit_distance(emitter, shortcut + offsetof(struct slot, distance));
     EMIT(emitter, "\x48\xff\x00"); /* incq (%rax) */
-    fork.rejoin = here(emitter);
-    fork.depth = emitter->depth;
+    side.rejoin = here(emitter);
+    side.depth = emitter->depth;
     if (saves_flags) {
         EMIT(emitter, "\x58"); /* pop %rax */
         mark(emitter, -WORD);
@@ -150,20 +150,20 @@ static struct fork emit_quick_count(struct emitter *emitter, uint32_t number, bo
     EMIT(emitter, "\x58"); /* pop %rax */
     mark(emitter, -WORD);
     emit_stack_step(emitter, -RED_ZONE_SIZE);
-    return fork;
+    return side;
 }
 
-static void emit_rare_count(struct emitter *emitter, uint32_t number, struct fork fork)
+static void emit_rare_count(struct emitter *emitter, uint32_t number, struct side_path side)
 {
     struct stubs *stubs = emitter->stubs;
 
-    assert(stubs->code.count - fork.branch <= INT8_MAX);
-    stubs->code.items[fork.branch - 1] = stubs->code.count - fork.branch;
-    emitter->depth = fork.depth;
+    assert(stubs->code.count - side.branch <= INT8_MAX);
+    stubs->code.items[side.branch - 1] = stubs->code.count - side.branch;
+    emitter->depth = side.depth;
     mark(emitter, 0);
     emit_routine_call(emitter, routine_count, number);
     emit_stack_step(emitter, -WORD);
-    emit_jump(emitter, fork.rejoin);
+    emit_jump(emitter, side.rejoin);
 }
 
 /*
@@ -223,13 +223,13 @@ static void emit_stub(struct emitter *emitter, const struct candidate *candidate
     const struct layout *layout = emitter->layout;
     uint64_t address = emitter->stubs->places.bias + site->address;
     bool is_quick = candidate->counted && layout->slot_bits && !layout->edge_bits;
-    struct fork fork = {0};
+    struct side_path side = {0};
 
     emitter->original = address;
     emitter->depth = 0;
     mark(emitter, 0);
     if (is_quick)
-        fork = emit_quick_count(emitter, number, !site->flags_dead);
+        side = emit_quick_count(emitter, number, !site->flags_dead);
     else if (candidate->counted)
         emit_detour(emitter, layout->edge_bits ? routine_count_edge : routine_count, number);
     if (candidate->gate)
@@ -247,7 +247,7 @@ static void emit_stub(struct emitter *emitter, const struct candidate *candidate
     }
     emitter->original = address;
     if (is_quick)
-        emit_rare_count(emitter, number, fork);
+        emit_rare_count(emitter, number, side);
 }
 
 static void emit_routines(struct emitter *emitter)

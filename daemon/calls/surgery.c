@@ -3,6 +3,7 @@
 #include <fcntl.h>
 #include <sys/resource.h>
 
+#include "daemon/calls/ordering.h"
 #include "lib/base/clock.h"
 
 #define AMPLE_COUNTERS (64 * MIB)
@@ -26,11 +27,6 @@ static bool may_have_shadow_stack(const struct image *image)
     return size > 0 && memmem(environment, size, "SHSTK", strlen("SHSTK"));
 }
 
-static int compare_numbers(const void *left, const void *right)
-{
-    return COMPARE(*(const uint64_t *)left, *(const uint64_t *)right);
-}
-
 static bool threads_share_a_pointer(const struct halt *halt)
 {
     VECTOR(uint64_t) pointers = {0};
@@ -40,7 +36,7 @@ static bool threads_share_a_pointer(const struct halt *halt)
         if (THREAD_PC(thread->registers) && THREAD_POINTER(thread->registers))
             vector_push(&pointers, THREAD_POINTER(thread->registers));
     }
-    vector_sort(&pointers, compare_numbers);
+    vector_sort(&pointers, compare_by_start);
     for (size_t i = 1; i < pointers.count; i++)
         shared |= pointers.items[i] == pointers.items[i - 1];
     vector_deinit(&pointers);

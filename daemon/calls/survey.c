@@ -1,19 +1,10 @@
 #include "daemon/calls/survey.h"
 
+#include "daemon/calls/hazards.h"
+#include "daemon/calls/ordering.h"
 #include "daemon/calls/references.h"
-#include "daemon/symbols/budget.h"
-#include "daemon/symbols/cfi_entries.h"
-#include "daemon/symbols/go_functions.h"
-#include "daemon/symbols/symbol_table.h"
 #include "daemon/symbols/symbols.h"
-#include "daemon/unwind/table.h"
 #include "lib/base/pattern.h"
-
-/* A stretch of code that has a symbol, or else a CFI entry. */
-struct body {
-    uint64_t start, end;
-    const struct symbol *symbol; /* or NULL */
-};
 
 /* What is known of the bodies that share a name. */
 struct family {
@@ -28,65 +19,11 @@ struct surveyor {
     struct symbols *symbols;
     struct symbol_table *table;
     const struct elf_file *file;
-    VECTOR(struct body) bodies; /* ascending */
+    body_list bodies;
     struct program_text text;
     struct intern_table names;
     VECTOR(struct family) families; /* by name */
 };
-
-static const char *find_unsafe_runtime(const struct surveyor *surveyor)
-{
-    if (surveyor->file->header.e_machine != EM_X86_64 || elf_file_word_size(surveyor->file) != 8)
-        return "is not x86-64 code";
-    if (go_built(surveyor->file))
-        return "is built with Go, whose runtime moves its stacks";
-    if (symbol_table_find(surveyor->table, "caml_try_realloc_stack"))
-        return "is built with OCaml 5, whose runtime moves its stacks";
-    if (symbol_table_find(surveyor->table, "__morestack"))
-        return "is built with split stacks, which have no room to spare";
-    return NULL;
-}
-
-static bool has_text_relocations(const struct elf_file *file)
-{
-    size_t size;
-    AUTO_FREE Elf64_Dyn *tags = elf_section_read(file, elf_file_section(file, ".dynamic"), &size);
-
-    for (size_t i = 0; i < size / sizeof(*tags); i++) {
-        if (tags[i].d_tag == DT_TEXTREL ||
-            (tags[i].d_tag == DT_FLAGS && (tags[i].d_un.d_val & DF_TEXTREL)))
-            return true;
-    }
-    return false;
-}
-
-static int compare_by_start(const void *left, const void *right)
-{
-    return COMPARE(*(const uint64_t *)left, *(const uint64_t *)right);
-}
-
-static void list_bodies(struct surveyor *surveyor)
-{
-    range_list entries = {0};
-
-    vector_reserve(&surveyor->bodies, 1);
-    cfi_entries_read(surveyor->file, &entries);
-    vector_each (symbol, symbol_table_code(surveyor->table)) {
-        const struct range *entry = range_list_find(&entries, symbol->address);
-        uint64_t end = symbol->size || !entry ? symbol->address + symbol->size : entry->end;
-
-        vector_push(&surveyor->bodies, (struct body){symbol->address, end, symbol});
-    }
-    vector_each (entry, &entries) {
-        const struct elf_section *section = elf_file_code_at(surveyor->file, entry->start);
-
-        if (section && !strstr(section->name, "plt") &&
-            !symbol_table_at(surveyor->table, entry->start))
-            vector_push(&surveyor->bodies, (struct body){entry->start, entry->end, NULL});
-    }
-    vector_sort(&surveyor->bodies, compare_by_start);
-    vector_deinit(&entries);
-}
 
 static bool is_selected(const struct surveyor *surveyor, const struct trace_function *function)
 {
@@ -135,17 +72,6 @@ static struct family *family_at(struct surveyor *surveyor, uint64_t address)
     return family_of(surveyor, &function, NULL);
 }
 
-static enum body_kind kind_of(const struct body *body)
-{
-    return body->symbol ? symbol_body_kind(body->symbol) : BODY_WHOLE;
-}
-
-static const struct body *body_at(const struct surveyor *surveyor, uint64_t start)
-{
-    return bsearch(&start, surveyor->bodies.items, surveyor->bodies.count, sizeof(struct body),
-                   compare_by_start);
-}
-
 static void select_bodies(struct surveyor *surveyor)
 {
     vector_each (body, &surveyor->bodies) {
@@ -157,8 +83,8 @@ static void select_bodies(struct surveyor *surveyor)
             continue;
 
         struct family *family = family_of(surveyor, &function, NULL);
-        family->has_whole |= kind_of(body) == BODY_WHOLE;
-        family->is_split |= kind_of(body) == BODY_PART;
+        family->has_whole |= body_kind(body) == BODY_WHOLE;
+        family->is_split |= body_kind(body) == BODY_PART;
         vector_push(&surveyor->survey->candidates,
                     (struct candidate){body->start, body->end, .counted = true});
     }
@@ -198,7 +124,7 @@ static void add_gate(struct surveyor *surveyor, enum gate gate, const char *name
 {
     candidate_list *candidates = &surveyor->survey->candidates;
     const struct symbol *symbol = symbol_table_find(surveyor->table, name);
-    const struct body *body = symbol ? body_at(surveyor, symbol->address) : NULL;
+    const struct body *body = symbol ? bodies_find(&surveyor->bodies, symbol->address) : NULL;
 
     if (!body || !surveyor->selection->gates[gate])
         return;
@@ -220,65 +146,6 @@ static bool may_hold_gates(const struct survey *survey, bool is_main)
            strncmp(name, "libc-", 5) == 0;
 }
 
-/* A cold part takes the number of the function that its name begins with. */
-static void number_bodies(struct surveyor *surveyor)
-{
-    struct intern_table stems = {0};
-
-    vector_each (body, &surveyor->bodies) {
-        const char *name = body->symbol ? body->symbol->name : "";
-        const char *cold = kind_of(body) == BODY_COLD ? strstr(name, ".cold") : NULL;
-        AUTO_FREE char *stem =
-            *name ? format_string("%.*s", (int)(cold ? (size_t)(cold - name) : strlen(name)), name)
-                  : format_string(" %zu", surveyor->text.bodies.count);
-
-        vector_push(&surveyor->text.bodies,
-                    (struct range){body->start, body->end, intern_string(&stems, stem, NULL)});
-    }
-    intern_deinit(&stems);
-}
-
-static bool load_text(struct surveyor *surveyor)
-{
-    const struct elf_file *file = surveyor->file;
-
-    for (size_t i = 0; i < file->section_count; i++) {
-        const GElf_Shdr *header = &file->sections[i].header;
-        struct loaded_section section = {header->sh_addr,
-                                         .is_code = header->sh_flags & SHF_EXECINSTR};
-
-        if (!(header->sh_flags & SHF_ALLOC) || header->sh_type == SHT_NOBITS || !header->sh_size)
-            continue;
-        if (!budget_allows(header->sh_size) ||
-            !(section.bytes = elf_section_read(file, &file->sections[i], &section.size)))
-            return false;
-        vector_push(&surveyor->text.sections, section);
-    }
-    vector_sort(&surveyor->text.sections, compare_by_start);
-    number_bodies(surveyor);
-    return true;
-}
-
-/* Only call frame information can vouch that the return address is on top of the stack. */
-static const char *check_entry(struct unwind_table *rules, const struct body *body)
-{
-    if (body->symbol && body->symbol->kind == SYMBOL_IFUNC)
-        return "is an IFUNC resolver";
-    if (body->symbol && body->symbol->kind != SYMBOL_FUNCTION)
-        return "is not called as a function";
-
-    struct machine_code *code = unwind_table_code(rules);
-    struct rule rule = code->describe(code, body->start);
-    const char *reason = NULL;
-    if (rule.kind == RULE_NONE)
-        reason = "has no call frame information to show that it is called as a function";
-    else if (rule.kind != RULE_SIMPLE || rule.base != REGISTER_SP || rule.indirect ||
-             rule.offset != sizeof(uint64_t))
-        reason = "is not called as a function";
-    rule_deinit(&rule);
-    return reason;
-}
-
 static const char *plan_site(const struct surveyor *surveyor, struct candidate *candidate)
 {
     struct cursor code = program_text_at(&surveyor->text, candidate->start);
@@ -294,10 +161,10 @@ static const char *plan_site(const struct surveyor *surveyor, struct candidate *
 static bool only_forwards(const struct surveyor *surveyor, const struct body *body,
                           const struct site *site)
 {
-    const struct body *copy = body_at(surveyor, site->first_transfer);
+    const struct body *copy = bodies_find(&surveyor->bodies, site->first_transfer);
     size_t length = body->symbol ? strlen(body->symbol->name) : 0;
 
-    return length && copy && copy->symbol && kind_of(copy) == BODY_WHOLE &&
+    return length && copy && copy->symbol && body_kind(copy) == BODY_WHOLE &&
            strncmp(copy->symbol->name, body->symbol->name, length) == 0 &&
            copy->symbol->name[length] == '.';
 }
@@ -306,16 +173,16 @@ static bool only_forwards(const struct surveyor *surveyor, const struct body *bo
 static bool plan_candidate(struct surveyor *surveyor, struct unwind_table *rules,
                            struct candidate *candidate)
 {
-    const struct body *body = body_at(surveyor, candidate->start);
+    const struct body *body = bodies_find(&surveyor->bodies, candidate->start);
     const struct family *family = candidate->counted ? family_at(surveyor, body->start) : NULL;
 
     candidate->inlined = family && (family->is_inlined || family->is_split);
-    if (family && kind_of(body) != BODY_WHOLE) {
-        candidate->refusal = kind_of(body) == BODY_PART ? "is inlined in part" : "is a cold part";
+    if (family && body_kind(body) != BODY_WHOLE) {
+        candidate->refusal = body_kind(body) == BODY_PART ? "is inlined in part" : "is a cold part";
         return !family->has_whole;
     }
     if (!candidate->gate)
-        candidate->refusal = check_entry(rules, body);
+        candidate->refusal = hazard_of_body(rules, body);
     if (!candidate->refusal)
         candidate->refusal = plan_site(surveyor, candidate);
     return !only_forwards(surveyor, body, &candidate->site);
@@ -325,16 +192,10 @@ static void plan_candidates(struct surveyor *surveyor)
 {
     candidate_list *candidates = &surveyor->survey->candidates;
     struct unwind_table *rules = unwind_table_open(&surveyor->survey->object->file);
-    const char *refusal = NULL;
+    const char *refusal = hazard_of_object(surveyor->table);
     size_t kept = 0;
 
-    if (surveyor->survey->unsafe_runtime)
-        refusal = "its language's runtime cannot be patched safely";
-    else if (has_text_relocations(surveyor->file))
-        refusal = "the loader rewrites its object's code";
-    else if (symbol_table_find(surveyor->table, "BORINGSSL_bcm_text_start"))
-        refusal = "its object verifies its own code";
-    else if (!load_text(surveyor))
+    if (!refusal && !program_text_load(&surveyor->text, surveyor->file, &surveyor->bodies))
         refusal = "its object is too large or damaged to check";
     vector_each (candidate, candidates) {
         candidate->refusal = refusal;
@@ -351,10 +212,10 @@ static void inspect(struct surveyor *surveyor)
 {
     struct survey *survey = surveyor->survey;
 
-    list_bodies(surveyor);
+    bodies_list(&surveyor->bodies, surveyor->table);
     select_bodies(surveyor);
     if (survey->candidates.count || surveyor->is_main) {
-        survey->unsafe_runtime = find_unsafe_runtime(surveyor);
+        survey->unsafe_runtime = hazard_of_runtime(surveyor->table);
         if (!survey->unsafe_runtime)
             symbols_each_inlined(surveyor->symbols, notice_inlined, surveyor);
     }
@@ -387,10 +248,7 @@ struct survey *survey_create(struct object *object, bool is_main, const struct s
     if (surveyor.file)
         inspect(&surveyor);
 
-    vector_each (section, &surveyor.text.sections)
-        free(section->bytes);
-    vector_deinit(&surveyor.text.sections);
-    vector_deinit(&surveyor.text.bodies);
+    program_text_deinit(&surveyor.text);
     vector_deinit(&surveyor.bodies);
     vector_deinit(&surveyor.families);
     intern_deinit(&surveyor.names);

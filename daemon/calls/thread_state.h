@@ -1,12 +1,11 @@
 /* What the processor and the kernel's conventions make of a halted thread's registers. */
 #pragma once
 
+#include <stdbool.h>
+#include <stdint.h>
 #include <sys/user.h>
 
 #include "lib/base/vector.h"
-
-#include <stdbool.h>
-#include <stdint.h>
 
 #define THREAD_PC(registers) ((registers).rip)
 #define THREAD_SP(registers) ((registers).rsp)
