@@ -54,7 +54,10 @@ class Counts:
     def __init__(self, trace):
         report = profile(trace, "--no-inline")
         names = {function["id"]: function["name"] for function in report["functions"]}
-        self.functions = {function["name"]: function for function in report["functions"]}
+        # Of namesakes, as the loader's _start and the program's, one that --calls covered wins.
+        ranked = sorted(report["functions"], key=lambda function: function["calls"] is not None
+                        or function["not_counted"] is not None)
+        self.functions = {function["name"]: function for function in ranked}
         self.calls = {name: function["calls"] for name, function in self.functions.items()}
         self.edges = {(names.get(edge["caller"]), names[edge["callee"]]): edge["calls"]
                       for edge in report["edges"] if edge["calls"]}

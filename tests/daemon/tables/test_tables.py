@@ -242,7 +242,8 @@ def test_the_daemons_own_calls_before_exec_are_not_counted(tmp_path, obedient):
     ("fork", "look/2", "call", "obedient.c:look/2"),
     ("leave", "look/2", "call", "obedient.c:look/2"),
 ])
-def test_a_probe_that_is_set_late_says_so(tmp_path, obedient, library, event, request_, order, name):
+def test_a_probe_that_is_set_late_says_so(tmp_path, obedient, library, event, request_, order,
+                                          name):
     trace = tmp_path / "kiri.trace"
     with recording(trace, "--table", request_, "--", obedient, **PIPES) as daemon:
         tell(daemon, f"{event}:{library}")
