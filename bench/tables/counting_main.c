@@ -1,11 +1,11 @@
 /* Times an intern table with and without its statistics, in turns, on keys like the daemon's. */
 #include <stdio.h>
 
+#include "bench/tables/quartiles.h"
 #include "lib/base/clock.h"
 #include "lib/base/intern.h"
 
 enum {
-    ROUNDS = 101,
     LOOKUPS = 1000000,
     KEYS = 10000,
 };
@@ -36,18 +36,6 @@ static double time_lookups(interner *look_up, uint64_t expected)
     return (double)elapsed / LOOKUPS;
 }
 
-static int compare_times(const void *left, const void *right)
-{
-    return COMPARE(*(const double *)left, *(const double *)right);
-}
-
-static void print_quartiles(const char *label, double times[ROUNDS])
-{
-    qsort(times, ROUNDS, sizeof(*times), compare_times);
-    printf("%-12s %6.2f ns a lookup (quartiles %.2f to %.2f)\n", label, times[ROUNDS / 2],
-           times[ROUNDS / 4], times[3 * ROUNDS / 4]);
-}
-
 int main(void)
 {
     double counted[ROUNDS], uncounted[ROUNDS], difference[ROUNDS];
@@ -57,7 +45,7 @@ int main(void)
         uncounted[round] = time_lookups(uncounted_intern, 0);
         difference[round] = counted[round] - uncounted[round];
     }
-    print_quartiles("counted", counted);
-    print_quartiles("not counted", uncounted);
-    print_quartiles("difference", difference);
+    print_quartiles("a lookup, counted", counted);
+    print_quartiles("a lookup, not counted", uncounted);
+    print_quartiles("the difference", difference);
 }
