@@ -1,6 +1,6 @@
 /*
- * gaps FRAMES SECONDS: reads the time stamp counter in a loop below so many 256-byte frames, and
- * prints the median interruption in microseconds. At 999 Hz most interruptions are samples.
+ * gaps FRAMES MILLISECONDS: reads the time stamp counter in a loop below so many 256-byte frames,
+ * and prints the median interruption in microseconds. At 999 Hz most interruptions are samples.
  */
 #include <stdio.h>
 #include <stdlib.h>
@@ -57,6 +57,6 @@ int main(int argc, char **argv)
 {
     if (argc != 3)
         return 2;
-    printf("%.2f\n", descend(strtol(argv[1], NULL, 10), strtol(argv[2], NULL, 10) * SECOND));
+    printf("%.2f\n", descend(strtol(argv[1], NULL, 10), strtol(argv[2], NULL, 10) * MILLISECOND));
     return 0;
 }

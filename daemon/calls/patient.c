@@ -1,7 +1,6 @@
 #include "daemon/calls/patient.h"
 
 #include <fcntl.h>
-#include <sys/stat.h>
 
 #include "daemon/calls/entries.h"
 #include "daemon/calls/surgery.h"
@@ -215,19 +214,10 @@ bool patient_has_new_objects(const struct patient *patient)
     return false;
 }
 
-static bool is_main_executable(const struct patient *patient, const struct object *object)
-{
-    AUTO_CLOSE int executable = process_open(patient->process.pid, "exe", O_PATH);
-    struct stat main, other;
-
-    return fstat(executable, &main) == 0 && fstat(object->file.fd, &other) == 0 &&
-           main.st_dev == other.st_dev && main.st_ino == other.st_ino;
-}
-
 /* Its index among the known objects. */
 static size_t get_to_know(struct patient *patient, struct object *object)
 {
-    bool is_main = is_main_executable(patient, object);
+    bool is_main = process_runs(patient->process.pid, object);
 
     for (size_t i = 0; i < patient->known.count; i++) {
         if (patient->known.items[i].survey->object == object &&

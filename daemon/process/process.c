@@ -4,6 +4,7 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <stdio.h>
+#include <sys/stat.h>
 #include <sys/uio.h>
 
 #include "lib/base/units.h"
@@ -61,6 +62,15 @@ int process_open(pid_t pid, const char *entry, int flags)
     AUTO_FREE char *path = format_string("/proc/%d/%s", live_thread(pid), entry);
 
     return open(path, flags | O_CLOEXEC);
+}
+
+bool process_runs(pid_t pid, const struct object *object)
+{
+    AUTO_CLOSE int fd = process_open(pid, "exe", O_PATH);
+    struct stat executable, file;
+
+    return fstat(fd, &executable) == 0 && fstat(object->file.fd, &file) == 0 &&
+           executable.st_dev == file.st_dev && executable.st_ino == file.st_ino;
 }
 
 size_t process_read(pid_t pid, uint64_t address, void *bytes, size_t size)

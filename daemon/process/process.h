@@ -29,6 +29,9 @@ struct process {
 /* Opens /proc/PID/`entry`, through a live thread if the main one has left. -1 with errno. */
 int process_open(pid_t pid, const char *entry, int flags);
 
+/* Whether the object is its executable, rather than a library. */
+bool process_runs(pid_t pid, const struct object *object);
+
 /* Reads the live process's memory, and returns how many bytes it got. */
 size_t process_read(pid_t pid, uint64_t address, void *bytes, size_t size);
 

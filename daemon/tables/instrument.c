@@ -2,7 +2,6 @@
 #include "daemon/instrument.h"
 
 #include <fcntl.h>
-#include <sys/stat.h>
 
 #include "daemon/tables/forecast.h"
 #include "daemon/tables/table.h"
@@ -25,23 +24,13 @@ static struct tables *tables_of(struct instrument *instrument)
     return CONTAINER_OF(instrument, struct tables, instrument);
 }
 
-static bool is_executable_of(pid_t pid, const struct object *object)
-{
-    AUTO_CLOSE int fd = process_open(pid, "exe", O_PATH);
-    struct stat executable, file;
-
-    return fstat(fd, &executable) == 0 && fstat(object->file.fd, &file) == 0 &&
-           executable.st_dev == file.st_dev && executable.st_ino == file.st_ino;
-}
-
 static struct candidate candidate_of(const struct process *process, const struct mapping *mapping,
                                      enum probe_timing timing)
 {
     struct object *object = mapping->object;
 
-    return (struct candidate){process->pid, object,
-                              object->file.fd >= 0 && is_executable_of(process->pid, object),
-                              timing, mapping};
+    return (struct candidate){process->pid, object, process_runs(process->pid, object), timing,
+                              mapping};
 }
 
 static bool probe_running(struct table *table, struct process *process, struct error *error)
