@@ -6,6 +6,9 @@
 enum {
     /* Steps that do not climb the stack: vfork, signals, fibers. More are a cycle. */
     MAX_STACK_SWITCHES = 16,
+
+    CACHE_LINE_SIZE = 64,
+    MAX_PREFETCHED = 8 << 10,
 };
 
 /* How far past a region's end an address may still be on the same stack. */
@@ -47,6 +50,13 @@ static size_t most_frames(const struct capture *capture)
     return count;
 }
 
+/* The copy has left the caches by now, and a walk would wait for one frame after another. */
+static void prefetch(const struct stack_region *region)
+{
+    for (size_t at = 0; at < region->size && at < MAX_PREFETCHED; at += CACHE_LINE_SIZE)
+        __builtin_prefetch(region->bytes + at);
+}
+
 static void leave_stub(struct walk *walk)
 {
     struct process *process = walk->process;
@@ -70,6 +80,7 @@ enum walk_end walker_walk(struct walker *walker, struct process *process,
     enum step step = STEP_MOVED;
     unsigned switches = 0;
 
+    prefetch(&capture->regions[0]);
     rule_cache_trim(&walker->rules, capture->time);
     for (size_t left = most_frames(capture);
          step == STEP_MOVED && left && switches < MAX_STACK_SWITCHES; left--) {
