@@ -151,7 +151,8 @@ def test_any_name_is_a_distinct_atom(tmp_path):
 def test_cprof(tmp_path):
     trace = Trace(CALLS).sample("main").calls("lattice.c:connect_node", 7056792)
     trace.calls("lattice.c:connection_cost", 55196711).calls("trie.c:step", 60000000)
-    trace.calls("trie.c:next", 5).cover("trie.c:next", inlined=True).cover("trie.c:idle")
+    trace.calls("trie.c:next", 5).cover("trie.c:next", inlined=True)
+    trace.cover("trie.c:idle", inlined=True)
     trace.cover("trie.c:tiny", False, reason="shorter than a jump")
     trace.cover("trie.c:small", False, reason="shorter than a jump")
     trace.cover("start.S:_start", False, reason="not called")
