@@ -31,6 +31,9 @@ struct system_call {
 
 #define SYSTEM_CALL(name, ...) (&(struct system_call){#name, SYS_##name, {__VA_ARGS__}})
 
+/* Whether `pc`, which is in the mapping, is where a borrowed thread would run. */
+bool injector_runs_at(const struct mapping *mapping, uint64_t pc);
+
 bool injector_open(struct injector *injector, struct halt *halt, const struct image *image,
                    struct error *error);
 

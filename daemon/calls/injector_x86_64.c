@@ -25,21 +25,33 @@ static bool is_occupied(const struct halt *halt, uint64_t cave)
     return false;
 }
 
+/* The end of the mapping's last page, if its code leaves that unused; or 0. */
+static uint64_t cave_of(const struct mapping *mapping)
+{
+    uint64_t cave = mapping->end - CAVE_SIZE;
+    size_t ending_before = 0, reaching = 0;
+
+    vector_each (segment, &mapping->object->segments) {
+        uint64_t end = mapping->bias + segment->address + segment->size;
+
+        ending_before += end <= cave && end > mapping->end - CODE_PAGE_SIZE;
+        reaching += end > cave && end - segment->size < mapping->end;
+    }
+    return ending_before && !reaching ? cave : 0;
+}
+
+bool injector_runs_at(const struct mapping *mapping, uint64_t pc)
+{
+    return pc >= mapping->end - CAVE_SIZE && cave_of(mapping);
+}
+
 /* A thread can be in a cave if an earlier daemon died while the process was stopped. */
 static uint64_t find_cave(const struct halt *halt, const struct image *image)
 {
     vector_each (mapping, &image->space.mappings) {
-        uint64_t cave = mapping->end - CAVE_SIZE;
-        size_t ending_before = 0, reaching = 0;
+        uint64_t cave = cave_of(mapping);
 
-        vector_each (segment, &mapping->object->segments) {
-            uint64_t end = mapping->bias + segment->address + segment->size;
-
-            ending_before += end <= cave && end > mapping->end - CODE_PAGE_SIZE;
-            reaching += end > cave && end - segment->size < mapping->end;
-        }
-        if (ending_before && !reaching && region_is_plain_code(image_region_at(image, cave)) &&
-            !is_occupied(halt, cave))
+        if (cave && region_is_plain_code(image_region_at(image, cave)) && !is_occupied(halt, cave))
             return cave;
     }
     return 0;

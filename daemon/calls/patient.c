@@ -3,6 +3,7 @@
 #include <fcntl.h>
 
 #include "daemon/calls/entries.h"
+#include "daemon/calls/injector.h"
 #include "daemon/calls/surgery.h"
 #include "lib/base/clock.h"
 
@@ -59,7 +60,7 @@ void patient_init(struct patient *patient, pid_t pid, int pidfd, struct recorder
         .callers = callers,
         .lock = PTHREAD_MUTEX_INITIALIZER,
         .image.memory = -1,
-        .resolver.resolve = resolve,
+        .resolver = {resolve, injector_runs_at},
     };
     object_store_init(&patient->objects);
 }

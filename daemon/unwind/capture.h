@@ -58,6 +58,8 @@ static inline bool capture_read(const struct capture *capture, uint64_t address,
     return false;
 }
 
+struct mapping;
+
 /* Code that the daemon has put into a process has no CFI, so its author explains it. */
 struct stub_resolver {
     /*
@@ -66,4 +68,7 @@ struct stub_resolver {
      */
     void (*resolve)(struct stub_resolver *self, const struct capture *capture,
                     struct registers *registers);
+
+    /* Whether a thread at this pc of the mapping is working for the daemon, and has no callers. */
+    bool (*is_borrowed)(const struct mapping *mapping, uint64_t pc);
 };

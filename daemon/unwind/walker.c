@@ -57,13 +57,17 @@ static void prefetch(const struct stack_region *region)
         __builtin_prefetch(region->bytes + at);
 }
 
-static void leave_stub(struct walk *walk)
+/* False if the thread is not running for the program at all. */
+static bool leave_stub(struct walk *walk)
 {
-    struct process *process = walk->process;
+    struct stub_resolver *stubs = walk->process->stubs;
 
-    if (process->stubs)
-        process->stubs->resolve(process->stubs, walk->capture, &walk->registers);
-    walk->mapping = address_space_find(&process->space, walk->registers.value[REGISTER_PC]);
+    if (stubs)
+        stubs->resolve(stubs, walk->capture, &walk->registers);
+
+    uint64_t pc = walk->registers.value[REGISTER_PC];
+    walk->mapping = address_space_find(&walk->process->space, pc);
+    return !(stubs && walk->mapping && stubs->is_borrowed(walk->mapping, pc));
 }
 
 enum walk_end walker_walk(struct walker *walker, struct process *process,
@@ -84,8 +88,10 @@ enum walk_end walker_walk(struct walker *walker, struct process *process,
     rule_cache_trim(&walker->rules, capture->time);
     for (size_t left = most_frames(capture);
          step == STEP_MOVED && left && switches < MAX_STACK_SWITCHES; left--) {
-        if (walk.exact)
-            leave_stub(&walk);
+        if (walk.exact && !leave_stub(&walk)) {
+            vector_push(stack, marker_frame(TRACE_PATCHING));
+            return WALK_WHOLE;
+        }
 
         uint64_t sp = walk.registers.value[REGISTER_SP];
 

@@ -49,6 +49,7 @@ enum trace_function_kind {
 #define TRACE_KERNEL_LUMP "[kernel, not sampled]" /* see TRACE_NO_KERNEL */
 #define TRACE_GARBAGE_COLLECTION "[garbage collection]"
 #define TRACE_PREEMPTED "[waiting for a CPU]"
+#define TRACE_PATCHING "[patching for --calls]"
 #define TRACE_BUSY_WAIT "[scheduler busy-wait]"
 
 struct trace_function {

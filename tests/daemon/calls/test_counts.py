@@ -36,6 +36,14 @@ def test_eighty_million_calls_with_whole_stacks(tmp_path):
     assert not [stack for stack in stacks if "[anonymous]" in stack or "[unknown]" in stack]
 
 
+def test_the_time_of_patching_has_its_own_name(tmp_path):
+    program = build("calls.c", tmp_path)
+    stacks = folded(*(record(tmp_path, "--calls", "-F", 10000, "--", program, 1, name=f"{n}.trace")
+                      for n in range(5)))
+    assert share(stacks, "[patching for --calls]") > 0
+    assert not share(stacks, "[truncated]", "calls")
+
+
 @pytest.mark.parametrize("flags", ["-no-pie -fno-pie", "-static", "-static-pie", "-O0",
                                    "-fcf-protection"])
 def test_every_kind_of_executable(tmp_path, flags):
