@@ -53,7 +53,8 @@ deps-%:
 	@scripts/install-packages $(sort $(PACKAGES_build) $(PACKAGES_$*))
 
 demo: deps-demo
-	@$(PARALLEL) all
+	@echo Building
+	@$(PARALLEL) -s all
 	scripts/demo
 
 install: all $(INSTALL_STEPS)
