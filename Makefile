@@ -12,7 +12,7 @@ AS_ROOT := $(if $(filter 0,$(shell id -u)),,sudo --preserve-env=CI,PATH,KIRI_CAC
 PARALLEL = $(MAKE) --no-print-directory $(if $(filter -j%,$(MAKEFLAGS)),,-j$(shell nproc))
 
 PACKAGES_build := gcc libc6-dev pkg-config
-PACKAGES_test := libcmocka-dev python3-pytest
+PACKAGES_test := git libcmocka-dev python3-pytest
 PACKAGES_lint := clang-format clang-tidy shellcheck flake8 mypy git
 PACKAGES_demo :=
 PACKAGES_full :=
