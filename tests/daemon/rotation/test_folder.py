@@ -1,6 +1,7 @@
 """The folder of a rotated recording, written by a driver that does not sample."""
 import os
 import re
+import signal
 import subprocess
 import time
 from pathlib import Path
@@ -155,8 +156,9 @@ def test_the_program_runs_as_the_invoker_with_a_clean_slate(tmp_path, folder):
     assert f"Uid:\t{NOBODY}\t{NOBODY}\t{NOBODY}" in log
     for mask in "SigBlk", "CapEff":
         assert f"{mask}:\t{0:016}" in log
-    # make leaves the C library's own two signals ignored, and no program can reset those.
-    assert re.search(r"SigIgn:\t0000000(00|18)0000000\n", log)
+    # make leaves the C library's own signals ignored, and no program can reset those.
+    ignored = int(re.search(r"SigIgn:\t(\w+)", log)[1], 16)
+    assert not [number for number in signal.valid_signals() if ignored >> (number - 1) & 1]
     assert {path.stat().st_uid for path in [folder, *folder.iterdir()]} == {NOBODY}
 
 
