@@ -120,31 +120,45 @@ static void print_section(const struct report_request *request, FILE *out, uint3
     vector_deinit(&listing.functions);
 }
 
+static const char *reason_of(const struct function *function)
+{
+    return function->coverage.counted ? "inlined calls; there were no others"
+                                      : function->coverage.refusal;
+}
+
 static int compare_reasons(const void *left, const void *right)
 {
     const struct function *first = *(const struct function *const *)left;
     const struct function *second = *(const struct function *const *)right;
 
-    return strcmp(first->coverage.refusal, second->coverage.refusal) ?: COMPARE(first, second);
+    return strcmp(reason_of(first), reason_of(second)) ?: COMPARE(first, second);
 }
 
 /* One paragraph a reason. Left out, these functions would read as never called. */
 static void print_uncounted(const struct report_request *request, FILE *out)
 {
+    const struct profile *profile = request->profile;
+    AUTO_FREE bool *was_called = allocate(profile->functions.count, sizeof(bool));
     VECTOR(const struct function *) refused = {0};
     VECTOR(char) names = {0};
 
-    vector_each (function, &request->profile->functions) {
-        if (*function->coverage.refusal && !function->coverage.counted)
+    vector_each (calls, &profile->calls)
+        was_called[calls->function] |= calls->count > 0;
+    vector_each (function, &profile->functions) {
+        const struct coverage *coverage = &function->coverage;
+
+        if (coverage->counted
+                ? coverage->inlined && !was_called[function - profile->functions.items]
+                : *coverage->refusal)
             vector_push(&refused, function);
     }
     vector_sort(&refused, compare_reasons);
     vector_each (function, &refused) {
-        const char *reason = (*function)->coverage.refusal;
+        const char *reason = reason_of(*function);
 
         vector_append(&names, (*function)->label, strlen((*function)->label));
         if (function + 1 < refused.items + refused.count &&
-            strcmp(function[1]->coverage.refusal, reason) == 0) {
+            strcmp(reason_of(function[1]), reason) == 0) {
             vector_append(&names, ", ", strlen(", "));
             continue;
         }

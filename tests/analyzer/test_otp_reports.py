@@ -152,7 +152,7 @@ def test_cprof(tmp_path):
     trace = Trace(CALLS).sample("main").calls("lattice.c:connect_node", 7056792)
     trace.calls("lattice.c:connection_cost", 55196711).calls("trie.c:step", 60000000)
     trace.calls("trie.c:next", 5).cover("trie.c:next", inlined=True)
-    trace.cover("trie.c:idle", inlined=True)
+    trace.cover("trie.c:idle").cover("trie.c:inner", inlined=True)
     trace.cover("trie.c:tiny", False, reason="shorter than a jump")
     trace.cover("trie.c:small", False, reason="shorter than a jump")
     trace.cover("start.S:_start", False, reason="not called")
@@ -164,6 +164,7 @@ def test_cprof(tmp_path):
         "--- trie.c (60000005 calls) ---\n"
         "  step: 60000000\n"
         "  next: 5 (and inlined calls, not counted)\n"
+        "\nNot counted (inlined calls; there were no others): trie.c:inner\n"
         "\nNot counted (not called): start.S:_start\n"
         "\nNot counted (shorter than a jump): trie.c:small, trie.c:tiny\n")
     assert analyze(path, "-f", "cprof", "--limit", "1").stdout == (
