@@ -6,10 +6,13 @@ from pathlib import Path
 
 import pytest
 
+import kiri_peers
+from kiri_scripts import cache_folder
+
 ROOT = Path(__file__).resolve().parents[2]
 BUILD = Path(os.environ.get("KIRI_BUILD", ROOT / "build"))
 BIN = BUILD / "bin"
-CACHE = Path(os.environ.get("KIRI_CACHE", Path.home() / ".cache" / "kiri"))
+CACHE = cache_folder()
 
 
 def run(*command, status=0, timeout=120, text=True, **options):
@@ -28,9 +31,9 @@ def require(program):
 
 
 def conda_environment(name, *packages):
-    """The prefix of a cached conda-forge environment, which is created on first use."""
-    prefix = CACHE / "envs" / name
-    if not (prefix / "conda-meta" / "history").exists():
-        run(require("micromamba"), "create", "--yes", "--quiet", "--prefix", prefix,
-            "--channel", "conda-forge", *packages, timeout=900)
-    return prefix
+    require("micromamba")
+    return kiri_peers.conda_environment(name, *packages)
+
+
+def sudachi_environment():
+    return conda_environment(*kiri_peers.SUDACHI)

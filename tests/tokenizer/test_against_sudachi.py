@@ -6,7 +6,7 @@ from pathlib import Path
 import pytest
 
 from support.japanese_text import POOLS, every_character, random_lines
-from support.programs import ROOT, conda_environment, run
+from support.programs import ROOT, run, sudachi_environment
 from support.sudachi_dictionary import (
     NOUN, NUMERAL, PARTS_OF_SPEECH, SYMBOL, Word, build_dictionary, pack_dictionary)
 from support.tokenizer import core_dictionary, tokenize
@@ -16,7 +16,7 @@ pytestmark = pytest.mark.full
 
 @pytest.fixture(scope="module")
 def sudachi():
-    return conda_environment("sudachi", "sudachipy=0.6.10", "sudachidict-core=20260116")
+    return sudachi_environment()
 
 
 @pytest.fixture(scope="module")

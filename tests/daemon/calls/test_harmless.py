@@ -11,7 +11,7 @@ import pytest
 
 from support.counting import (Counts, arenas, ask, build_plugin, build_program, changed_files,
                               counting, finish, mappings, ready)
-from support.programs import conda_environment, require, run
+from support.programs import require, run, sudachi_environment
 from support.recording import SAMPLED, recording, running, wait_until
 
 
@@ -272,7 +272,7 @@ def test_a_rust_program(tmp_path):
 
 @pytest.mark.full
 def test_sudachipy(tmp_path):
-    prefix = conda_environment("sudachi", "sudachipy=0.6.10", "sudachidict-core=20260116")
+    prefix = sudachi_environment()
     script = ("import sudachipy; tokenize = sudachipy.Dictionary().create().tokenize\n"
               "for i in range(300): print(tokenize(f'東京都へ{i}回行った'))")
     counts = unchanged_with_all_counted(tmp_path, prefix / "bin/python", "-c", script)

@@ -9,7 +9,7 @@ import time
 
 import pytest
 
-from support.programs import ROOT, conda_environment, require, run
+from support.programs import ROOT, require, run, sudachi_environment
 from support.recording import CASES, record, running, share
 from support.traces import folded, profile
 
@@ -31,7 +31,7 @@ def essence(name):
 
 
 def test_stacks_are_whole_and_agree_with_perf(tmp_path):
-    python = conda_environment("sudachi", "sudachipy=0.6.10", "sudachidict-core=20260116")
+    python = sudachi_environment()
     run(ROOT / "scripts" / "gen-corpus", "--output", tmp_path)
     text = tmp_path / "lines.txt"
     text.write_text("\n".join(json.loads((tmp_path / "short.json").read_text())))
