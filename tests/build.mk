@@ -46,11 +46,14 @@ lint: deps-test deps-lint
 lint-format:
 	$(if $(C_FILES),clang-format --dry-run --Werror $(C_FILES))
 
+# mypy takes one file at a time, as several scripts have the same name.
 lint-scripts:
 	$(if $(SHELL_FILES),shellcheck -x $(SHELL_FILES))
 	$(if $(PYTHON_FILES),$(PYTHON) -m flake8 $(PYTHON_FILES))
-	$(if $(TYPED_FILES),$(PYTHON) -m mypy --strict --scripts-are-modules \
-		--cache-dir $(BUILD)/mypy $(TYPED_FILES))
+	set -e; for file in $(TYPED_FILES); do \
+		MYPYPATH=scripts:$$(dirname $$file) $(PYTHON) -m mypy --strict --no-error-summary \
+			--cache-dir $(BUILD)/mypy $$file; \
+	done
 
 lint-tidy: $$(addprefix tidy/,$$(filter %.c,$$(C_FILES)))
 
