@@ -176,7 +176,7 @@ void collector_refresh(struct collector *collector, uint64_t now)
     id_map_each (struct process, process, &collector->tracker.processes) {
         struct stack_hints before = process->hints;
 
-        if (!process->runtimes || process->ended)
+        if (!process->runtime || process->ended)
             continue;
         runtimes_refresh(process, now);
         send_hints(collector, process, &before);

@@ -60,12 +60,6 @@ void address_space_insert(struct address_space *space, struct mapping mapping)
     vector_remove(&space->mappings, first, after - first);
 }
 
-void address_space_copy(struct address_space *to, const struct address_space *from)
-{
-    vector_each (mapping, &from->mappings)
-        address_space_insert(to, *mapping);
-}
-
 const struct mapping *address_space_find(const struct address_space *space, uint64_t address)
 {
     size_t index = first_ending_after(space, address);

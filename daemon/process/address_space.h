@@ -21,7 +21,5 @@ void address_space_deinit(struct address_space *space);
 /* Replaces whatever it overlaps. Retains the object. */
 void address_space_insert(struct address_space *space, struct mapping mapping);
 
-void address_space_copy(struct address_space *to, const struct address_space *from);
-
 /* NULL outside every mapping. Valid until the next insertion. */
 const struct mapping *address_space_find(const struct address_space *space, uint64_t address);

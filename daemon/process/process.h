@@ -21,7 +21,7 @@ struct process {
     size_t live_threads;
 
     /* These belong to one program image, and are dropped at exec. */
-    struct runtimes *runtimes;   /* NULL until the walker sets it */
+    struct runtime *runtime;     /* NULL for native code alone */
     struct stack_hints hints;    /* passed on to the source whenever they change */
     struct stub_resolver *stubs; /* NULL unless calls are counted */
 };

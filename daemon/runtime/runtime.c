@@ -20,7 +20,7 @@ bool may_be_program(const struct mapping *mapping)
 void runtimes_notice_mapping(struct process *process, const struct mapping *mapping,
                              struct recorder *recorder)
 {
-    struct runtime *chosen = runtime_of(process);
+    struct runtime *chosen = process->runtime;
 
     if (chosen && chosen->operations->notice_mapping)
         chosen->operations->notice_mapping(chosen, mapping);
@@ -33,8 +33,7 @@ void runtimes_notice_mapping(struct process *process, const struct mapping *mapp
             continue;
         runtimes_forget(process);
         *runtime = (struct runtime){known_runtimes[i], process, recorder};
-        process->runtimes = allocate(1, sizeof(*process->runtimes));
-        process->runtimes->chosen = runtime;
+        process->runtime = runtime;
         runtimes_refresh(process, monotonic_now());
         return;
     }
@@ -42,7 +41,7 @@ void runtimes_notice_mapping(struct process *process, const struct mapping *mapp
 
 void runtimes_refresh(struct process *process, uint64_t now)
 {
-    struct runtime *runtime = runtime_of(process);
+    struct runtime *runtime = process->runtime;
 
     if (runtime && runtime->operations->refresh)
         runtime->operations->refresh(runtime, now);
@@ -50,9 +49,7 @@ void runtimes_refresh(struct process *process, uint64_t now)
 
 void runtimes_forget(struct process *process)
 {
-    if (!process->runtimes)
-        return;
-    process->runtimes->chosen->operations->destroy(process->runtimes->chosen);
-    free(process->runtimes);
-    process->runtimes = NULL;
+    if (process->runtime)
+        process->runtime->operations->destroy(process->runtime);
+    process->runtime = NULL;
 }

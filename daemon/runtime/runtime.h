@@ -35,24 +35,14 @@ struct runtime {
 
 extern const struct runtime_operations beam_runtime, ghc_runtime, go_runtime, perf_map_runtime;
 
-struct runtimes {
-    struct runtime *chosen;
-};
-
-/* NULL for a process of native code alone. */
-static inline struct runtime *runtime_of(const struct process *process)
-{
-    return process->runtimes ? process->runtimes->chosen : NULL;
-}
-
 /* For each mapping, once it is in `process->space`; also for those that a child inherits. */
 void runtimes_notice_mapping(struct process *process, const struct mapping *mapping,
                              struct recorder *recorder);
 
-/* At attach, and about ten times a second for each live process that has `runtimes`. */
+/* At attach, and about ten times a second for each live process that has a runtime. */
 void runtimes_refresh(struct process *process, uint64_t now);
 
-/* At exec and after exit: frees `process->runtimes`. */
+/* At exec and after exit: frees `process->runtime`. */
 void runtimes_forget(struct process *process);
 
 /* Whether the mapping is of a file that could be the process's program, rather than a library. */

@@ -80,7 +80,7 @@ enum walk_end walker_walk(struct walker *walker, struct process *process,
                         .first = stack->count,
                         .registers = capture->registers,
                         .exact = true};
-    struct runtime *runtime = runtime_of(process);
+    struct runtime *runtime = process->runtime;
     enum step step = STEP_MOVED;
     unsigned switches = 0;
 
