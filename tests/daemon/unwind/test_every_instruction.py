@@ -68,5 +68,6 @@ def test_static_program_with_no_search_table_and_then_with_no_sections(tmp_path)
     image = bytearray(program.read_bytes())
     image[0x28:0x30], image[0x3c:0x40] = bytes(8), bytes(4)  # e_shoff; e_shnum and e_shstrndx
     program.write_bytes(image)
-    steps, wrong, truncated = step_through(program)
-    assert not wrong and len(truncated) < steps / 50
+    _, wrong, truncated = step_through(program)
+    # About 600 are in __libc_start_main. The number of steps depends on the environment's size.
+    assert not wrong and len(truncated) < 750
