@@ -51,7 +51,9 @@ def jobs(request, tmp_path_factory):
     ("efile_readv", "jobs:reading/0"),
 ], ids=["BIF", "comparison", "collector", "dirty NIF"])
 def test_native_frames_are_under_their_erlang_caller(jobs, native, caller):
-    stacks = {stack: count for stack, count in jobs.items() if "code_server" not in stack}
+    # Loading and compiling modules uses the same native code, for long if the disk is cold.
+    stacks = {stack: count for stack, count in jobs.items()
+              if not re.search(r"\b(code|code_server|erl_prim_loader|compile):", stack)}
     assert percent_matching(having(stacks, native), f"^init:.*;{caller};.*{native}") > 50
 
 

@@ -27,7 +27,8 @@ def perf_counts(data):
 def essence(name):
     """perf picks other aliases, and spells Rust's paths and compilers' clones differently."""
     name = re.sub(r"^(__GI_)?(__libc_|c(?=free))", "", name).replace("memmove", "memcpy")
-    return re.findall(r"\w+", re.sub(r"::h[0-9a-f]{16}$|@.*|\.\w+(\.\d+)?$", "", name))[-1]
+    words = re.findall(r"\w+", re.sub(r"::h[0-9a-f]{16}$|@.*|\.\w+(\.\d+)?$", "", name))
+    return words[-1] if words else name  # perf calls some entries just "@plt"
 
 
 def test_stacks_are_whole_and_agree_with_perf(tmp_path):

@@ -7,6 +7,7 @@ main() ->
     io:get_line(""),
     [repeat(Job) || Job <- [fun hashing/0, fun comparing/0, fun littering/0, fun reading/0,
                             fun chatting/0, fun branching/0]],
+    repeat(fun reading/0, cpu_time() + 400), % most of its time goes to switching schedulers
     [reload(Name) || Name <- [first, other, third]],
     halt().
 
