@@ -200,19 +200,17 @@ void describe_recording(struct tally *tally)
 static void warn_of_low_counts(struct profile *profile)
 {
     const struct function *hottest[LISTED_NAMES + 1] = {0};
-    AUTO_FREE bool *has_run = allocate(profile->functions.count, sizeof(bool));
+    AUTO_FREE bool *in_tree = allocate(profile->functions.count, sizeof(bool));
     size_t count = 0;
 
     vector_each (node, &profile->nodes)
-        has_run[node->function] = true;
-    vector_each (calls, &profile->calls)
-        has_run[calls->function] |= calls->count > 0;
+        in_tree[node->function] = true;
     vector_each (function, &profile->functions) {
         const struct coverage *coverage = &function->coverage;
         size_t place = count < LISTED_NAMES ? count : LISTED_NAMES;
+        bool has_run = function->was_called || in_tree[function - profile->functions.items];
 
-        if (!has_run[function - profile->functions.items] || !coverage->counted ||
-            !(coverage->inlined || coverage->partial))
+        if (!has_run || !coverage->counted || !(coverage->inlined || coverage->partial))
             continue;
         for (count++; place && hottest[place - 1]->body_time < function->body_time; place--)
             hottest[place] = hottest[place - 1];

@@ -115,6 +115,7 @@ static void copy_calls(struct tally *tally, const struct draft *draft, const uin
     vector_each (calls, &profile->calls) {
         uneven += !calls->caller && calls->in_passes % passes;
         calls->count = (calls->in_passes + passes - 1) / passes;
+        profile->functions.items[calls->function].was_called |= calls->count > 0;
     }
     if (uneven)
         profile_warn(profile,

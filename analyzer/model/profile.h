@@ -39,6 +39,7 @@ struct function {
     const char *frame_name; /* as in folded stacks, "connect_node", "schedule_[k]": not unique */
     const char *qualifier;  /* the end of the label, if it took one to be unique: " (libm.so.6)" */
     struct coverage coverage;
+    bool was_called;    /* some call of it was counted */
     uint64_t body_time; /* own time of the real function, with what was inlined into it */
 };
 

@@ -137,19 +137,13 @@ static int compare_reasons(const void *left, const void *right)
 /* One paragraph a reason. Left out, these functions would read as never called. */
 static void print_uncounted(const struct report_request *request, FILE *out)
 {
-    const struct profile *profile = request->profile;
-    AUTO_FREE bool *was_called = allocate(profile->functions.count, sizeof(bool));
     VECTOR(const struct function *) refused = {0};
     VECTOR(char) names = {0};
 
-    vector_each (calls, &profile->calls)
-        was_called[calls->function] |= calls->count > 0;
-    vector_each (function, &profile->functions) {
+    vector_each (function, &request->profile->functions) {
         const struct coverage *coverage = &function->coverage;
 
-        if (coverage->counted
-                ? coverage->inlined && !was_called[function - profile->functions.items]
-                : *coverage->refusal)
+        if (coverage->counted ? coverage->inlined && !function->was_called : *coverage->refusal)
             vector_push(&refused, function);
     }
     vector_sort(&refused, compare_reasons);
