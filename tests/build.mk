@@ -4,6 +4,9 @@ UNIT_TESTS := $(patsubst %.c,$(BUILD)/%,$(sort $(shell find tests -name '*_test.
 TEST_TOOLS := $(patsubst %.c,$(BUILD)/%,$(sort $(shell find tests -name '*_tool.c')))
 tested_folder = $(firstword $(subst /, ,$(1)))
 
+# For the guests that boot other kernels.
+PACKAGES_full += qemu-system-x86 busybox-static cpio util-linux
+
 SANITIZED := $(BUILD)/sanitized
 PYTEST = $(AS_ROOT) env PYTHONDONTWRITEBYTECODE=1 KIRI_BUILD=$(abspath $(1)) $(PYTHON) -m pytest -q
 
