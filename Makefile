@@ -25,7 +25,7 @@ INSTALL_STEPS :=
 sources = $(sort $(shell find $(1) -name '*.c' ! -name '*main.c'))
 objects = $(patsubst %.c,$(BUILD)/obj/%.o,$(1))
 LINK = mkdir -p $(@D) && $(CC) $(KIRI_CFLAGS) $(CFLAGS) $(LDFLAGS) -Wl,--as-needed -o $@ \
-	$(filter %.o %.a,$^)
+	$(filter %.o,$^) -Wl,--start-group $(filter %.a,$^) -Wl,--end-group
 
 .DEFAULT_GOAL := all
 .DELETE_ON_ERROR:
@@ -33,14 +33,19 @@ LINK = mkdir -p $(@D) && $(CC) $(KIRI_CFLAGS) $(CFLAGS) $(LDFLAGS) -Wl,--as-need
 .SECONDEXPANSION:
 .PHONY: all deps demo install clean
 
-include lib/build.mk
-include $(filter-out lib/build.mk,$(wildcard */build.mk))
+LIBRARIES := lib/build.mk arch/build.mk objects/build.mk
+include $(LIBRARIES)
+include $(filter-out $(LIBRARIES),$(wildcard */build.mk))
 
 all: $(PROGRAMS)
 
 $(BUILD)/obj/%.o: %.c | $(GENERATED)
 	@mkdir -p $(@D)
 	$(CC) $(KIRI_CPPFLAGS) $(CPPFLAGS) $(KIRI_CFLAGS) $(CFLAGS) -MMD -MP -c -o $@ $<
+
+$(BUILD)/obj/%.o: %.S
+	@mkdir -p $(@D)
+	$(CC) $(KIRI_CPPFLAGS) $(CPPFLAGS) -MMD -MP -c -o $@ $<
 
 $(BUILD)/lib/%.a:
 	@mkdir -p $(@D)

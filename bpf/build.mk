@@ -8,7 +8,7 @@ BPF_FLAGS := -target bpf -mcpu=v3 -D__TARGET_ARCH_x86 -I. \
 # bpf/NAME.bpf.c is embedded in the header NAME.skel.h.
 GENERATED += $(patsubst bpf/%.bpf.c,$(BUILD)/generated/%.skel.h,$(wildcard bpf/*.bpf.c))
 
-$(BUILD)/generated/%.skel.h: bpf/%.bpf.c $(wildcard bpf/*.h)
+$(BUILD)/generated/%.skel.h: bpf/%.bpf.c $(shell find bpf arch -name '*.h')
 	@mkdir -p $(@D)
 	$(BPF_CLANG) $(BPF_FLAGS) -O2 -g -Wall -Wextra -Werror -c -o $(@D)/$*.debug.o $<
 	$(BPFTOOL) gen object $(@D)/$*.bpf.o $(@D)/$*.debug.o

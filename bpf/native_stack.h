@@ -1,8 +1,8 @@
 /* The stack that the stack pointer is on. */
 #pragma once
 
+#include "arch/x86_64/bpf_task.h"
 #include "bpf/message.h"
-#include "bpf/task_x86_64.h"
 
 enum {
     /* How far below its top a stack pointer may be, and still be taken to be on that stack. */

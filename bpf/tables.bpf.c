@@ -4,7 +4,7 @@
  */
 #include <linux/errno.h>
 
-#include "bpf/tables_x86_64.h"
+#include "arch/x86_64/bpf_tables.h"
 
 char LICENSE[] SEC("license") = "Dual BSD/GPL";
 

@@ -1,9 +1,9 @@
-PACKAGES_build += libbpf-dev libelf-dev libdw-dev
+PACKAGES_build += libbpf-dev
 PACKAGES_test += binutils util-linux mount
 PACKAGES_full += linux-perf
 
-ARCHIVES_daemon := $(BUILD)/lib/daemon.a $(ARCHIVES_lib)
-LIBS_daemon := -lbpf -ldw -lelf $(LIBS_lib)
+ARCHIVES_daemon := $(BUILD)/lib/daemon.a $(ARCHIVES_objects)
+LIBS_daemon := -lbpf $(LIBS_objects)
 
 $(BUILD)/lib/daemon.a: $(call objects,$(call sources,daemon))
 
@@ -14,4 +14,4 @@ $(BUILD)/bin/kiri-sampled: $(call objects,daemon/main.c) $(ARCHIVES_daemon)
 
 $(call objects,daemon/options.c): daemon/help.txt
 
-include $(wildcard daemon/*/build.mk)
+include $(wildcard daemon/*/build.mk daemon/*/*/build.mk)

@@ -1,7 +1,7 @@
 #include "daemon/collector.h"
 
-#include "daemon/runtime/runtime.h"
-#include "daemon/symbols/kernel.h"
+#include "daemon/process/kernel_code.h"
+#include "daemon/runtimes/runtime.h"
 
 static void send_hints(struct collector *self, const struct process *process,
                        const struct stack_hints *before)

@@ -1,9 +1,9 @@
 /* Takes a source's events: keeps processes up to date, unwinds samples and hands them on. */
 #pragma once
 
-#include "daemon/instruments.h"
+#include "daemon/events/waits.h"
+#include "daemon/instruments/instruments.h"
 #include "daemon/process/tracker.h"
-#include "daemon/record/waits.h"
 #include "daemon/source/source.h"
 #include "daemon/unwind/walker.h"
 

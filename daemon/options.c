@@ -4,7 +4,7 @@
 #include <stdarg.h>
 #include <stdio.h>
 
-#include "daemon/tables/request.h"
+#include "daemon/instruments/tables/request.h"
 #include "lib/base/embed.h"
 #include "lib/base/error.h"
 #include "lib/base/units.h"

@@ -7,7 +7,7 @@
 #include <sys/resource.h>
 #include <sys/utsname.h>
 
-#include "daemon/status_line.h"
+#include "daemon/core/status_line.h"
 #include "lib/base/clock.h"
 
 #define BATCH_INTERVAL (100 * MILLISECOND)
@@ -22,7 +22,7 @@ void session_init(struct session *session, const struct options *options, struct
 {
     *session =
         (struct session){options, target, output, signal_fd, .recorder = recorder_create(output)};
-    session->ledger.recorder = session->recorder;
+    session->statistics.recorder = session->recorder;
 }
 
 void session_deinit(struct session *session)
@@ -32,7 +32,7 @@ void session_deinit(struct session *session)
         session->source->operations->close(session->source);
     }
     instruments_deinit(&session->instruments);
-    ledger_deinit(&session->ledger);
+    table_statistics_deinit(&session->statistics);
     recorder_destroy(session->recorder);
 }
 
@@ -128,16 +128,17 @@ static void record_own_tables(struct session *session, uint64_t now)
 {
     struct recorder_progress progress = recorder_progress(session->recorder);
 
-    ledger_record_own(&session->ledger, now,
-                      &(struct own_tables){progress.stacks, progress.locations,
-                                           walker_rule_statistics(session->collector.walker)});
+    table_statistics_record_own(
+        &session->statistics, now,
+        &(struct own_tables){progress.stacks, progress.locations,
+                             walker_rule_statistics(session->collector.walker)});
 }
 
 static void print_tables(struct session *session)
 {
     status_line_clear();
     record_own_tables(session, monotonic_now());
-    ledger_print(&session->ledger, stderr);
+    table_statistics_print(&session->statistics, stderr);
     instruments_notify(&session->instruments, print);
 }
 

@@ -2,9 +2,9 @@
 #pragma once
 
 #include "daemon/collector.h"
-#include "daemon/record/output.h"
+#include "daemon/instruments/tables/table_statistics.h"
+#include "daemon/output/output.h"
 #include "daemon/signals.h"
-#include "daemon/tables/ledger.h"
 #include "daemon/target/target.h"
 
 struct session {
@@ -17,7 +17,7 @@ struct session {
     struct instruments instruments;
     struct source *source;
     struct collector collector; /* set up with the source */
-    struct ledger ledger;
+    struct table_statistics statistics;
 
     uint64_t began, ended;
     struct received_signal stopped_by;

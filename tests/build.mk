@@ -10,11 +10,16 @@ PACKAGES_full += qemu-system-x86 busybox-static cpio util-linux
 SANITIZED := $(BUILD)/sanitized
 PYTEST = $(AS_ROOT) env PYTHONDONTWRITEBYTECODE=1 KIRI_BUILD=$(abspath $(1)) $(PYTHON) -m pytest -q
 
-.PHONY: test test-full test-programs unit-tests sanitized lint lint-format lint-tidy lint-scripts format
+.PHONY: test test-full test-matrix test-programs unit-tests sanitized
+.PHONY: lint lint-format lint-tidy lint-scripts format
 
 $(UNIT_TESTS) $(TEST_TOOLS): $(BUILD)/tests/%: $(BUILD)/obj/tests/%.o \
 		$$(ARCHIVES_$$(call tested_folder,$$*))
 	$(LINK) $(LIBS_$(call tested_folder,$*)) -lcmocka
+
+# It names the kernel's addresses too.
+$(BUILD)/tests/objects/name_tool: $(ARCHIVES_daemon)
+$(BUILD)/tests/objects/name_tool: LIBS_objects := $(LIBS_daemon)
 
 test-programs: all $(TEST_TOOLS)
 
@@ -27,13 +32,17 @@ sanitized:
 test: deps-test
 	@$(PARALLEL) -s test-programs
 	@$(MAKE) --no-print-directory sanitized
-	$(call PYTEST,$(BUILD)) -m 'not full'
+	$(call PYTEST,$(BUILD)) -m 'not full and not matrix'
 
 test-full: deps-test deps-full
 	@$(PARALLEL) -s test-programs
 	@$(MAKE) --no-print-directory sanitized
-	$(call PYTEST,$(SANITIZED)) -m 'not full and not unsanitized'
-	$(call PYTEST,$(BUILD)) -m full
+	$(call PYTEST,$(SANITIZED)) -m 'not full and not matrix and not unsanitized'
+	$(call PYTEST,$(BUILD)) -m 'full and not matrix'
+
+test-matrix: deps-test deps-full
+	@$(PARALLEL) -s test-programs
+	$(call PYTEST,$(BUILD)) -m matrix
 
 # ONLY=PATH... narrows `make lint` and `make format`.
 PROJECT_FILES = $(wildcard $(shell git ls-files --cached --others --exclude-standard $(ONLY)))

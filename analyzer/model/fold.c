@@ -12,7 +12,7 @@ struct placement {
     uint32_t body;  /* the innermost real function among those kept */
 };
 
-struct folder {
+struct folding {
     struct tally *tally;
     const struct selection *selection;
     const uint8_t *marks; /* by function */
@@ -67,64 +67,64 @@ static uint32_t *choose_groups(struct tally *tally)
     return groups;
 }
 
-static struct placement place_under(struct folder *folder, struct placement parent,
+static struct placement place_under(struct folding *folding, struct placement parent,
                                     struct frame frame)
 {
-    const struct selection *selection = folder->selection;
-    uint32_t function = folder->shown_as[frame.function];
+    const struct selection *selection = folding->selection;
+    uint32_t function = folding->shown_as[frame.function];
     bool is_module = function != frame.function;
 
     if (!function || (frame.inlined && !selection->inline_frames))
         return parent;
     if (!frame.inlined || is_module)
         parent.body = function;
-    if (is_module && frame_at(&folder->draft.frames, parent.frame).function == function)
+    if (is_module && frame_at(&folding->draft.frames, parent.frame).function == function)
         return parent;
     if (is_module || !selection->by_line)
         frame = (struct frame){0};
     frame.parent = parent.frame;
     frame.function = function;
-    parent.frame = frame_intern(&folder->draft.frames, frame);
+    parent.frame = frame_intern(&folding->draft.frames, frame);
     return parent;
 }
 
-static uint32_t draft_child(struct folder *folder, uint32_t parent, uint32_t function)
+static uint32_t draft_child(struct folding *folding, uint32_t parent, uint32_t function)
 {
-    return frame_intern(&folder->draft.frames, (struct frame){parent, function, 0, 0, false});
+    return frame_intern(&folding->draft.frames, (struct frame){parent, function, 0, 0, false});
 }
 
-static struct placement place(struct folder *folder, uint32_t frame, uint32_t group)
+static struct placement place(struct folding *folding, uint32_t frame, uint32_t group)
 {
-    const struct intern_table *frames = &folder->tally->frames;
-    struct placement *placements = folder->placements;
+    const struct intern_table *frames = &folding->tally->frames;
+    struct placement *placements = folding->placements;
 
-    placements[0] = (struct placement){group + 1, draft_child(folder, 0, group), 0};
+    placements[0] = (struct placement){group + 1, draft_child(folding, 0, group), 0};
     for (uint32_t id = frame; placements[id].group_plus_one != group + 1;
          id = frame_at(frames, id).parent)
-        vector_push(&folder->pending, id);
-    while (folder->pending.count) {
-        uint32_t id = folder->pending.items[--folder->pending.count];
+        vector_push(&folding->pending, id);
+    while (folding->pending.count) {
+        uint32_t id = folding->pending.items[--folding->pending.count];
         struct frame next = frame_at(frames, id);
 
-        placements[id] = place_under(folder, placements[next.parent], next);
+        placements[id] = place_under(folding, placements[next.parent], next);
     }
 
     struct placement placed = placements[frame];
     if (placed.frame == placements[0].frame)
-        placed.frame = draft_child(folder, placed.frame, folder->other);
+        placed.frame = draft_child(folding, placed.frame, folding->other);
     return placed;
 }
 
 /* For each frame, the marks of all functions from the outermost down to it. */
-static uint8_t *inherit_marks(const struct folder *folder)
+static uint8_t *inherit_marks(const struct folding *folding)
 {
-    const struct intern_table *frames = &folder->tally->frames;
+    const struct intern_table *frames = &folding->tally->frames;
     uint8_t *inherited = allocate(intern_count(frames), 1);
 
     for (uint32_t id = 1; id < intern_count(frames); id++) {
         struct frame frame = frame_at(frames, id);
 
-        inherited[id] = inherited[frame.parent] | folder->marks[frame.function];
+        inherited[id] = inherited[frame.parent] | folding->marks[frame.function];
     }
     return inherited;
 }
@@ -138,16 +138,16 @@ static int compare_by_thread(const void *left, const void *right)
 }
 
 /* Moves each of the tally's stacks to a frame of the draft, or to 0 if it is not selected. */
-static bool place_stacks(struct folder *folder, struct error *error)
+static bool place_stacks(struct folding *folding, struct error *error)
 {
-    struct tally *tally = folder->tally;
-    AUTO_FREE uint8_t *inherited = inherit_marks(folder);
+    struct tally *tally = folding->tally;
+    AUTO_FREE uint8_t *inherited = inherit_marks(folding);
     AUTO_FREE struct stack **order = allocate(tally->stacks.count, sizeof(*order));
-    uint8_t wanted = folder->selection->focus.count ? MARK_FOCUS : 0;
+    uint8_t wanted = folding->selection->focus.count ? MARK_FOCUS : 0;
 
     for (size_t i = 0; i < tally->stacks.count; i++)
         order[i] = &tally->stacks.items[i];
-    if (groups_by_task(folder->selection))
+    if (groups_by_task(folding->selection))
         qsort(order, tally->stacks.count, sizeof(*order), compare_by_thread);
 
     for (size_t i = 0; i < tally->stacks.count; i++) {
@@ -159,11 +159,11 @@ static bool place_stacks(struct folder *folder, struct error *error)
             continue;
         }
 
-        struct placement placed = place(folder, stack->node, folder->groups[stack->thread]);
+        struct placement placed = place(folding, stack->node, folding->groups[stack->thread]);
         stack->node = placed.frame;
-        stack->weight = weight_per_pass(stack->weight, folder->selection->passes);
+        stack->weight = weight_per_pass(stack->weight, folding->selection->passes);
         tally->functions.items[placed.body].body_time += stack->weight.time;
-        if (intern_count(&folder->draft.frames) > MAX_FRAMES)
+        if (intern_count(&folding->draft.frames) > MAX_FRAMES)
             return fail(error,
                         "cannot group: past the limit of %s distinct frames; select fewer "
                         "threads with --pid or --thread",
@@ -184,14 +184,14 @@ static int compare_heaviest_first(const void *left, const void *right)
     return COMPARE(second->time, first->time) ?: COMPARE(first->frame, second->frame);
 }
 
-static void limit_stacks(struct folder *folder, size_t limit)
+static void limit_stacks(struct folding *folding, size_t limit)
 {
-    size_t count = intern_count(&folder->draft.frames);
+    size_t count = intern_count(&folding->draft.frames);
     AUTO_FREE struct ranked_frame *ranked = allocate(count, sizeof(*ranked));
     AUTO_FREE bool *kept = allocate(count, sizeof(*kept));
     uint64_t whole = 0, moved = 0;
 
-    vector_each (stack, &folder->tally->stacks) {
+    vector_each (stack, &folding->tally->stacks) {
         if (stack->node)
             ranked[stack->node] =
                 (struct ranked_frame){stack->node, ranked[stack->node].time + stack->weight.time};
@@ -199,36 +199,36 @@ static void limit_stacks(struct folder *folder, size_t limit)
     qsort(ranked, count, sizeof(*ranked), compare_heaviest_first);
     for (size_t i = 0; i < count && i < limit; i++)
         kept[ranked[i].frame] = true;
-    vector_each (stack, &folder->tally->stacks) {
+    vector_each (stack, &folding->tally->stacks) {
         whole += stack->node ? stack->weight.time : 0;
         if (!stack->node || kept[stack->node])
             continue;
         moved += stack->weight.time;
-        stack->node = draft_child(folder, draft_child(folder, 0, folder->groups[stack->thread]),
-                                  folder->other);
+        stack->node = draft_child(folding, draft_child(folding, 0, folding->groups[stack->thread]),
+                                  folding->other);
     }
     if (moved)
-        profile_warn(folder->tally->profile,
+        profile_warn(folding->tally->profile,
                      "--limit charged %s of the time to " OTHER_FUNCTION ", so the times of "
                      "functions in the lighter stacks are too low.",
                      format_share(moved, whole).text);
 }
 
 /* Calls are stored by process, which may have had several names: they go to the busiest. */
-static uint32_t *choose_process_groups(const struct folder *folder)
+static uint32_t *choose_process_groups(const struct folding *folding)
 {
-    struct tally *tally = folder->tally;
+    struct tally *tally = folding->tally;
     uint32_t *groups = allocate(tally->processes.count, sizeof(*groups));
     AUTO_FREE uint64_t *most = allocate(tally->processes.count, sizeof(*most));
 
-    if (folder->selection->grouping != GROUP_PROCESS)
+    if (folding->selection->grouping != GROUP_PROCESS)
         return groups;
     for (size_t id = 1; id < tally->threads.count; id++) {
         const struct tally_thread *thread = &tally->threads.items[id];
 
         if (thread->thread.weight.time >= most[thread->process]) {
             most[thread->process] = thread->thread.weight.time;
-            groups[thread->process] = folder->groups[id];
+            groups[thread->process] = folding->groups[id];
         }
     }
     for (size_t id = 1; id < tally->processes.count; id++) {
@@ -242,28 +242,28 @@ static uint32_t *choose_process_groups(const struct folder *folder)
     return groups;
 }
 
-static void place_calls(struct folder *folder, size_t function_count)
+static void place_calls(struct folding *folding, size_t function_count)
 {
-    struct tally *tally = folder->tally;
-    AUTO_FREE uint32_t *groups = choose_process_groups(folder);
+    struct tally *tally = folding->tally;
+    AUTO_FREE uint32_t *groups = choose_process_groups(folding);
 
     vector_each (calls, &tally->calls) {
-        struct calls placed = {groups[calls->process], folder->shown_as[calls->caller],
-                               folder->shown_as[calls->function], .in_passes = calls->count};
+        struct calls placed = {groups[calls->process], folding->shown_as[calls->caller],
+                               folding->shown_as[calls->function], .in_passes = calls->count};
 
         if (!placed.function || (calls->caller && !tally->profile->has_callers))
             continue;
-        vector_push(&folder->draft.calls, placed);
-        vector_push(&folder->draft.frameless, placed.function);
-        vector_push(&folder->draft.frameless, placed.caller);
+        vector_push(&folding->draft.calls, placed);
+        vector_push(&folding->draft.frameless, placed.function);
+        vector_push(&folding->draft.frameless, placed.caller);
         if (placed.group)
-            vector_push(&folder->draft.rooted, draft_child(folder, 0, placed.group));
+            vector_push(&folding->draft.rooted, draft_child(folding, 0, placed.group));
     }
     for (uint32_t id = 1; id < function_count; id++) {
         const struct coverage *coverage = &tally->functions.items[id].coverage;
 
         if (coverage->counted || *coverage->refusal)
-            vector_push(&folder->draft.frameless, folder->shown_as[id]);
+            vector_push(&folding->draft.frameless, folding->shown_as[id]);
     }
 }
 
@@ -280,25 +280,25 @@ bool fold(struct tally *tally, struct error *error)
     AUTO_FREE uint32_t *groups = choose_groups(tally);
     AUTO_FREE struct placement *placements =
         allocate(intern_count(&tally->frames), sizeof(*placements));
-    struct folder folder = {tally,
-                            tally->selection,
-                            marks,
-                            shown_as,
-                            groups,
-                            placements,
-                            .other = tally_pseudo_function(tally, ROLE_CODE, OTHER_FUNCTION)};
+    struct folding folding = {tally,
+                              tally->selection,
+                              marks,
+                              shown_as,
+                              groups,
+                              placements,
+                              .other = tally_pseudo_function(tally, ROLE_CODE, OTHER_FUNCTION)};
 
-    draft_child(&folder, 0, 0);
-    bool placed = place_stacks(&folder, error);
+    draft_child(&folding, 0, 0);
+    bool placed = place_stacks(&folding, error);
     if (placed) {
         if (tally->selection->stack_limit)
-            limit_stacks(&folder, tally->selection->stack_limit);
+            limit_stacks(&folding, tally->selection->stack_limit);
         if (tally->profile->has_calls)
-            place_calls(&folder, function_count);
-        lay_out(tally, &folder.draft);
+            place_calls(&folding, function_count);
+        lay_out(tally, &folding.draft);
         describe_selection(tally);
     }
-    vector_deinit(&folder.pending);
-    draft_deinit(&folder.draft);
+    vector_deinit(&folding.pending);
+    draft_deinit(&folding.draft);
     return placed;
 }

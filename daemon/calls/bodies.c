@@ -1,7 +1,7 @@
 #include "daemon/calls/bodies.h"
 
 #include "daemon/calls/ordering.h"
-#include "daemon/symbols/cfi_entries.h"
+#include "objects/cfi/cfi_entries.h"
 
 void bodies_list(body_list *bodies, struct symbol_table *table)
 {

@@ -1,7 +1,7 @@
 /* The stretches of an object's code that have a symbol, or else a CFI entry. */
 #pragma once
 
-#include "daemon/symbols/symbol_table.h"
+#include "objects/symbols/symbol_table.h"
 
 struct body {
     uint64_t start, end;

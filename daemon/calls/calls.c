@@ -5,7 +5,7 @@
 #include <sys/syscall.h>
 
 #include "daemon/calls/watcher.h"
-#include "daemon/instrument.h"
+#include "daemon/instruments/instrument.h"
 #include "lib/base/units.h"
 
 struct subject {

@@ -7,39 +7,41 @@ struct coverage_entry {
     bool is_first;
 };
 
-static void write_outcome(struct scribe *scribe, struct object *object, struct outcome outcome)
+static void write_outcome(struct symbolizer *symbolizer, struct object *object,
+                          struct outcome outcome)
 {
     struct frame start = {&object->code, .address = outcome.candidate->start};
 
     if (!outcome.candidate->counted)
         return;
-    trace_write_coverage(scribe_writer(scribe),
-                         &(struct trace_coverage){scribe_function(scribe, start), !outcome.refusal,
-                                                  outcome.candidate->inlined,
+    trace_write_coverage(symbolizer_writer(symbolizer),
+                         &(struct trace_coverage){symbolizer_function(symbolizer, start),
+                                                  !outcome.refusal, outcome.candidate->inlined,
                                                   outcome.refusal ? outcome.refusal : ""});
-    scribe_pause(scribe);
+    symbolizer_pause(symbolizer);
 }
 
-static void write_coverage(struct entry *entry, struct scribe *scribe)
+static void write_coverage(struct entry *entry, struct symbolizer *symbolizer)
 {
     struct coverage_entry *self = CONTAINER_OF(entry, struct coverage_entry, entry);
     const struct survey *survey = self->survey;
 
     vector_each (outcome, &self->outcomes)
-        write_outcome(scribe, survey->object, *outcome);
+        write_outcome(symbolizer, survey->object, *outcome);
     if (!self->is_first)
         return;
     vector_each (candidate, &survey->candidates) {
         if (candidate->refusal)
-            write_outcome(scribe, survey->object, (struct outcome){candidate, candidate->refusal});
+            write_outcome(symbolizer, survey->object,
+                          (struct outcome){candidate, candidate->refusal});
     }
     vector_each (function, &survey->only_inlined) {
-        struct trace_writer *writer = scribe_writer(scribe);
+        struct trace_writer *writer = symbolizer_writer(symbolizer);
 
         trace_write_coverage(writer,
                              &(struct trace_coverage){trace_define_function(writer, function),
                                                       .inlined = true, "is inlined everywhere"});
-        scribe_pause(scribe);
+        symbolizer_pause(symbolizer);
     }
 }
 
@@ -79,20 +81,20 @@ struct calls_entry {
     VECTOR(struct tally) tallies;
 };
 
-static void write_calls(struct entry *entry, struct scribe *scribe)
+static void write_calls(struct entry *entry, struct symbolizer *symbolizer)
 {
     struct calls_entry *self = CONTAINER_OF(entry, struct calls_entry, entry);
 
     vector_each (tally, &self->tallies) {
         struct frame start = {&self->object->code, .address = tally->function};
-        struct trace_calls calls = {scribe_time(scribe, self->since),
-                                    scribe_time(scribe, self->time), self->pid,
-                                    scribe_function(scribe, start), .count = tally->count};
+        struct trace_calls calls = {symbolizer_time(symbolizer, self->since),
+                                    symbolizer_time(symbolizer, self->time), self->pid,
+                                    symbolizer_function(symbolizer, start), .count = tally->count};
 
         if (tally->by_caller)
-            calls.caller = scribe_caller(scribe, tally->caller, calls.function);
-        trace_write_calls(scribe_writer(scribe), &calls);
-        scribe_pause(scribe);
+            calls.caller = symbolizer_caller(symbolizer, tally->caller, calls.function);
+        trace_write_calls(symbolizer_writer(symbolizer), &calls);
+        symbolizer_pause(symbolizer);
     }
 }
 

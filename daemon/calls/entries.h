@@ -3,7 +3,7 @@
 
 #include "daemon/calls/arena.h"
 #include "daemon/calls/survey.h"
-#include "daemon/record/recorder.h"
+#include "daemon/output/recorder.h"
 
 /* A function that the survey allowed, and what became of it in one process. */
 struct outcome {

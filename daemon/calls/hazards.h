@@ -2,7 +2,7 @@
 #pragma once
 
 #include "daemon/calls/bodies.h"
-#include "daemon/unwind/table.h"
+#include "objects/cfi/unwind_table.h"
 
 /* In an executable, it rules out the whole process. The text follows the file's name. */
 const char *hazard_of_runtime(struct symbol_table *table);

@@ -2,8 +2,8 @@
 #pragma once
 
 #include "daemon/process/maps.h"
-#include "daemon/symbols/range.h"
 #include "lib/base/error.h"
+#include "objects/elf/range.h"
 
 struct image {
     pid_t pid;

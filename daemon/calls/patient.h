@@ -8,7 +8,7 @@
 
 #include "daemon/calls/arena.h"
 #include "daemon/calls/survey.h"
-#include "daemon/record/recorder.h"
+#include "daemon/output/recorder.h"
 
 struct patient {
     struct process process; /* only its pid and root */

@@ -1,8 +1,8 @@
 #include "daemon/calls/program_text.h"
 
 #include "daemon/calls/ordering.h"
-#include "daemon/symbols/budget.h"
 #include "lib/base/intern.h"
+#include "objects/elf/budget.h"
 
 /* A cold part takes the number of the function that its name begins with. */
 static void number_bodies(struct program_text *text, const body_list *bodies)

@@ -2,8 +2,8 @@
 #pragma once
 
 #include "daemon/calls/bodies.h"
-#include "daemon/symbols/range.h"
 #include "lib/base/cursor.h"
+#include "objects/elf/range.h"
 
 struct loaded_section {
     uint64_t address, size;

@@ -6,7 +6,7 @@
 
 #include "daemon/calls/candidate.h"
 #include "daemon/calls/layout.h"
-#include "daemon/unwind/capture.h"
+#include "daemon/core/capture.h"
 
 /* Addresses in the target. */
 struct places {

@@ -3,8 +3,8 @@
 #include "daemon/calls/hazards.h"
 #include "daemon/calls/ordering.h"
 #include "daemon/calls/references.h"
-#include "daemon/symbols/symbols.h"
 #include "lib/base/pattern.h"
+#include "objects/symbols.h"
 
 /* What is known of the bodies that share a name. */
 struct family {

@@ -4,8 +4,8 @@
 #include <gelf.h>
 #include <sys/stat.h>
 
-#include "daemon/symbols/symbols.h"
-#include "daemon/unwind/table.h"
+#include "objects/cfi/unwind_table.h"
+#include "objects/symbols.h"
 
 enum {
     MAX_PROGRAM_HEADERS = 1024

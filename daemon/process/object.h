@@ -1,8 +1,8 @@
 /* An executable, library or other source of mapped code. Processes that map one file share it. */
 #pragma once
 
-#include "daemon/process/object_file.h"
-#include "daemon/symbols/code.h"
+#include "daemon/core/frame.h"
+#include "objects/elf/object_file.h"
 
 struct segment {
     uint64_t offset, address, size;

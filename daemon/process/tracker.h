@@ -4,7 +4,7 @@
  */
 #pragma once
 
-#include "daemon/source/event.h"
+#include "daemon/core/event.h"
 #include "lib/base/id_map.h"
 
 /* Told of each change to a process's image. */

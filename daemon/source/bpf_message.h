@@ -2,7 +2,7 @@
 #pragma once
 
 #include "bpf/events.h"
-#include "daemon/source/event.h"
+#include "daemon/core/event.h"
 
 /* The event points into the message. */
 void event_from_message(const struct message_header *message, struct event *event);

@@ -1,7 +1,7 @@
 /* Holds events from several rings until they can be passed on in order of time. */
 #pragma once
 
-#include "daemon/source/event.h"
+#include "daemon/core/event.h"
 
 struct event_queue {
     VECTOR(struct queued_event *) events;

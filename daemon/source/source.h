@@ -1,8 +1,8 @@
 /* A source takes samples, and reports them in order with the changes to the sampled processes. */
 #pragma once
 
+#include "daemon/core/event.h"
 #include "daemon/options.h"
-#include "daemon/source/event.h"
 #include "lib/base/error.h"
 
 struct source;

@@ -1,7 +1,7 @@
 /* A command that the daemon launches. It waits before its exec, until sampling is ready. */
 #pragma once
 
-#include "daemon/invoker.h"
+#include "daemon/core/invoker.h"
 
 struct command {
     char *const *words;

@@ -3,7 +3,7 @@
 
 #include <elfutils/libdw.h>
 
-#include "daemon/unwind/capture.h"
+#include "daemon/core/capture.h"
 
 enum {
     EXPRESSION_MAX_DEPTH = 32,

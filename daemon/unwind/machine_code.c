@@ -1,8 +1,8 @@
 #include "daemon/unwind/machine_code.h"
 
+#include "arch/inference.h"
+#include "arch/landmarks.h"
 #include "daemon/process/process.h"
-#include "daemon/unwind/inference.h"
-#include "daemon/unwind/landmarks.h"
 
 static size_t read_live_code(struct machine_code *code, uint64_t address, void *bytes, size_t size)
 {

@@ -4,7 +4,7 @@
  */
 #pragma once
 
-#include "daemon/unwind/abi_x86_64.h"
+#include "arch/x86_64/abi.h"
 #include "daemon/unwind/expression.h"
 
 enum rule_kind {

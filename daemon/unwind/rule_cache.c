@@ -1,7 +1,7 @@
 #include "daemon/unwind/rule_cache.h"
 
-#include "daemon/unwind/table.h"
 #include "lib/base/units.h"
+#include "objects/cfi/unwind_table.h"
 
 enum {
     MAX_RULES = 1 << 18,

@@ -1,6 +1,6 @@
 #include "daemon/unwind/walker.h"
 
-#include "daemon/runtime/runtime.h"
+#include "daemon/runtimes/runtime.h"
 #include "lib/base/units.h"
 
 enum {

@@ -1,8 +1,8 @@
 /* Turns a capture into frames, through native code and any runtime's. The draining thread's. */
 #pragma once
 
+#include "daemon/core/capture.h"
 #include "daemon/process/process.h"
-#include "daemon/unwind/capture.h"
 
 struct walker;
 

@@ -106,7 +106,7 @@ def test_the_folded_parser_survives_fuzzing(tmp_path):
     (corpus / "samples").write_text("\ufeff# note\r\na b;read_[k] 3\r\n[truncated];x+0x1\t4.0\n")
     (corpus / "times").write_text("\\x23a\\x3b;形態素; 1.5\n 20\n")
     fuzz(corpus, ["tests/analyzer/folded_fuzz.c", "analyzer/input/folded.c", "analyzer/model/*.c",
-                  "analyzer/report/folded.c", "analyzer/report/spelling.c", "lib/base/*.c"],
+                  "analyzer/report/export/folded*.c", "lib/base/*.c"],
          "-lutf8proc")
 
 

@@ -9,8 +9,8 @@ import pytest
 
 from support.programs import BUILD, CACHE, ROOT, require, run
 
-TOOL = BUILD / "tests" / "daemon" / "symbols" / "name_tool"
-PROGRAMS = ROOT / "tests" / "daemon" / "symbols" / "programs"
+TOOL = BUILD / "tests" / "objects" / "name_tool"
+PROGRAMS = ROOT / "tests" / "objects" / "programs"
 NATIVE, UNNAMED, KERNEL = range(3)
 
 

@@ -11,8 +11,8 @@
 #include <sys/user.h>
 #include <sys/wait.h>
 
+#include "arch/x86_64/decoder.h"
 #include "daemon/process/tracker.h"
-#include "daemon/unwind/decoder_x86_64.h"
 #include "daemon/unwind/walker.h"
 #include "lib/base/clock.h"
 

@@ -4,7 +4,7 @@
  */
 #include <sys/mman.h>
 
-#include "daemon/record/recorder.h"
+#include "daemon/output/recorder.h"
 #include "daemon/unwind/walker.h"
 
 enum {

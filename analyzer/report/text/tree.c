@@ -1,0 +1,246 @@
+/* GHC's profiling report: a flat table of cost centres, then the call tree. */
+#include <inttypes.h>
+#include <sys/param.h>
+
+#include "analyzer/report/text/grid.h"
+
+enum {
+    MAX_INDENT = 60 /* deeper levels are numbered instead */
+};
+
+/* Shares below which the defaults leave rows out. */
+static const double FLAT_PERCENT = 1, TREE_PERCENT = 0.1;
+
+/* The profile's tree with recursion folded, as GHC does: re-entering a function returns to it. */
+struct branch {
+    uint32_t parent, function, depth;
+    uint64_t own, inherited;
+    uint32_t first_child, next_sibling;
+    bool reentered;
+};
+
+struct tree {
+    const struct report_request *request;
+    struct graph graph;
+    VECTOR(struct branch) branches;
+    struct occurrences {
+        uint32_t in_tree, open_until;
+        struct call_count calls;
+    } * functions;
+};
+
+static uint32_t enter(struct tree *tree, struct intern_table *ids, uint32_t parent,
+                      uint32_t function, bool recursive)
+{
+    for (uint32_t id = parent; recursive && id; id = tree->branches.items[id].parent) {
+        if (tree->branches.items[id].function == function) {
+            tree->branches.items[id].reentered = true;
+            return id;
+        }
+    }
+
+    bool added;
+    uint32_t id = 1 + intern(ids, (uint32_t[]){parent, function}, 2 * sizeof(uint32_t), &added);
+    if (added) {
+        struct branch branch = {parent, function, .depth = tree->branches.items[parent].depth + 1};
+
+        vector_push(&tree->branches, branch);
+        tree->functions[function].in_tree++;
+    }
+    return id;
+}
+
+static void grow_tree(struct tree *tree, const struct profile *profile)
+{
+    AUTO_FREE uint32_t *branch_of = allocate(profile->nodes.count, sizeof(*branch_of));
+    struct intern_table ids = {0};
+
+    vector_push(&tree->branches, (struct branch){0});
+    for (uint32_t id = 1; id < profile->nodes.count; id++) {
+        const struct node *node = &profile->nodes.items[id];
+        uint32_t *open_until = &tree->functions[node->function].open_until;
+
+        branch_of[id] =
+            enter(tree, &ids, branch_of[node->parent], node->function, id < *open_until);
+        *open_until = MAX(*open_until, node->end);
+        tree->branches.items[branch_of[id]].own += node->own.time;
+    }
+    for (size_t id = tree->branches.count - 1; id; id--) {
+        struct branch *branch = &tree->branches.items[id];
+
+        branch->inherited += branch->own;
+        tree->branches.items[branch->parent].inherited += branch->inherited;
+    }
+    intern_deinit(&ids);
+}
+
+/*
+ * Calls are counted by function or by caller, never by path. So they are a branch's entries only if
+ * the function, or else its caller, has no other branch. A caller's count lacks the
+ * recursive calls.
+ */
+static struct call_count entries_of(const struct tree *tree, const struct branch *branch)
+{
+    uint32_t caller = tree->branches.items[branch->parent].function;
+    const struct graph_edge *edge = graph_find_edge(&tree->graph, caller, branch->function);
+
+    if (!branch->reentered && edge && edge->calls.known && tree->functions[caller].in_tree == 1)
+        return edge->calls;
+    if (tree->functions[branch->function].in_tree == 1)
+        return tree->functions[branch->function].calls;
+    return (struct call_count){0};
+}
+
+static int compare_inherited(const void *left, const void *right, void *context)
+{
+    const struct branch *branches = context;
+    uint32_t first = *(const uint32_t *)left, second = *(const uint32_t *)right;
+
+    return COMPARE(branches[second].inherited, branches[first].inherited) ?: COMPARE(first, second);
+}
+
+static int compare_ids(const void *left, const void *right)
+{
+    return COMPARE(*(const uint32_t *)left, *(const uint32_t *)right);
+}
+
+/* Links the branches to show, which are the heaviest. Returns how many are left out. */
+static size_t link_heaviest(struct tree *tree)
+{
+    struct branch *branches = tree->branches.items;
+    size_t count = tree->branches.count - 1, by_default = 0;
+    AUTO_FREE uint32_t *order = allocate(count, sizeof(*order));
+
+    for (size_t i = 0; i < count; i++) {
+        order[i] = i + 1;
+        by_default += percent_of(branches[i + 1].inherited, branches[0].inherited) >= TREE_PERCENT;
+    }
+    qsort_r(order, count, sizeof(*order), compare_inherited, branches);
+
+    size_t shown = rows_to_show(tree->request, count, by_default);
+    if (tree->request->sort != SORT_DEFAULT)
+        qsort(order, shown, sizeof(*order), compare_ids);
+    for (size_t i = shown; i--;) {
+        struct branch *parent = &branches[branches[order[i]].parent];
+
+        branches[order[i]].next_sibling = parent->first_child;
+        parent->first_child = order[i];
+    }
+    return count - shown;
+}
+
+static void add_identity(struct grid *grid, const struct function *function, uint32_t depth)
+{
+    if (depth > MAX_INDENT)
+        grid_add(grid, "%*s%u: %s%s", MAX_INDENT, "", depth, function->name, function->qualifier);
+    else
+        grid_add(grid, "%*s%s%s", (int)depth, "", function->name, function->qualifier);
+    grid_add(grid, "%s", *function->module ? function->module : ABSENT);
+    if (*function->file && function->line)
+        grid_add(grid, "%s:%u", basename(function->file), function->line);
+    else
+        grid_add(grid, "%s", *function->file ? basename(function->file) : ABSENT);
+}
+
+static void add_count(struct grid *grid, struct call_count calls)
+{
+    if (calls.known)
+        grid_add(grid, "%" PRIu64, calls.count);
+    else
+        grid_add(grid, ABSENT);
+}
+
+static void print_flat(struct tree *tree, FILE *out)
+{
+    const struct report_request *request = tree->request;
+    const struct profile *profile = request->profile;
+    const struct column columns[] = {
+        {"COST CENTRE", COLUMN_LEFT | COLUMN_SHRINKS, 0},
+        {"MODULE", COLUMN_LEFT | COLUMN_SHRINKS, 0},
+        {"SRC", COLUMN_LEFT | COLUMN_SHRINKS | COLUMN_OPTIONAL, 0},
+        {"entries", profile->has_calls ? 0 : COLUMN_HIDDEN, 0},
+        {"%time", 0, 0},
+    };
+    size_t limit = rows_to_show(request, SIZE_MAX, SIZE_MAX), shown = 0;
+    CLEANUP(grid_deinit) struct grid grid;
+
+    graph_sort(&tree->graph, request->sort);
+    grid_init(&grid, columns, COUNT_OF(columns), STYLE_BOLD);
+    for (size_t i = 0; i < COUNT_OF(columns); i++)
+        grid_add(&grid, "%s", "");
+    vector_each (row, &tree->graph.rows) {
+        double share = percent_of(row->own.time, tree->graph.weight.time);
+
+        if ((request->limit ? !row->own.time && !row->calls.count : share < FLAT_PERCENT) ||
+            shown++ >= limit)
+            continue;
+        add_identity(&grid, &profile->functions.items[row->function], 0);
+        add_count(&grid, row->calls);
+        grid_add(&grid, "%.1f", share);
+    }
+    grid_print(&grid, request, out);
+}
+
+static void print_branches(struct tree *tree, FILE *out)
+{
+    const struct report_request *request = tree->request;
+    const struct column columns[] = {
+        {"", COLUMN_LEFT | COLUMN_SHRINKS, 0},
+        {"", COLUMN_LEFT | COLUMN_SHRINKS | COLUMN_OPTIONAL, 0},
+        {"", COLUMN_LEFT | COLUMN_SHRINKS | COLUMN_OPTIONAL, 0},
+        {"", COLUMN_OPTIONAL, 0},
+        {"", 0, 0},
+        {"individual", 0, 0},
+        {"inherited", 0, 0},
+    };
+    const char *const titles[] = {"COST CENTRE", "MODULE", "SRC",  "no.",
+                                  "entries",     "%time",  "%time"};
+    const struct branch *branches = tree->branches.items;
+    size_t omitted = link_heaviest(tree), number = 0;
+    CLEANUP(grid_deinit) struct grid grid;
+
+    grid_init(&grid, columns, COUNT_OF(columns), STYLE_BOLD);
+    for (size_t i = 0; i < 2 * COUNT_OF(titles); i++)
+        grid_add(&grid, "%s", i < COUNT_OF(titles) ? titles[i] : "");
+    grid_style(&grid, 2 * COUNT_OF(titles), STYLE_BOLD);
+    for (uint32_t id = branches[0].first_child; id;) {
+        const struct branch *branch = &branches[id];
+
+        add_identity(&grid, &request->profile->functions.items[branch->function],
+                     branch->depth - 1);
+        grid_add(&grid, "%zu", ++number);
+        add_count(&grid, entries_of(tree, branch));
+        grid_add(&grid, "%.1f", percent_of(branch->own, branches[0].inherited));
+        grid_add(&grid, "%.1f", percent_of(branch->inherited, branches[0].inherited));
+        while (!branch->first_child && id && !branches[id].next_sibling)
+            id = branches[id].parent;
+        id = branch->first_child ? branch->first_child : branches[id].next_sibling;
+    }
+    grid_print(&grid, request, out);
+    print_omitted(request, out, omitted, "row");
+}
+
+static bool write_tree(const struct report_request *request, FILE *out, struct error *error)
+{
+    const struct profile *profile = request->profile;
+    struct tree tree = {.request = request};
+
+    (void)error;
+    tree.functions = allocate(profile->functions.count, sizeof(*tree.functions));
+    graph_init(&tree.graph, profile, 0);
+    vector_each (row, &tree.graph.rows)
+        tree.functions[row->function].calls = row->calls;
+    grow_tree(&tree, profile);
+
+    print_summary(request, out, profile, "");
+    print_flat(&tree, out);
+    fputs("\n\n", out);
+    print_branches(&tree, out);
+    graph_deinit(&tree.graph);
+    vector_deinit(&tree.branches);
+    free(tree.functions);
+    return true;
+}
+
+const struct report tree_report = {"tree", "a flat table and the call tree, as GHC's report",
+                                   REPORT_LIMITS | REPORT_WARNS, write_tree};

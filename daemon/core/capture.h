@@ -1,0 +1,74 @@
+/* What was copied from a thread for one sample: all that the unwinder may read. */
+#pragma once
+
+#include <stdbool.h>
+#include <stdint.h>
+#include <string.h>
+
+#include "arch/x86_64/registers.h"
+
+struct registers {
+    uint64_t value[REGISTER_COUNT];
+    uint32_t known; /* a bit for each */
+};
+
+enum {
+    ALL_REGISTERS = (1 << REGISTER_COUNT) - 1,
+    CAPTURE_MAX_REGIONS = 3
+};
+
+static inline bool register_is_known(const struct registers *registers, unsigned number)
+{
+    return registers->known >> number & 1;
+}
+
+static inline void register_set(struct registers *registers, unsigned number, uint64_t value)
+{
+    registers->value[number] = value;
+    registers->known |= 1U << number;
+}
+
+/* A page that could not be copied (never touched, or swapped out) reads as zeros. */
+struct stack_region {
+    uint64_t address;
+    size_t size;
+    const uint8_t *bytes;
+    bool cut; /* the stack goes on past --max-stack */
+};
+
+struct capture {
+    uint64_t time; /* CLOCK_MONOTONIC */
+    struct registers registers;
+    size_t region_count;
+    struct stack_region regions[CAPTURE_MAX_REGIONS]; /* the first is at the stack pointer */
+};
+
+static inline bool capture_read(const struct capture *capture, uint64_t address, void *to,
+                                size_t size)
+{
+    for (size_t i = 0; i < capture->region_count; i++) {
+        const struct stack_region *region = &capture->regions[i];
+        uint64_t offset = address - region->address;
+
+        if (offset < region->size && size <= region->size - offset) {
+            memcpy(to, region->bytes + offset, size);
+            return true;
+        }
+    }
+    return false;
+}
+
+struct mapping;
+
+/* Code that the daemon has put into a process has no CFI, so its author explains it. */
+struct stub_resolver {
+    /*
+     * If the pc is in a stub, changes the registers to those of the matching moment in the
+     * original function. Called for each frame whose pc is exact: the innermost, or interrupted.
+     */
+    void (*resolve)(struct stub_resolver *self, const struct capture *capture,
+                    struct registers *registers);
+
+    /* Whether a thread at this pc of the mapping is working for the daemon, and has no callers. */
+    bool (*is_borrowed)(const struct mapping *mapping, uint64_t pc);
+};

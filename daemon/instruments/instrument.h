@@ -1,0 +1,62 @@
+/*
+ * An instrument measures something that sampling cannot, in the processes named by --pid or in the
+ * launched command. Each is a row of the table in instruments.c. Every operation runs on the
+ * draining thread, where a long one delays samples; all but `attach` and `destroy` may be NULL.
+ */
+#pragma once
+
+#include "daemon/options.h"
+#include "daemon/output/recorder.h"
+#include "daemon/process/process.h"
+
+struct instrument;
+
+struct instrument_operations {
+    /*
+     * Starts measuring, before sampling does. If `held`, the process is the daemon's child, waiting
+     * to exec the command just after this returns; it has no mappings yet. The session reaps it,
+     * so look at its stops with WNOWAIT and leave its exit status alone. Failure ends the run.
+     */
+    bool (*attach)(struct instrument *self, struct process *process, bool held,
+                   struct error *error);
+
+    /* For each executable mapping of any followed process: before `attach`, or within 10 ms. */
+    void (*notice_mapping)(struct instrument *self, struct process *process,
+                           const struct mapping *mapping);
+
+    /* A followed process has been born, with its parent's mappings. */
+    void (*notice_fork)(struct instrument *self, struct process *child);
+
+    void (*notice_thread_exit)(struct instrument *self, struct process *process, pid_t tid);
+
+    /* Any followed process's image is gone: it called exec, or it ended and is about to be freed.
+     */
+    void (*forget)(struct instrument *self, struct process *process);
+
+    /* Posts the figures so far; once a second, and before each rotation. Failure ends the run. */
+    bool (*collect)(struct instrument *self, uint64_t now, struct error *error);
+
+    /* SIGUSR1. */
+    void (*print)(struct instrument *self);
+
+    /* Sampling has stopped: leaves the targets as they were, and posts the last figures. Always
+     * called. */
+    bool (*detach)(struct instrument *self, uint64_t now, struct error *error);
+
+    void (*destroy)(struct instrument *self);
+};
+
+/* Embedded in its implementation. */
+struct instrument {
+    const struct instrument_operations *operations;
+};
+
+/*
+ * Checks its options, and touches no target. It must not use the recorder before `attach`. Sets
+ * `*instrument` to NULL if the options do not ask for it. Signals are blocked in every thread.
+ */
+typedef bool instrument_constructor(const struct options *options, struct recorder *recorder,
+                                    struct instrument **instrument, struct error *error);
+
+instrument_constructor calls_create;  /* --calls, --callers */
+instrument_constructor tables_create; /* --table */

@@ -1,0 +1,27 @@
+/* Finds a requested function in one object, and decides whether it can be probed. */
+#pragma once
+
+#include "daemon/instruments/tables/signature.h"
+#include "daemon/process/object.h"
+
+struct probe_site {
+    struct object *object; /* holds a reference */
+    uint64_t address;      /* of the first instruction, in the file's terms */
+    uint64_t offset;       /* of the same, within the file */
+    char *name, *module;
+    struct signature signature;
+};
+
+enum site_search {
+    SITE_ABSENT,
+    SITE_FOUND,
+    SITE_REFUSED, /* the error says why */
+};
+
+/* A path in the request is for the caller to check. */
+enum site_search probe_site_find(struct probe_site *site, struct object *object,
+                                 const struct table_request *request, struct error *error);
+void probe_site_deinit(struct probe_site *site);
+
+/* Whether a process that maps the object with `bias` has other code there than the file has. */
+bool probe_site_is_patched(const struct probe_site *site, pid_t pid, uint64_t bias);

@@ -1,0 +1,349 @@
+#include "daemon/output/recorder.h"
+
+#include <errno.h>
+#include <pthread.h>
+#include <stdarg.h>
+#include <stdio.h>
+
+#include "daemon/core/status_line.h"
+#include "daemon/output/entries.h"
+#include "lib/base/clock.h"
+
+#define MAX_BACKLOG (256 * MIB)
+
+enum {
+    MAX_WARNINGS = 100,
+    LOSS_CAUSES = TRACE_CUT_BY_MAX_STACK + 1
+};
+
+typedef VECTOR(struct entry *) entry_list;
+
+struct batched_sample {
+    struct recorded_sample sample;
+    size_t depth;
+};
+
+struct batch {
+    VECTOR(struct batched_sample) samples;
+    frames stacks; /* one after another */
+    VECTOR(struct code *) held;
+    entry_list entries;
+    uint64_t until;
+    bool ends_file, ends_run;
+};
+
+struct recorder {
+    /* The draining thread's. */
+    struct batch filling;
+    uint64_t batch_number;
+
+    /* The recorder's thread's. */
+    pthread_t thread;
+    struct symbolizer *symbolizer;
+    struct trace_header header;
+    entry_list standing;
+
+    atomic_size_t backlog; /* bytes */
+    atomic_bool failed;
+    atomic_uint_fast64_t samples, lost;
+    atomic_uint_fast64_t unreported_losses[LOSS_CAUSES];
+
+    pthread_mutex_t lock; /* for the rest */
+    pthread_cond_t handed_over, written;
+    VECTOR(struct batch) batches;
+    entry_list posted;
+    struct intern_table warnings;
+    struct symbolizer_totals totals;
+};
+
+struct recorder *recorder_create(struct output *output)
+{
+    struct recorder *recorder = allocate(1, sizeof(*recorder));
+
+    recorder->symbolizer = symbolizer_create(output);
+    recorder->batch_number = 1;
+    pthread_mutex_init(&recorder->lock, NULL);
+    pthread_cond_init(&recorder->handed_over, NULL);
+    pthread_cond_init(&recorder->written, NULL);
+    return recorder;
+}
+
+static void destroy_entries(entry_list *entries)
+{
+    vector_each (entry, entries)
+        (*entry)->destroy(*entry);
+    vector_deinit(entries);
+}
+
+static void batch_deinit(struct batch *batch)
+{
+    vector_each (code, &batch->held)
+        code_release(*code);
+    vector_deinit(&batch->held);
+    vector_deinit(&batch->samples);
+    vector_deinit(&batch->stacks);
+    destroy_entries(&batch->entries);
+}
+
+void recorder_destroy(struct recorder *recorder)
+{
+    batch_deinit(&recorder->filling);
+    vector_deinit(&recorder->batches);
+    destroy_entries(&recorder->posted);
+    destroy_entries(&recorder->standing);
+    intern_deinit(&recorder->warnings);
+    symbolizer_destroy(recorder->symbolizer);
+    pthread_cond_destroy(&recorder->handed_over);
+    pthread_cond_destroy(&recorder->written);
+    pthread_mutex_destroy(&recorder->lock);
+    free(recorder);
+}
+
+static size_t batch_size(const struct batch *batch)
+{
+    return batch->samples.count * sizeof(struct batched_sample) +
+           batch->stacks.count * sizeof(struct frame);
+}
+
+static void write_sample(struct symbolizer *symbolizer, const struct recorded_sample *sample,
+                         const struct frame *stack, size_t depth)
+{
+    struct trace_thread thread = {sample->pid, sample->tid, sample->process_name,
+                                  sample->thread_name};
+    struct trace_sample row = {symbolizer_time(symbolizer, sample->time), sample->weight,
+                               .state = sample->state};
+
+    row.thread = trace_define_thread(symbolizer_writer(symbolizer), &thread);
+    row.node = symbolizer_stack(symbolizer, stack, depth);
+    trace_write_sample(symbolizer_writer(symbolizer), &row);
+    symbolizer_pause(symbolizer);
+}
+
+static void keep_standing(struct recorder *recorder, struct entry *entry)
+{
+    vector_each (earlier, &recorder->standing) {
+        if (entry->name && (*earlier)->name && strcmp(entry->name, (*earlier)->name) == 0) {
+            (*earlier)->destroy(*earlier);
+            *earlier = entry;
+            return;
+        }
+    }
+    vector_push(&recorder->standing, entry);
+}
+
+static void write_entry(struct recorder *recorder, struct entry *entry)
+{
+    if (symbolizer_failure(recorder->symbolizer))
+        return;
+    entry->write(entry, recorder->symbolizer);
+    symbolizer_pause(recorder->symbolizer);
+}
+
+static void begin_file(struct recorder *recorder, uint64_t now)
+{
+    recorder->header.start = wall_time_of(now);
+    symbolizer_begin_file(recorder->symbolizer, &recorder->header, now);
+    recorder->header.part++;
+    vector_each (entry, &recorder->standing)
+        write_entry(recorder, *entry);
+}
+
+static void write_batch(struct recorder *recorder, struct batch *batch)
+{
+    struct symbolizer *symbolizer = recorder->symbolizer;
+    size_t first_frame = 0;
+
+    vector_each (entry, &batch->entries) {
+        write_entry(recorder, *entry);
+        if ((*entry)->standing)
+            keep_standing(recorder, *entry);
+        else
+            (*entry)->destroy(*entry);
+    }
+    batch->entries.count = 0;
+    vector_each (batched, &batch->samples) {
+        if (!symbolizer_failure(symbolizer))
+            write_sample(symbolizer, &batched->sample, batch->stacks.items + first_frame,
+                         batched->depth);
+        first_frame += batched->depth;
+    }
+    if (batch->ends_file)
+        symbolizer_end_file(symbolizer, batch->until);
+    else
+        symbolizer_advance(symbolizer, batch->until);
+    if (batch->ends_file && !batch->ends_run)
+        begin_file(recorder, batch->until);
+}
+
+static void *write_batches(void *argument)
+{
+    struct recorder *recorder = argument;
+
+    pthread_setname_np(pthread_self(), "kiri-recorder");
+    for (bool done = false; !done;) {
+        pthread_mutex_lock(&recorder->lock);
+        while (!recorder->batches.count)
+            pthread_cond_wait(&recorder->handed_over, &recorder->lock);
+
+        struct batch batch = recorder->batches.items[0];
+        pthread_mutex_unlock(&recorder->lock);
+
+        write_batch(recorder, &batch);
+        done = batch.ends_run;
+        recorder->backlog -= batch_size(&batch);
+        recorder->failed = symbolizer_failure(recorder->symbolizer);
+        batch_deinit(&batch);
+
+        pthread_mutex_lock(&recorder->lock);
+        vector_remove(&recorder->batches, 0, 1);
+        recorder->totals = symbolizer_totals(recorder->symbolizer);
+        pthread_mutex_unlock(&recorder->lock);
+        pthread_cond_signal(&recorder->written);
+    }
+    return NULL;
+}
+
+static bool check_symbolizer(const struct recorder *recorder, struct error *error)
+{
+    const struct error *failure = symbolizer_failure(recorder->symbolizer);
+
+    if (failure)
+        *error = *failure;
+    return !failure;
+}
+
+bool recorder_start(struct recorder *recorder, const struct trace_header *header, uint64_t began,
+                    struct error *error)
+{
+    recorder->header = *header;
+    begin_file(recorder, began);
+    if (check_symbolizer(recorder, error)) {
+        errno = pthread_create(&recorder->thread, NULL, write_batches, recorder);
+        if (!errno)
+            return true;
+        error_set(error, "cannot start the recorder's thread: %m");
+    }
+    symbolizer_end_file(recorder->symbolizer, began);
+    return false;
+}
+
+void recorder_add_sample(struct recorder *recorder, const struct recorded_sample *sample,
+                         const frames *stack)
+{
+    struct batch *batch = &recorder->filling;
+
+    if (recorder->backlog + batch_size(batch) > MAX_BACKLOG) {
+        recorder_add_loss(recorder, TRACE_LOST_RING_FULL, 1);
+        return;
+    }
+    vector_each (frame, stack) {
+        if (frame->code && frame->code->held_by_batch != recorder->batch_number) {
+            frame->code->held_by_batch = recorder->batch_number;
+            vector_push(&batch->held, code_retain(frame->code));
+        }
+    }
+    vector_append(&batch->stacks, stack->items, stack->count);
+    vector_push(&batch->samples, (struct batched_sample){*sample, stack->count});
+    atomic_fetch_add_explicit(&recorder->samples, 1, memory_order_relaxed);
+}
+
+static void post_losses(struct recorder *recorder, uint64_t now)
+{
+    for (int cause = 0; cause < LOSS_CAUSES; cause++) {
+        uint64_t count = atomic_exchange(&recorder->unreported_losses[cause], 0);
+
+        if (count)
+            recorder_post(recorder, loss_entry(&(struct trace_loss){now, cause, count}));
+    }
+}
+
+bool recorder_advance(struct recorder *recorder, uint64_t now)
+{
+    struct batch batch = recorder->filling;
+
+    post_losses(recorder, now);
+    batch.until = now;
+    recorder->filling = (struct batch){0};
+    recorder->batch_number++;
+    recorder->backlog += batch_size(&batch);
+
+    pthread_mutex_lock(&recorder->lock);
+    batch.entries = recorder->posted;
+    recorder->posted = (entry_list){0};
+    vector_push(&recorder->batches, batch);
+    pthread_mutex_unlock(&recorder->lock);
+    pthread_cond_signal(&recorder->handed_over);
+    return !recorder->failed;
+}
+
+void recorder_catch_up(struct recorder *recorder)
+{
+    pthread_mutex_lock(&recorder->lock);
+    while (recorder->batches.count)
+        pthread_cond_wait(&recorder->written, &recorder->lock);
+    pthread_mutex_unlock(&recorder->lock);
+}
+
+void recorder_rotate(struct recorder *recorder, uint64_t now)
+{
+    recorder->filling.ends_file = true;
+    recorder_advance(recorder, now);
+}
+
+bool recorder_finish(struct recorder *recorder, uint64_t now, struct error *error)
+{
+    recorder->filling.ends_run = true;
+    recorder_rotate(recorder, now);
+    pthread_join(recorder->thread, NULL);
+    return check_symbolizer(recorder, error);
+}
+
+void recorder_post(struct recorder *recorder, struct entry *entry)
+{
+    pthread_mutex_lock(&recorder->lock);
+    vector_push(&recorder->posted, entry);
+    pthread_mutex_unlock(&recorder->lock);
+}
+
+void recorder_add_loss(struct recorder *recorder, enum trace_loss_cause cause, uint64_t count)
+{
+    if (cause != TRACE_CUT_BY_MAX_STACK)
+        recorder->lost += count;
+    recorder->unreported_losses[cause] += count;
+}
+
+void recorder_add_table(struct recorder *recorder, const struct trace_table *table)
+{
+    recorder_post(recorder, table_entry(table));
+}
+
+void recorder_warn(struct recorder *recorder, const char *format, ...)
+{
+    char text[2048];
+    va_list arguments;
+    bool is_new = false;
+
+    va_start(arguments, format);
+    vsnprintf(text, sizeof(text), format, arguments);
+    va_end(arguments);
+
+    pthread_mutex_lock(&recorder->lock);
+    if (intern_count(&recorder->warnings) < MAX_WARNINGS)
+        intern_string(&recorder->warnings, text, &is_new);
+    pthread_mutex_unlock(&recorder->lock);
+    if (!is_new)
+        return;
+    status_line_clear();
+    print_notice("%s", text);
+    recorder_post(recorder, note_entry(text));
+}
+
+struct recorder_progress recorder_progress(struct recorder *recorder)
+{
+    pthread_mutex_lock(&recorder->lock);
+    struct symbolizer_totals totals = recorder->totals;
+    pthread_mutex_unlock(&recorder->lock);
+
+    return (struct recorder_progress){recorder->samples, recorder->lost, totals.bytes,
+                                      totals.stacks, totals.locations};
+}

@@ -1,0 +1,78 @@
+/*
+ * The recorder takes stacks of addresses from the draining thread, and names and writes them on a
+ * thread of its own, so that slow debug information or a slow disk never stalls the ring. Entries
+ * reach the trace in the order in which they were posted. Times are CLOCK_MONOTONIC.
+ */
+#pragma once
+
+#include "daemon/output/symbolizer.h"
+#include "daemon/process/process.h"
+#include "lib/base/error.h"
+
+struct recorder;
+struct output;
+
+/* Borrows `output`. What is added waits in memory until the start. */
+struct recorder *recorder_create(struct output *output);
+void recorder_destroy(struct recorder *recorder);
+
+/* Creates the first file, whose time 0 is `began`, and the thread. Borrows the header's strings. */
+bool recorder_start(struct recorder *recorder, const struct trace_header *header, uint64_t began,
+                    struct error *error);
+
+/* After a successful start: writes what is left, and finishes the trace. */
+bool recorder_finish(struct recorder *recorder, uint64_t now, struct error *error);
+
+/* --- For the draining thread --- */
+
+struct recorded_sample {
+    uint64_t time, weight;
+    enum trace_state state;
+    pid_t pid, tid;
+    char process_name[TASK_NAME_SIZE], thread_name[TASK_NAME_SIZE];
+};
+
+/* Copies the stack and retains its code. If the recorder is too far behind, counts it as lost. */
+void recorder_add_sample(struct recorder *recorder, const struct recorded_sample *sample,
+                         const frames *stack);
+
+/* Hands over what was added, which is everything up to `now`. False once writing has failed. */
+bool recorder_advance(struct recorder *recorder, uint64_t now);
+
+/* Waits until all that was handed over has been named. */
+void recorder_catch_up(struct recorder *recorder);
+
+/* As `recorder_advance`, and what is added next goes into a new file. */
+void recorder_rotate(struct recorder *recorder, uint64_t now);
+
+/* --- For any thread --- */
+
+/* Something to write that is not a sample. Embedded in its implementation. */
+struct entry {
+    /* Both run on the recorder's thread. */
+    void (*write)(struct entry *entry, struct symbolizer *symbolizer);
+    void (*destroy)(struct entry *entry);
+
+    bool standing;    /* written again at the start of each later file */
+    const char *name; /* if not NULL, it takes the place of the standing entry of that name */
+};
+
+/* Takes over the entry. */
+void recorder_post(struct recorder *recorder, struct entry *entry);
+
+/* Adds to the count that the next batch reports. */
+void recorder_add_loss(struct recorder *recorder, enum trace_loss_cause cause, uint64_t count);
+
+/* Copies it. Each later file starts with the latest figures under each name. */
+void recorder_add_table(struct recorder *recorder, const struct trace_table *table);
+
+/* Prints a warning and keeps it in the trace for the reports; each distinct text once. */
+void recorder_warn(struct recorder *recorder, const char *format, ...)
+    __attribute__((format(printf, 2, 3)));
+
+struct recorder_progress {
+    uint64_t samples, lost, bytes;
+    struct intern_statistics stacks, locations;
+};
+
+struct recorder_progress recorder_progress(struct recorder *recorder);

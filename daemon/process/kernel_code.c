@@ -1,0 +1,73 @@
+/*
+ * Kernel frames only come from BPF, so BPF can name them too. That takes microseconds, where
+ * reading /proc/kallsyms takes 50 ms, and it knows modules and programs that were loaded a moment
+ * ago.
+ */
+#include "daemon/process/kernel_code.h"
+
+#include <bpf/bpf.h>
+
+#include "kernel_names.skel.h"
+#include "objects/symbols/demangle.h"
+
+#define CORE_MODULE "kernel"
+#define UNNAMED "[kernel, no symbol]"
+
+struct kernel_code {
+    struct code code;
+    bool was_loaded;
+    struct kernel_names_bpf *program; /* NULL if the kernel refused it */
+    char *name;
+};
+
+/* NULL if the kernel has no name for it. */
+static char *ask_kernel(struct kernel_code *kernel, uint64_t address)
+{
+    LIBBPF_OPTS(bpf_test_run_opts, run);
+
+    if (!kernel->was_loaded)
+        kernel->program = kernel_names_bpf__open_and_load();
+    kernel->was_loaded = true;
+    if (!kernel->program)
+        return NULL;
+
+    char *text = kernel->program->bss->text;
+    kernel->program->bss->address = address;
+    if (bpf_prog_test_run_opts(bpf_program__fd(kernel->program->progs.name_address), &run) != 0 ||
+        run.retval != 0 || strncmp(text, "0x", 2) == 0)
+        return NULL;
+    return text;
+}
+
+static void name_address(struct code *code, uint64_t address, named_frames *names)
+{
+    struct kernel_code *kernel = CONTAINER_OF(code, struct kernel_code, code);
+    struct trace_function function = {TRACE_KERNEL, UNNAMED, CORE_MODULE, CORE_MODULE, "", 0};
+    char *text = ask_kernel(kernel, address);
+
+    if (text) {
+        free(kernel->name);
+        function.name = kernel->name = demangle(strsep(&text, " "));
+    }
+    if (text && *text++ == '[')
+        function.module = function.object = strsep(&text, "]");
+    vector_push(names, (struct named_frame){.function = function, .file = ""});
+}
+
+static void destroy(struct code *code)
+{
+    struct kernel_code *kernel = CONTAINER_OF(code, struct kernel_code, code);
+
+    kernel_names_bpf__destroy(kernel->program);
+    free(kernel->name);
+    free(kernel);
+}
+
+struct code *kernel_code_create(void)
+{
+    static const struct code_operations operations = {name_address, destroy};
+    struct kernel_code *kernel = allocate(1, sizeof(*kernel));
+
+    code_init(&kernel->code, &operations);
+    return &kernel->code;
+}

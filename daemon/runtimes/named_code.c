@@ -1,0 +1,44 @@
+#include "daemon/runtimes/named_code.h"
+
+struct named_code {
+    struct code code;
+    struct trace_function function;
+    char strings[];
+};
+
+static void name_address(struct code *code, uint64_t address, named_frames *names)
+{
+    (void)address;
+    vector_push(names, (struct named_frame){CONTAINER_OF(code, struct named_code, code)->function,
+                                            .file = ""});
+}
+
+static void destroy(struct code *code)
+{
+    free(CONTAINER_OF(code, struct named_code, code));
+}
+
+static const struct code_operations operations = {name_address, destroy};
+
+struct code *named_code_create(const struct trace_function *function)
+{
+    struct trace_function copy = *function;
+    const char **strings[] = {&copy.name, &copy.module, &copy.object, &copy.file};
+    size_t size = sizeof(struct named_code);
+
+    for (size_t i = 0; i < COUNT_OF(strings); i++)
+        size += strlen(*strings[i]) + 1;
+
+    struct named_code *named = allocate(1, size);
+    char *next = named->strings;
+
+    for (size_t i = 0; i < COUNT_OF(strings); i++) {
+        const char *original = *strings[i];
+
+        *strings[i] = next;
+        next = stpcpy(next, original) + 1;
+    }
+    code_init(&named->code, &operations);
+    named->function = copy;
+    return &named->code;
+}

@@ -1,8 +1,0 @@
-/* Where functions start and end according to .eh_frame, which stripping leaves in place. */
-#pragma once
-
-#include "daemon/symbols/elf_file.h"
-#include "daemon/symbols/range.h"
-
-/* Fills an empty list, and sorts it. */
-void cfi_entries_read(const struct elf_file *file, range_list *entries);

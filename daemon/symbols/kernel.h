@@ -1,7 +1,0 @@
-/* Names kernel addresses. */
-#pragma once
-
-#include "daemon/symbols/code.h"
-
-/* Reads nothing until the first address is named. The caller releases it. */
-struct code *kernel_code_create(void);

@@ -1,0 +1,8 @@
+PACKAGES_build += libelf-dev libdw-dev libiberty-dev libdeflate-dev liblzma-dev
+PACKAGES_test += g++ binutils llvm clang xz-utils
+PACKAGES_full += lld mold dwz rustc golang-go libc6-dbg
+
+ARCHIVES_objects := $(BUILD)/lib/objects.a $(ARCHIVES_arch)
+LIBS_objects := -ldw -lelf -liberty -ldeflate -llzma $(LIBS_arch)
+
+$(BUILD)/lib/objects.a: $(call objects,$(call sources,objects))

@@ -1,0 +1,51 @@
+/*
+ * DWARF as libdw is allowed to see it: chosen sections, in memory, behind an ELF header of our own.
+ * Given the file itself, libdw would inflate every section without limit, and would open the paths
+ * in it. It still opens a .dwo file if asked for a unit's "subdie": never ask.
+ */
+#pragma once
+
+#include <elfutils/libdw.h>
+
+#include "objects/elf/elf_file.h"
+
+enum dwarf_section {
+    DWARF_INFO,
+    DWARF_ABBREV,
+    DWARF_STR,
+    DWARF_STR_OFFSETS,
+    DWARF_RNGLISTS,
+    DWARF_RANGES,
+    DWARF_ADDR,
+    DWARF_LINE,
+    DWARF_LINE_STR,
+    DWARF_FRAME, /* this and the rest are read only on request */
+    DWARF_LOC,
+    DWARF_LOCLISTS,
+    DWARF_SECTION_COUNT,
+};
+
+struct dwarf_sections {
+    struct cursor bytes[DWARF_SECTION_COUNT];
+    void *owned[DWARF_SECTION_COUNT]; /* NULL where the bytes are borrowed */
+};
+
+/* What naming needs. `suffix` is "" or ".dwo". */
+struct dwarf_sections dwarf_sections_read(const struct elf_file *file, const char *suffix);
+void dwarf_sections_add_locations(struct dwarf_sections *sections, const struct elf_file *file);
+void dwarf_sections_deinit(struct dwarf_sections *sections);
+
+struct dwarf_image {
+    Dwarf *dwarf;
+    struct dwarf_sections sections;
+    Elf *elf;
+    struct image_headers *headers;
+};
+
+/* Takes over the sections. NULL if libdw rejects them. */
+struct dwarf_image *dwarf_image_create(struct dwarf_sections sections);
+
+/* Only .debug_frame, for `dwarf_getcfi`. NULL if `file` is, or has none. */
+struct dwarf_image *dwarf_image_of_frames(const struct elf_file *file);
+
+void dwarf_image_close(struct dwarf_image *image);

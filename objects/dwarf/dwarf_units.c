@@ -1,0 +1,188 @@
+#include "objects/dwarf/dwarf_units.h"
+
+#include "objects/dwarf/dwarf_split.h"
+#include "objects/elf/budget.h"
+#include "objects/elf/debug_file.h"
+
+enum {
+    MEMORY_FOR_EACH_UNIT = 2048,
+    MEMORY_FOR_ABBREV_BYTE = 24,
+    MEMORY_BETWEEN_CHECKS = 256 * 1024 * 1024,
+    RANGES_FOR_EACH_BYTE = 4,
+};
+
+struct dwarf_unit {
+    struct dwarf_units *units;
+    Dwarf_Die root; /* the skeleton, if it is split */
+    struct dwarf_image *split;
+    struct scopes *scopes;
+    struct source_lines *lines;
+};
+
+struct dwarf_units {
+    const struct object_file *object;
+    struct dwarf_image *own, *shared;
+    struct dwarf_package package;
+    struct range_reader reader;
+    VECTOR(Dwarf_CU *) handles; /* of `own` */
+    range_list ranges;          /* whose owners are in `handles` */
+    struct intern_table opened; /* handles */
+    VECTOR(struct dwarf_unit *) by_opened;
+};
+
+static void allow_ranges(struct dwarf_units *units, const struct dwarf_image *image)
+{
+    units->reader.ranges_left += RANGES_FOR_EACH_BYTE * image->sections.bytes[DWARF_INFO].left;
+}
+
+/*
+ * libdw keeps a copy of the abbreviations for each unit that uses them, so memory is watched while
+ * it meets every unit for the first time.
+ */
+static bool has_room_for_units(const struct dwarf_image *image)
+{
+    uint64_t most_for_one =
+        MEMORY_FOR_EACH_UNIT + MEMORY_FOR_ABBREV_BYTE * image->sections.bytes[DWARF_ABBREV].left;
+    uint64_t batch = 1 + MEMORY_BETWEEN_CHECKS / most_for_one;
+    Dwarf_CU *handle = NULL;
+    Dwarf_Die root;
+
+    for (uint64_t i = 0; i % batch || budget_allows(most_for_one); i++) {
+        if (dwarf_get_units(image->dwarf, handle, &handle, NULL, NULL, &root, NULL) != 0)
+            return true;
+        dwarf_tag(&root);
+    }
+    return false;
+}
+
+static struct dwarf_image *open_image(const struct elf_file *file, bool with_locations)
+{
+    struct dwarf_sections sections = dwarf_sections_read(file, "");
+
+    if (with_locations)
+        dwarf_sections_add_locations(&sections, file);
+    /* dwz may have shared only strings, and libdw takes no file that has nothing else. */
+    if (!sections.bytes[DWARF_INFO].left)
+        sections.bytes[DWARF_FRAME] = cursor_over("", 1);
+
+    struct dwarf_image *image = dwarf_image_create(sections);
+    if (image && has_room_for_units(image))
+        return image;
+    dwarf_image_close(image);
+    return NULL;
+}
+
+struct dwarf_units *dwarf_units_open(const struct object_file *object, const struct elf_file *file,
+                                     bool with_locations)
+{
+    struct dwarf_image *own = open_image(file, with_locations);
+
+    if (!own)
+        return NULL;
+
+    struct dwarf_units *units = allocate(1, sizeof(*units));
+    *units = (struct dwarf_units){.object = object, .own = own, .reader.file = file};
+    allow_ranges(units, own);
+
+    struct elf_file *shared = debug_file_find_shared(object, file);
+    units->shared = shared ? open_image(shared, false) : NULL;
+    elf_file_close(shared);
+    if (units->shared)
+        dwarf_setalt(own->dwarf, units->shared->dwarf);
+
+    /* Not from .debug_aranges, which clang and Go leave out. */
+    Dwarf_CU *handle = NULL;
+    for (Dwarf_Die root;
+         dwarf_get_units(own->dwarf, handle, &handle, NULL, NULL, &root, NULL) == 0;) {
+        range_reader_read(&units->reader, &root, 0, units->handles.count, &units->ranges);
+        vector_push(&units->handles, handle);
+    }
+    range_list_sort(&units->ranges);
+    return units;
+}
+
+void dwarf_units_close(struct dwarf_units *units)
+{
+    if (!units)
+        return;
+    /* A split unit is listed again, later, under its other half's handle. */
+    for (size_t i = units->by_opened.count; i-- > 0;) {
+        struct dwarf_unit *unit = units->by_opened.items[i];
+
+        if (*(Dwarf_CU *const *)intern_key(&units->opened, i, NULL) != unit->root.cu)
+            continue;
+        scopes_free(unit->scopes);
+        source_lines_close(unit->lines);
+        dwarf_image_close(unit->split);
+        free(unit);
+    }
+    vector_deinit(&units->by_opened);
+    intern_deinit(&units->opened);
+    vector_deinit(&units->ranges);
+    vector_deinit(&units->handles);
+    dwarf_package_deinit(&units->package);
+    dwarf_image_close(units->own);
+    dwarf_image_close(units->shared);
+    free(units);
+}
+
+struct dwarf_unit *dwarf_units_of(struct dwarf_units *units, Dwarf_CU *handle)
+{
+    bool added;
+    uint32_t id = intern(&units->opened, &handle, sizeof(handle), &added);
+
+    if (added) {
+        struct dwarf_unit *unit = allocate(1, sizeof(*unit));
+
+        unit->units = units;
+        dwarf_cu_die(handle, &unit->root, NULL, NULL, NULL, NULL, NULL, NULL);
+        vector_push(&units->by_opened, unit);
+    }
+    return units->by_opened.items[id];
+}
+
+struct dwarf_unit *dwarf_units_nth(struct dwarf_units *units, size_t index)
+{
+    return index < units->handles.count ? dwarf_units_of(units, units->handles.items[index]) : NULL;
+}
+
+struct dwarf_unit *dwarf_units_at(struct dwarf_units *units, uint64_t address)
+{
+    const struct range *found = range_list_find(&units->ranges, address);
+
+    return found ? dwarf_units_nth(units, found->owner) : NULL;
+}
+
+struct scopes *dwarf_unit_scopes(struct dwarf_unit *unit)
+{
+    struct dwarf_units *units = unit->units;
+    Dwarf_Addr base = 0;
+    Dwarf_Die root = {0};
+
+    if (unit->scopes)
+        return unit->scopes;
+    if (dwarf_cu_getdwarf(unit->root.cu) == units->own->dwarf)
+        unit->split =
+            dwarf_split_open(units->object, units->own, &units->package, &unit->root, &root);
+    if (unit->split) {
+        intern(&units->opened, &root.cu, sizeof(root.cu), NULL);
+        vector_push(&units->by_opened, unit);
+        allow_ranges(units, unit->split);
+        dwarf_lowpc(&unit->root, &base);
+    }
+    unit->scopes = scopes_read(unit->split ? root : unit->root, base, &units->reader);
+    return unit->scopes;
+}
+
+struct source_lines *dwarf_unit_lines(struct dwarf_unit *unit)
+{
+    const struct dwarf_units *units = unit->units;
+    Dwarf *dwarf = dwarf_cu_getdwarf(unit->root.cu);
+
+    if (!unit->lines)
+        unit->lines = source_lines_open(
+            units->reader.file,
+            units->shared && dwarf == units->shared->dwarf ? units->shared : units->own,
+            unit->root);
+    return unit->lines;
+}

@@ -1,0 +1,68 @@
+#include "objects/elf/object_file.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <linux/magic.h>
+#include <linux/openat2.h>
+#include <stdio.h>
+#include <sys/stat.h>
+#include <sys/statfs.h>
+#include <sys/syscall.h>
+
+#include "lib/base/memory.h"
+
+/* The kernel gives up on a lookup of ".." whenever anything is renamed or mounted meanwhile. */
+enum {
+    LOOKUP_TRIES = 8
+};
+
+bool object_file_is_intact(const struct object_file *file)
+{
+    struct stat status;
+
+    return fstat(file->fd, &status) == 0 && status.st_size == file->size &&
+           status.st_mtim.tv_sec == file->modified.tv_sec &&
+           status.st_mtim.tv_nsec == file->modified.tv_nsec;
+}
+
+/* These hold "regular" files whose reading blocks, or has effects. */
+static bool is_kernel_interface(const struct statfs *filesystem)
+{
+    return filesystem->f_type == PROC_SUPER_MAGIC || filesystem->f_type == SYSFS_MAGIC ||
+           filesystem->f_type == DEBUGFS_MAGIC || filesystem->f_type == TRACEFS_MAGIC;
+}
+
+int reopen_regular_file(int path_fd)
+{
+    struct stat status;
+    struct statfs filesystem;
+    char link[40];
+
+    if (fstat(path_fd, &status) != 0 || fstatfs(path_fd, &filesystem) != 0)
+        return -1;
+    if (!S_ISREG(status.st_mode) || is_kernel_interface(&filesystem)) {
+        errno = EINVAL;
+        return -1;
+    }
+    snprintf(link, sizeof(link), "/proc/self/fd/%d", path_fd);
+    /* Without O_NONBLOCK, a lease on the file would hold the daemon up. */
+    return open(link, O_RDONLY | O_CLOEXEC | O_NONBLOCK);
+}
+
+int open_in_root(int root_fd, const char *path)
+{
+    struct open_how how = {
+        .flags = O_PATH | O_CLOEXEC,
+        .resolve = RESOLVE_IN_ROOT | RESOLVE_NO_MAGICLINKS,
+    };
+
+    for (int try = 0; try < LOOKUP_TRIES; try++) {
+        AUTO_CLOSE int found = syscall(SYS_openat2, root_fd, path, &how, sizeof(how));
+
+        if (found >= 0)
+            return reopen_regular_file(found);
+        if (errno != EAGAIN)
+            break;
+    }
+    return -1;
+}

@@ -1,0 +1,285 @@
+#include "objects/symbols.h"
+
+#include <inttypes.h>
+
+#include "objects/dwarf/dwarf_attribute.h"
+#include "objects/symbols/declaration.h"
+#include "objects/symbols/symbol_table.h"
+
+/* Functions are described once and remembered, so that all their addresses agree. */
+struct function_cache {
+    struct intern_table keys;
+    VECTOR(struct trace_function) functions;
+};
+
+struct symbols {
+    const struct object_file *file;
+    struct symbol_table *table;
+    bool with_locations, dwarf_is_open;
+    struct dwarf_units *units;
+    struct function_cache by_origin; /* as DWARF has them: by the DIE that all copies refer to */
+    struct function_cache by_start;  /* real ones: by the address of a body */
+    VECTOR(char *) names;
+};
+
+struct symbols *symbols_open(const struct object_file *file)
+{
+    struct symbols *symbols = allocate(1, sizeof(*symbols));
+
+    *symbols = (struct symbols){.file = file, .table = symbol_table_open(file)};
+    return symbols;
+}
+
+struct symbols *symbols_open_with_locations(const struct object_file *file)
+{
+    struct symbols *symbols = symbols_open(file);
+
+    symbols->with_locations = true;
+    return symbols;
+}
+
+static void cache_deinit(struct function_cache *cache)
+{
+    intern_deinit(&cache->keys);
+    vector_deinit(&cache->functions);
+}
+
+void symbols_close(struct symbols *symbols)
+{
+    vector_each (name, &symbols->names)
+        free(*name);
+    vector_deinit(&symbols->names);
+    cache_deinit(&symbols->by_origin);
+    cache_deinit(&symbols->by_start);
+    dwarf_units_close(symbols->units);
+    symbol_table_close(symbols->table);
+    free(symbols);
+}
+
+struct symbol_table *symbols_table(struct symbols *symbols)
+{
+    return symbols->table;
+}
+
+/* A new entry has no name yet. */
+static struct trace_function *cache_entry(struct function_cache *cache, uint64_t key)
+{
+    uint32_t id = intern(&cache->keys, &key, sizeof(key), NULL);
+
+    vector_resize(&cache->functions, intern_count(&cache->keys));
+    return &cache->functions.items[id];
+}
+
+static struct dwarf_units *open_dwarf(struct symbols *symbols)
+{
+    const struct elf_file *files[] = {symbol_table_file(symbols->table),
+                                      symbol_table_debug_file(symbols->table)};
+
+    for (size_t i = 0; i < COUNT_OF(files) && !symbols->dwarf_is_open && !symbols->units; i++) {
+        if (files[i] && elf_file_section(files[i], ".debug_info"))
+            symbols->units = dwarf_units_open(symbols->file, files[i], symbols->with_locations);
+    }
+    symbols->dwarf_is_open = true;
+    return symbols->units;
+}
+
+static struct dwarf_unit *unit_at(struct symbols *symbols, uint64_t address)
+{
+    return open_dwarf(symbols) ? dwarf_units_at(symbols->units, address) : NULL;
+}
+
+/* Takes over `name`. */
+static struct trace_function make_function(struct symbols *symbols, enum trace_function_kind kind,
+                                           char *name, struct source_place place)
+{
+    const char *object = symbols->file->path;
+
+    vector_push(&symbols->names, name);
+    return (struct trace_function){
+        kind, name, basename(place.file[0] ? place.file : object), object, place.file, place.line};
+}
+
+/* `file_of_code` stands in where none is declared: in Go, and for what a compiler generates. */
+static struct trace_function declared_function(struct symbols *symbols, struct scopes *scopes,
+                                               uint32_t scope, const char *file_of_code)
+{
+    Dwarf_Die origin = die_behind(scopes_die(scopes, scope), DW_AT_abstract_origin);
+    struct trace_function *function = cache_entry(&symbols->by_origin, (uintptr_t)origin.addr);
+
+    if (function->name)
+        return *function;
+
+    /* An inlined copy takes the name of the real body, which may be an alias or have parameters. */
+    uint64_t address = scopes_address_of(scopes, &origin);
+    const struct symbol *symbol = address ? symbol_table_at(symbols->table, address) : NULL;
+    char *name = symbol ? symbol_function_name(symbol) : declaration_name(symbols->units, origin);
+    struct source_place place = declaration_place(symbols->units, origin);
+    if (!place.file[0])
+        place = (struct source_place){file_of_code, 0};
+    *function = make_function(symbols, TRACE_NATIVE, name ?: copy_string(""), place);
+    return *function;
+}
+
+static struct source_place place_of_call(struct dwarf_unit *unit, Dwarf_Die call)
+{
+    const char *file = "";
+
+    if (dwarf_hasattr(&call, DW_AT_call_file))
+        file = source_lines_file(dwarf_unit_lines(unit), attribute_number(&call, DW_AT_call_file));
+    return (struct source_place){file, attribute_number(&call, DW_AT_call_line)};
+}
+
+static bool is_inlined_call(const struct scopes *scopes, uint32_t scope)
+{
+    return scopes->tree.items[scope].tag == DW_TAG_inlined_subroutine;
+}
+
+static bool rejoins_caller(const struct scopes *scopes, uint32_t scope)
+{
+    return declaration_rejoins(scopes_die(scopes, scopes->tree.items[scope].parent),
+                               scopes_die(scopes, scope));
+}
+
+/* Appends what is inlined at `address`, innermost first, and returns the real function's place. */
+static struct source_place add_inlined(struct symbols *symbols, uint64_t address,
+                                       named_frames *names)
+{
+    struct dwarf_unit *unit = unit_at(symbols, address);
+    struct source_place place = {"", 0};
+
+    if (!unit)
+        return place;
+
+    struct scopes *scopes = dwarf_unit_scopes(unit);
+    place = source_lines_at(dwarf_unit_lines(unit), address);
+    for (uint32_t scope = scopes_innermost_at(scopes, address); is_inlined_call(scopes, scope);
+         scope = scopes->tree.items[scope].parent) {
+        if (rejoins_caller(scopes, scope))
+            continue;
+
+        struct trace_function function = declared_function(symbols, scopes, scope, place.file);
+        if (function.name[0])
+            vector_push(names, (struct named_frame){function, place.file, place.line});
+        place = place_of_call(unit, scopes_die(scopes, scope));
+    }
+    return place;
+}
+
+/* The name is "" where DWARF has no function, as for most assembly. */
+static struct trace_function body_in_dwarf(struct symbols *symbols, uint64_t address)
+{
+    struct dwarf_unit *unit = unit_at(symbols, address);
+    named_frames inlined = {0};
+    const char *file = add_inlined(symbols, address, &inlined).file;
+    uint32_t body = unit ? scopes_body_at(dwarf_unit_scopes(unit), address) : 0;
+
+    vector_deinit(&inlined);
+    return body ? declared_function(symbols, dwarf_unit_scopes(unit), body, file)
+                : (struct trace_function){.name = "", .file = file};
+}
+
+static struct trace_function named_function(struct symbols *symbols, const struct symbol *symbol)
+{
+    struct trace_function *function = cache_entry(&symbols->by_start, symbol->address);
+
+    if (!function->name) {
+        struct trace_function body = body_in_dwarf(symbols, symbol->address);
+
+        *function = make_function(symbols, TRACE_NATIVE, symbol_function_name(symbol),
+                                  (struct source_place){body.file, body.line});
+    }
+    return *function;
+}
+
+static struct trace_function unnamed_function(struct symbols *symbols, uint64_t address)
+{
+    struct unnamed_code code = symbol_table_unnamed_at(symbols->table, address);
+    /* Complemented, since a symbol with no size may start at the same address. */
+    struct trace_function *function = cache_entry(&symbols->by_start, ~code.start);
+    const char *object = basename(symbols->file->path);
+
+    if (function->name)
+        return *function;
+
+    char *name = code.is_one_function ? format_string("%s+0x%" PRIx64, object, code.start)
+                 : code.start
+                     ? format_string("%s+0x%" PRIx64 "..0x%" PRIx64, object, code.start, code.end)
+                     : copy_string(object);
+    *function = make_function(symbols, TRACE_UNNAMED, name, (struct source_place){"", 0});
+    return *function;
+}
+
+struct trace_function symbols_function(struct symbols *symbols, uint64_t address)
+{
+    const struct symbol *symbol = symbol_table_at(symbols->table, address);
+
+    if (symbol)
+        return named_function(symbols, symbol);
+
+    struct trace_function body = body_in_dwarf(symbols, address);
+    return body.name[0] ? body : unnamed_function(symbols, address);
+}
+
+void symbols_name(struct symbols *symbols, uint64_t address, named_frames *names)
+{
+    size_t first = names->count;
+    struct trace_function real = symbols_function(symbols, address);
+    struct source_place place = add_inlined(symbols, address, names);
+
+    vector_push(names, (struct named_frame){real, place.file, place.line});
+    for (size_t last = names->count - 1; first < last; first++, last--) {
+        struct named_frame inner = names->items[first];
+
+        names->items[first] = names->items[last];
+        names->items[last] = inner;
+    }
+}
+
+bool symbols_function_die(struct symbols *symbols, uint64_t address, Dwarf_Die *die)
+{
+    struct dwarf_unit *unit = unit_at(symbols, address);
+    uint32_t body = unit ? scopes_body_at(dwarf_unit_scopes(unit), address) : 0;
+
+    if (body)
+        *die = scopes_die(dwarf_unit_scopes(unit), body);
+    return body;
+}
+
+static void visit_inlined_in_unit(struct symbols *symbols, struct scopes *scopes,
+                                  struct intern_table *seen, function_visitor *visit, void *context)
+{
+    named_frames names = {0};
+
+    /* Looking into a body makes it list its inlined ranges. */
+    vector_each (body, &scopes->bodies)
+        scopes_innermost_at(scopes, body->start);
+    for (size_t i = 0; i < scopes->inlined.count; i++) {
+        struct range range = scopes->inlined.items[i];
+        Dwarf_Die origin = die_behind(scopes_die(scopes, range.owner), DW_AT_abstract_origin);
+        bool is_new = false;
+
+        if (!rejoins_caller(scopes, range.owner))
+            intern(seen, &origin.addr, sizeof(origin.addr), &is_new);
+        if (!is_new)
+            continue;
+
+        /* Naming one of its addresses first settles its file, should it declare none. */
+        names.count = 0;
+        add_inlined(symbols, range.start, &names);
+
+        struct trace_function function = declared_function(symbols, scopes, range.owner, "");
+        if (function.name[0])
+            visit(&function, context);
+    }
+    vector_deinit(&names);
+}
+
+void symbols_each_inlined(struct symbols *symbols, function_visitor *visit, void *context)
+{
+    struct intern_table seen = {0};
+    struct dwarf_unit *unit;
+
+    for (size_t i = 0; open_dwarf(symbols) && (unit = dwarf_units_nth(symbols->units, i)); i++)
+        visit_inlined_in_unit(symbols, dwarf_unit_scopes(unit), &seen, visit, context);
+    intern_deinit(&seen);
+}

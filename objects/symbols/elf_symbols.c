@@ -1,0 +1,82 @@
+#include "objects/symbols/elf_symbols.h"
+
+#include "objects/elf/budget.h"
+
+enum {
+    MEMORY_FOR_EACH_BYTE = 8 /* of a table: libelf's copy, and two lists that grow by doubling */
+};
+
+static void cut_versions(char *names, size_t size)
+{
+    for (char *at = names; (at = memchr(at, '@', names + size - at));)
+        *at = '\0';
+}
+
+struct elf_symbols elf_symbols_read(const struct elf_file *file, uint32_t type)
+{
+    struct elf_symbols table = {0};
+
+    for (size_t i = 0; i < file->section_count; i++) {
+        const GElf_Shdr *header = &file->sections[i].header;
+
+        if (header->sh_type != type || header->sh_link >= file->section_count)
+            continue;
+        if (header->sh_size > (uint64_t)file->file.size ||
+            !budget_allows(header->sh_size * MEMORY_FOR_EACH_BYTE))
+            break;
+        table.entries = elf_getdata(elf_getscn(file->elf, i), NULL);
+        /* Read second, as that also shows that the file was still intact for the entries. */
+        table.names = elf_section_read(file, &file->sections[header->sh_link], &table.names_size);
+        if (table.entries && table.names) {
+            table.count = table.entries->d_size / gelf_fsize(file->elf, ELF_T_SYM, 1, EV_CURRENT);
+            cut_versions(table.names, table.names_size);
+        }
+        break;
+    }
+    return table;
+}
+
+const char *elf_symbols_entry(const struct elf_symbols *table, size_t index, GElf_Sym *entry)
+{
+    if (index >= table->count || !gelf_getsym(table->entries, (int)index, entry) ||
+        entry->st_name >= table->names_size)
+        return "";
+    return table->names + entry->st_name;
+}
+
+static enum symbol_kind kind_of(const GElf_Sym *entry, const GElf_Shdr *section)
+{
+    if (!(section->sh_flags & SHF_EXECINSTR) ||
+        entry->st_value - section->sh_addr >= section->sh_size)
+        return SYMBOL_DATA;
+    switch (GELF_ST_TYPE(entry->st_info)) {
+    case STT_FUNC:
+        return SYMBOL_FUNCTION;
+    case STT_GNU_IFUNC:
+        return SYMBOL_IFUNC;
+    default:
+        return SYMBOL_LABEL;
+    }
+}
+
+void elf_symbols_collect(const struct elf_symbols *table, const struct elf_file *file,
+                         symbol_list *symbols)
+{
+    vector_reserve(symbols, symbols->count + table->count);
+    for (size_t i = 0; i < table->count; i++) {
+        GElf_Sym entry = {0};
+        const char *name = elf_symbols_entry(table, i, &entry);
+
+        if (!name[0] || entry.st_shndx >= file->section_count ||
+            GELF_ST_TYPE(entry.st_info) == STT_SECTION)
+            continue;
+
+        const GElf_Shdr *section = &file->sections[entry.st_shndx].header;
+        if (section->sh_flags & SHF_ALLOC)
+            vector_push(symbols, (struct symbol){.address = entry.st_value,
+                                                 .size = entry.st_size,
+                                                 .name = name,
+                                                 .kind = kind_of(&entry, section),
+                                                 .binding = GELF_ST_BIND(entry.st_info)});
+    }
+}

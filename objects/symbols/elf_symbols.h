@@ -1,0 +1,22 @@
+/* Reads ELF's own symbol tables. */
+#pragma once
+
+#include "objects/elf/elf_file.h"
+#include "objects/symbols/symbol.h"
+
+struct elf_symbols {
+    Elf_Data *entries; /* the file's */
+    size_t count;
+    char *names; /* the caller's to free */
+    size_t names_size;
+};
+
+/* `type` is SHT_SYMTAB or SHT_DYNSYM. A missing or damaged table has no entries. */
+struct elf_symbols elf_symbols_read(const struct elf_file *file, uint32_t type);
+
+/* Yields "" if there is no such entry. */
+const char *elf_symbols_entry(const struct elf_symbols *table, size_t index, GElf_Sym *entry);
+
+/* Appends the defined ones. They refer to `table->names`. */
+void elf_symbols_collect(const struct elf_symbols *table, const struct elf_file *file,
+                         symbol_list *symbols);
