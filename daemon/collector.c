@@ -17,7 +17,7 @@ static void notice_mapping(struct process_observer *observer, struct process *pr
     struct collector *self = CONTAINER_OF(observer, struct collector, observer);
     struct stack_hints before = process->hints;
 
-    runtimes_notice_mapping(process, mapping, self->recorder);
+    runtimes_notice_mapping(process, mapping, recorder_warnings(self->recorder));
     send_hints(self, process, &before);
     if (!inherited)
         instruments_notify(self->instruments, notice_mapping, process, mapping);

@@ -22,14 +22,14 @@ static void raise_file_limit(void)
 static void print_summary(const struct session *session)
 {
     struct recorder_progress progress = recorder_progress(session->recorder);
-    const char *path = session->options->output;
+    const char *path = session->options->output.path;
     AUTO_FREE char *word = text_shell_word(path);
 
     print_notice(
         "recorded %s samples in %s, %s lost; %s in %s", format_count(progress.samples).text,
         format_duration(session->ended - session->began).text, format_count(progress.lost).text,
         format_size(progress.bytes).text, strcmp(path, "-") == 0 ? "standard output" : path);
-    if (!progress.samples && !session->options->wall)
+    if (!progress.samples && !session->options->source.wall)
         print_notice("the target used almost no CPU time; --wall shows where it waits");
     if (strcmp(path, DEFAULT_TRACE) == 0)
         print_notice("read it with: kiri-analyze");
@@ -99,7 +99,7 @@ static int run(const struct options *options, const struct invoker *invoker, str
     struct error error;
     int status = EXIT_FAILURE;
 
-    if (target_open(&target, options, invoker, &error)) {
+    if (target_open(&target, &options->target, invoker, &error)) {
         AUTO_CLOSE int signal_fd = signals_open();
 
         if (signal_fd >= 0)
@@ -123,8 +123,8 @@ int main(int argc, char **argv)
     options_parse(&options, argc, argv);
     invoker_init(&invoker);
 
-    struct output *output =
-        (options.rotate ? folder_output_open : file_output_open)(&options, &invoker, &error);
+    struct output *output = (options.output.rotate ? folder_output_open : file_output_open)(
+        &options.output, &invoker, &error);
     if (output) {
         status = run(&options, &invoker, output);
         output->operations->close(output);

@@ -131,57 +131,59 @@ static void take_option(struct options *options, int option, const char *value)
 {
     switch (option) {
     case 'p':
-        add_pids(&options->pids, value);
+        add_pids(&options->target.pids, value);
         break;
     case OPTION_CGROUP:
-        if (!*value || options->cgroup)
+        if (!*value || options->target.cgroup)
             misuse("--cgroup takes the path of one cgroup");
-        options->cgroup = value;
+        options->target.cgroup = value;
         break;
     case OPTION_ALL:
-        options->target = TARGET_ALL;
+        options->target.kind = TARGET_ALL;
         break;
     case 'o':
         if (!*value)
             misuse("--output needs a path");
-        options->output = value;
+        options->output.path = value;
         break;
     case 'F':
-        if (!parse_count(value, MAX_FREQUENCY, &options->frequency) || !options->frequency)
+        if (!parse_count(value, MAX_FREQUENCY, &options->source.frequency) ||
+            !options->source.frequency)
             misuse("--frequency takes a number from 1 to %d, not '%s'", MAX_FREQUENCY, value);
         break;
     case 'd':
         options->duration = time_argument("--duration", value, MILLISECOND);
         break;
     case OPTION_MAX_STACK:
-        if (!parse_size(value, &options->max_stack) || options->max_stack < SMALLEST_MAX_STACK ||
-            options->max_stack > LARGEST_MAX_STACK)
+        if (!parse_size(value, &options->source.max_stack) ||
+            options->source.max_stack < SMALLEST_MAX_STACK ||
+            options->source.max_stack > LARGEST_MAX_STACK)
             misuse("--max-stack takes a size from 1K to 8M, not '%s'", value);
         break;
     case OPTION_WALL:
-        options->wall = true;
+        options->source.wall = true;
         break;
     case OPTION_CALLS:
-        options->calls = true;
+        options->instruments.calls = true;
         if (value)
-            add_globs(&options->call_globs, value);
+            add_globs(&options->instruments.call_globs, value);
         break;
     case OPTION_CALLERS:
-        options->calls = options->callers = true;
+        options->instruments.calls = options->instruments.callers = true;
         break;
     case OPTION_TABLE:
         check_table(value);
-        vector_push(&options->tables, value);
+        vector_push(&options->instruments.tables, value);
         break;
     case OPTION_ROTATE:
-        options->rotate = time_argument("--rotate", value, 100 * MILLISECOND);
+        options->output.rotate = time_argument("--rotate", value, 100 * MILLISECOND);
         break;
     case OPTION_KEEP:
-        if (!parse_size(value, &options->keep) || !options->keep)
+        if (!parse_size(value, &options->output.keep) || !options->output.keep)
             misuse("--keep takes a size such as 500M or 2G, not '%s'", value);
         break;
     case OPTION_ON_ROTATE:
-        options->on_rotate = value;
+        options->output.on_rotate = value;
         break;
     case 'h':
         print_and_exit(help_text);
@@ -192,40 +194,46 @@ static void take_option(struct options *options, int option, const char *value)
 
 static void choose_target(struct options *options)
 {
-    bool all = options->target == TARGET_ALL;
-    int given = all + (options->pids.count > 0) + !!options->cgroup + !!options->command;
+    bool all = options->target.kind == TARGET_ALL;
+    int given = all + (options->target.pids.count > 0) + !!options->target.cgroup +
+                !!options->target.command;
 
-    if (given > 1 && options->command && options->calls && !options->call_globs.count)
+    if (given > 1 && options->target.command && options->instruments.calls &&
+        !options->instruments.call_globs.count)
         misuse("'%s' would be a command to run; if it is a pattern, write --calls='%s'",
-               options->command[0], options->command[0]);
+               options->target.command[0], options->target.command[0]);
     if (given != 1)
         misuse("give %s of --pid PID, -- COMMAND, --cgroup PATH and --all",
                given ? "only one" : "one");
     if (!all)
-        options->target = options->command  ? TARGET_COMMAND
-                          : options->cgroup ? TARGET_CGROUP
-                                            : TARGET_PIDS;
+        options->target.kind = options->target.command  ? TARGET_COMMAND
+                               : options->target.cgroup ? TARGET_CGROUP
+                                                        : TARGET_PIDS;
 }
 
 static void complete(struct options *options)
 {
-    bool broad = options->target == TARGET_CGROUP || options->target == TARGET_ALL;
+    bool broad = options->target.kind == TARGET_CGROUP || options->target.kind == TARGET_ALL;
 
-    if (broad && (options->calls || options->tables.count))
-        misuse("%s needs --pid or a command", options->calls ? "--calls" : "--table");
-    if (!options->rotate && (options->keep || options->on_rotate))
-        misuse("%s needs --rotate", options->keep ? "--keep" : "--on-rotate");
-    if (options->rotate && options->output && strcmp(options->output, "-") == 0)
+    if (broad && (options->instruments.calls || options->instruments.tables.count))
+        misuse("%s needs --pid or a command", options->instruments.calls ? "--calls" : "--table");
+    if (!options->output.rotate && (options->output.keep || options->output.on_rotate))
+        misuse("%s needs --rotate", options->output.keep ? "--keep" : "--on-rotate");
+    if (options->output.rotate && options->output.path && strcmp(options->output.path, "-") == 0)
         misuse("--rotate needs a folder as its --output");
-    if (!options->output)
-        options->output = options->rotate ? "kiri-traces" : DEFAULT_TRACE;
-    if (!options->frequency)
-        options->frequency = broad ? FLEET_FREQUENCY : PROCESS_FREQUENCY;
+    if (!options->output.path)
+        options->output.path = options->output.rotate ? "kiri-traces" : DEFAULT_TRACE;
+    if (!options->source.frequency)
+        options->source.frequency = broad ? FLEET_FREQUENCY : PROCESS_FREQUENCY;
+    options->source.target = options->target.kind;
+    if (options->instruments.tables.count)
+        options->source.flag_needing_bpf = "--table";
 }
 
 void options_parse(struct options *options, int argc, char **argv)
 {
-    *options = (struct options){.max_stack = DEFAULT_MAX_STACK};
+    *options = (struct options){.source.max_stack = DEFAULT_MAX_STACK,
+                                .instruments.target = &options->target};
     for (;;) {
         const char *word = argv[optind];
         int option = getopt_long(argc, argv, "+:p:o:F:d:hV", long_options, NULL);
@@ -239,16 +247,16 @@ void options_parse(struct options *options, int argc, char **argv)
         take_option(options, option, optarg);
     }
     if (optind < argc)
-        options->command = argv + optind;
+        options->target.command = argv + optind;
     choose_target(options);
     complete(options);
 }
 
 void options_deinit(struct options *options)
 {
-    vector_each (glob, &options->call_globs)
+    vector_each (glob, &options->instruments.call_globs)
         free((char *)*glob);
-    vector_deinit(&options->call_globs);
-    vector_deinit(&options->tables);
-    vector_deinit(&options->pids);
+    vector_deinit(&options->instruments.call_globs);
+    vector_deinit(&options->instruments.tables);
+    vector_deinit(&options->target.pids);
 }

@@ -40,7 +40,8 @@ static bool open_source(struct session *session, struct error *error)
 {
     AUTO_FREE char *notice = NULL;
 
-    session->source = source_open(session->options, session->target->cgroup_id, &notice, error);
+    session->source =
+        source_open(&session->options->source, session->target->cgroup_id, &notice, error);
     if (!session->source)
         return false;
     collector_init(&session->collector, session->source, session->recorder, &session->instruments);
@@ -92,11 +93,11 @@ static struct trace_header describe(const struct session *session, struct utsnam
 {
     const struct options *options = session->options;
     struct trace_header header = {
-        .frequency = options->frequency,
+        .frequency = options->source.frequency,
         .max_stack = session->source->max_stack,
-        .features = session->source->features | (options->calls ? TRACE_CALLS : 0) |
-                    (options->callers ? TRACE_CALLERS : 0) |
-                    (options->tables.count ? TRACE_PROBED : 0),
+        .features = session->source->features | (options->instruments.calls ? TRACE_CALLS : 0) |
+                    (options->instruments.callers ? TRACE_CALLERS : 0) |
+                    (options->instruments.tables.count ? TRACE_PROBED : 0),
         .target = session->target->description,
         .host = machine->nodename,
         .kernel = machine->release,
@@ -180,7 +181,7 @@ static bool run(struct session *session, struct error *error)
 {
     uint64_t now = session->began, batch_due = now;
     uint64_t collect_due = next_due(session, COLLECT_INTERVAL, now);
-    uint64_t rotation_due = next_due(session, session->options->rotate, now);
+    uint64_t rotation_due = next_due(session, session->options->output.rotate, now);
 
     for (; !should_stop(session, monotonic_now()); rest(session, MIN(batch_due, rotation_due))) {
         now = collector_drain(&session->collector);
@@ -192,7 +193,7 @@ static bool run(struct session *session, struct error *error)
                 return false;
         }
         if (now >= rotation_due) {
-            rotation_due = next_due(session, session->options->rotate, now);
+            rotation_due = next_due(session, session->options->output.rotate, now);
             recorder_rotate(session->recorder, now);
         }
         if (now >= batch_due) {
@@ -232,7 +233,8 @@ bool session_record(struct session *session, struct error *error)
     struct utsname machine;
     struct error later;
 
-    if (instruments_init(&session->instruments, session->options, session->recorder, error) &&
+    if (instruments_init(&session->instruments, &session->options->instruments, session->recorder,
+                         error) &&
         open_source(session, error) && attach(session, error)) {
         struct trace_header header = describe(session, &machine);
 

@@ -3,7 +3,7 @@
 
 #include "daemon/collector.h"
 #include "daemon/instruments/tables/table_statistics.h"
-#include "daemon/output/output.h"
+#include "daemon/options.h"
 #include "daemon/signals.h"
 #include "daemon/target/target.h"
 

@@ -16,7 +16,7 @@ struct subject {
 
 struct calls {
     struct instrument instrument;
-    const struct options *options;
+    const struct instrument_options *options;
     struct recorder *recorder;
     VECTOR(struct subject *) targets;
 };
@@ -33,7 +33,7 @@ static bool refuse(pid_t pid, const char *reason, struct error *error)
 
 static struct subject *add_target(struct calls *calls, pid_t pid, bool held)
 {
-    const struct options *options = calls->options;
+    const struct instrument_options *options = calls->options;
     struct subject *target = allocate(1, sizeof(*target));
     AUTO_FREE char *folder = format_string("/proc/%d", pid);
 
@@ -164,7 +164,7 @@ static void destroy(struct instrument *self)
     free(calls);
 }
 
-bool calls_create(const struct options *options, struct recorder *recorder,
+bool calls_create(const struct instrument_options *options, struct recorder *recorder,
                   struct instrument **instrument, struct error *error)
 {
     static const struct instrument_operations operations = {

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "daemon/calls/candidate.h"
-#include "daemon/options.h"
+#include "daemon/instruments/instrument.h"
 #include "daemon/process/object.h"
 
 struct selection {

@@ -2,8 +2,7 @@
 #pragma once
 
 #include "daemon/core/capture.h"
-#include "daemon/process/object_store.h"
-#include "daemon/process/process.h"
+#include "daemon/core/task.h"
 #include "lib/trace/records.h"
 
 enum event_kind {
@@ -18,6 +17,17 @@ enum event_kind {
     EVENT_EXIT,   /* of one thread */
     EVENT_BLIND,  /* the last five kinds may be missing from now until `blind_until` */
     EVENT_LOSS,
+};
+
+/* An executable mapping, as the kernel describes it. */
+struct mapped_file {
+    uint64_t start, size, offset;
+    dev_t device;
+    uint64_t inode;
+    uint64_t generation; /* 0 if unknown */
+    uint64_t time;       /* when it was known to be mapped */
+    const char *path;
+    char access[5]; /* "r-xp"; only from /proc */
 };
 
 struct event_sample {

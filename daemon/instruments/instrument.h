@@ -5,9 +5,18 @@
  */
 #pragma once
 
-#include "daemon/options.h"
 #include "daemon/output/recorder.h"
 #include "daemon/process/process.h"
+#include "daemon/target/scope.h"
+
+typedef VECTOR(const char *) word_list;
+
+struct instrument_options {
+    const struct target_options *target;
+    bool calls, callers;  /* --callers implies --calls */
+    word_list call_globs; /* empty: the main executable's functions */
+    word_list tables;     /* each --table's argument */
+};
 
 struct instrument;
 
@@ -19,6 +28,14 @@ struct instrument_operations {
      */
     bool (*attach)(struct instrument *self, struct process *process, bool held,
                    struct error *error);
+
+    /*
+     * After every `attach`, and before sampling starts: a process that descends from the named
+     * process `ancestor` and existed already. Parents come before their children. It may run
+     * another program, and may have ended by now, so a failure here costs at most a warning.
+     */
+    void (*attach_descendant)(struct instrument *self, struct process *process,
+                              struct process *ancestor);
 
     /* For each executable mapping of any followed process: before `attach`, or within 10 ms. */
     void (*notice_mapping)(struct instrument *self, struct process *process,
@@ -55,8 +72,9 @@ struct instrument {
  * Checks its options, and touches no target. It must not use the recorder before `attach`. Sets
  * `*instrument` to NULL if the options do not ask for it. Signals are blocked in every thread.
  */
-typedef bool instrument_constructor(const struct options *options, struct recorder *recorder,
-                                    struct instrument **instrument, struct error *error);
+typedef bool instrument_constructor(const struct instrument_options *options,
+                                    struct recorder *recorder, struct instrument **instrument,
+                                    struct error *error);
 
 instrument_constructor calls_create;  /* --calls, --callers */
 instrument_constructor tables_create; /* --table */

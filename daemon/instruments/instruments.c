@@ -2,7 +2,7 @@
 
 static instrument_constructor *const constructors[] = {calls_create, tables_create};
 
-bool instruments_init(struct instruments *all, const struct options *options,
+bool instruments_init(struct instruments *all, const struct instrument_options *options,
                       struct recorder *recorder, struct error *error)
 {
     *all = (struct instruments){0};

@@ -7,7 +7,7 @@ struct instruments {
     VECTOR(struct instrument *) list;
 };
 
-bool instruments_init(struct instruments *all, const struct options *options,
+bool instruments_init(struct instruments *all, const struct instrument_options *options,
                       struct recorder *recorder, struct error *error);
 void instruments_deinit(struct instruments *all);
 

@@ -120,15 +120,15 @@ static bool check_path(struct file_output *self, const char *path, struct error 
                 path);
 }
 
-struct output *file_output_open(const struct options *options, const struct invoker *invoker,
+struct output *file_output_open(const struct output_options *options, const struct invoker *invoker,
                                 struct error *error)
 {
     struct file_output *self = allocate(1, sizeof(*self));
 
     *self = (struct file_output){
-        .output = {&operations, options->output}, .invoker = invoker, .folder_fd = -1, .fd = -1};
-    if (strcmp(options->output, "-") == 0 ? open_standard_output(self, error)
-                                          : check_path(self, options->output, error))
+        .output = {&operations, options->path}, .invoker = invoker, .folder_fd = -1, .fd = -1};
+    if (strcmp(options->path, "-") == 0 ? open_standard_output(self, error)
+                                        : check_path(self, options->path, error))
         return &self->output;
     close_output(&self->output);
     return NULL;

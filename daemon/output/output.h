@@ -5,8 +5,14 @@
 #pragma once
 
 #include "daemon/core/invoker.h"
-#include "daemon/options.h"
 #include "lib/trace/records.h"
+
+struct output_options {
+    const char *path;
+    uint64_t rotate; /* nanoseconds; 0: one file */
+    uint64_t keep;   /* bytes; 0: no limit */
+    const char *on_rotate;
+};
 
 struct output;
 
@@ -29,10 +35,10 @@ struct output {
 };
 
 /* Both borrow their arguments. Any thread that they start must block every signal. */
-struct output *file_output_open(const struct options *options, const struct invoker *invoker,
+struct output *file_output_open(const struct output_options *options, const struct invoker *invoker,
                                 struct error *error);
-struct output *folder_output_open(const struct options *options, const struct invoker *invoker,
-                                  struct error *error);
+struct output *folder_output_open(const struct output_options *options,
+                                  const struct invoker *invoker, struct error *error);
 
 /* An O_PATH descriptor of a folder, or -1. Follows only symlinks that the invoker trusts. */
 int open_trusted_folder(const char *path, const struct invoker *invoker, struct error *error);

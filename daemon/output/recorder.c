@@ -2,17 +2,13 @@
 
 #include <errno.h>
 #include <pthread.h>
-#include <stdarg.h>
-#include <stdio.h>
 
-#include "daemon/core/status_line.h"
 #include "daemon/output/entries.h"
 #include "lib/base/clock.h"
 
 #define MAX_BACKLOG (256 * MIB)
 
 enum {
-    MAX_WARNINGS = 100,
     LOSS_CAUSES = TRACE_CUT_BY_MAX_STACK + 1
 };
 
@@ -43,6 +39,7 @@ struct recorder {
     struct trace_header header;
     entry_list standing;
 
+    struct warnings *warnings;
     atomic_size_t backlog; /* bytes */
     atomic_bool failed;
     atomic_uint_fast64_t samples, lost;
@@ -52,7 +49,6 @@ struct recorder {
     pthread_cond_t handed_over, written;
     VECTOR(struct batch) batches;
     entry_list posted;
-    struct intern_table warnings;
     struct symbolizer_totals totals;
 };
 
@@ -61,6 +57,7 @@ struct recorder *recorder_create(struct output *output)
     struct recorder *recorder = allocate(1, sizeof(*recorder));
 
     recorder->symbolizer = symbolizer_create(output);
+    recorder->warnings = warnings_create();
     recorder->batch_number = 1;
     pthread_mutex_init(&recorder->lock, NULL);
     pthread_cond_init(&recorder->handed_over, NULL);
@@ -91,7 +88,7 @@ void recorder_destroy(struct recorder *recorder)
     vector_deinit(&recorder->batches);
     destroy_entries(&recorder->posted);
     destroy_entries(&recorder->standing);
-    intern_deinit(&recorder->warnings);
+    warnings_destroy(recorder->warnings);
     symbolizer_destroy(recorder->symbolizer);
     pthread_cond_destroy(&recorder->handed_over);
     pthread_cond_destroy(&recorder->written);
@@ -257,10 +254,17 @@ static void post_losses(struct recorder *recorder, uint64_t now)
     }
 }
 
+static void post_warnings(struct recorder *recorder)
+{
+    for (char *text; (text = warnings_take(recorder->warnings)); free(text))
+        recorder_post(recorder, note_entry(text));
+}
+
 bool recorder_advance(struct recorder *recorder, uint64_t now)
 {
     struct batch batch = recorder->filling;
 
+    post_warnings(recorder);
     post_losses(recorder, now);
     batch.until = now;
     recorder->filling = (struct batch){0};
@@ -317,25 +321,9 @@ void recorder_add_table(struct recorder *recorder, const struct trace_table *tab
     recorder_post(recorder, table_entry(table));
 }
 
-void recorder_warn(struct recorder *recorder, const char *format, ...)
+struct warnings *recorder_warnings(struct recorder *recorder)
 {
-    char text[2048];
-    va_list arguments;
-    bool is_new = false;
-
-    va_start(arguments, format);
-    vsnprintf(text, sizeof(text), format, arguments);
-    va_end(arguments);
-
-    pthread_mutex_lock(&recorder->lock);
-    if (intern_count(&recorder->warnings) < MAX_WARNINGS)
-        intern_string(&recorder->warnings, text, &is_new);
-    pthread_mutex_unlock(&recorder->lock);
-    if (!is_new)
-        return;
-    status_line_clear();
-    print_notice("%s", text);
-    recorder_post(recorder, note_entry(text));
+    return recorder->warnings;
 }
 
 struct recorder_progress recorder_progress(struct recorder *recorder)

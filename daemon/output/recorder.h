@@ -5,8 +5,9 @@
  */
 #pragma once
 
+#include "daemon/core/task.h"
+#include "daemon/core/warnings.h"
 #include "daemon/output/symbolizer.h"
-#include "daemon/process/process.h"
 #include "lib/base/error.h"
 
 struct recorder;
@@ -66,9 +67,10 @@ void recorder_add_loss(struct recorder *recorder, enum trace_loss_cause cause, u
 /* Copies it. Each later file starts with the latest figures under each name. */
 void recorder_add_table(struct recorder *recorder, const struct trace_table *table);
 
-/* Prints a warning and keeps it in the trace for the reports; each distinct text once. */
-void recorder_warn(struct recorder *recorder, const char *format, ...)
-    __attribute__((format(printf, 2, 3)));
+/* What is added to these goes into the trace. */
+struct warnings *recorder_warnings(struct recorder *recorder);
+
+#define recorder_warn(recorder, ...) warnings_add(recorder_warnings(recorder), __VA_ARGS__)
 
 struct recorder_progress {
     uint64_t samples, lost, bytes;

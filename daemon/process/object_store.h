@@ -1,18 +1,8 @@
 /* Finds the very file behind a mapping, and shares one object among all that map it. */
 #pragma once
 
+#include "daemon/core/event.h"
 #include "daemon/process/process.h"
-
-/* An executable mapping, as the kernel describes it. */
-struct mapped_file {
-    uint64_t start, size, offset;
-    dev_t device;
-    uint64_t inode;
-    uint64_t generation; /* 0 if unknown */
-    uint64_t time;       /* when it was known to be mapped */
-    const char *path;
-    char access[5]; /* "r-xp"; only from /proc */
-};
 
 struct object_store {
     VECTOR(struct stored_object) objects;

@@ -5,11 +5,8 @@
 #pragma once
 
 #include "bpf/stack_hints.h"
+#include "daemon/core/task.h"
 #include "daemon/process/address_space.h"
-
-enum {
-    TASK_NAME_SIZE = 16
-};
 
 struct process {
     pid_t pid;
@@ -34,8 +31,6 @@ bool process_runs(pid_t pid, const struct object *object);
 
 /* Reads the live process's memory, and returns how many bytes it got. */
 size_t process_read(pid_t pid, uint64_t address, void *bytes, size_t size);
-
-typedef VECTOR(pid_t) pid_list;
 
 /* Appends the numbers in a folder such as /proc or /proc/PID/task. */
 bool list_pids(const char *folder, pid_list *pids);

@@ -4,7 +4,7 @@
  */
 #pragma once
 
-#include "daemon/core/event.h"
+#include "daemon/process/object_store.h"
 #include "lib/base/id_map.h"
 
 /* Told of each change to a process's image. */

@@ -18,7 +18,7 @@ bool may_be_program(const struct mapping *mapping)
 }
 
 void runtimes_notice_mapping(struct process *process, const struct mapping *mapping,
-                             struct recorder *recorder)
+                             struct warnings *warnings)
 {
     struct runtime *chosen = process->runtime;
 
@@ -32,7 +32,7 @@ void runtimes_notice_mapping(struct process *process, const struct mapping *mapp
         if (!runtime)
             continue;
         runtimes_forget(process);
-        *runtime = (struct runtime){known_runtimes[i], process, recorder};
+        *runtime = (struct runtime){known_runtimes[i], process, warnings};
         process->runtime = runtime;
         runtimes_refresh(process, monotonic_now());
         return;

@@ -5,9 +5,9 @@
  */
 #pragma once
 
+#include "daemon/core/warnings.h"
 #include "daemon/unwind/walk.h"
 
-struct recorder;
 struct runtime;
 
 struct runtime_operations {
@@ -30,14 +30,14 @@ struct runtime_operations {
 struct runtime {
     const struct runtime_operations *operations;
     struct process *process;
-    struct recorder *recorder; /* for warnings */
+    struct warnings *warnings;
 };
 
 extern const struct runtime_operations beam_runtime, ghc_runtime, go_runtime, perf_map_runtime;
 
 /* For each mapping, once it is in `process->space`; also for those that a child inherits. */
 void runtimes_notice_mapping(struct process *process, const struct mapping *mapping,
-                             struct recorder *recorder);
+                             struct warnings *warnings);
 
 /* At attach, and about ten times a second for each live process that has a runtime. */
 void runtimes_refresh(struct process *process, uint64_t now);

@@ -38,7 +38,7 @@ bool bpf_step_failed(const char *step, struct error *error)
 }
 
 /* A tenth of a second of ordinary stacks from every CPU, and never just a few of the largest. */
-static size_t ring_size(const struct options *options, size_t cpus)
+static size_t ring_size(const struct source_options *options, size_t cpus)
 {
     size_t size = 16 * MIB;
 
@@ -49,7 +49,8 @@ static size_t ring_size(const struct options *options, size_t cpus)
     return size;
 }
 
-static void configure(struct sampler_bpf *bpf, const struct options *options, uint64_t cgroup_id)
+static void configure(struct sampler_bpf *bpf, const struct source_options *options,
+                      uint64_t cgroup_id)
 {
     int cpus = libbpf_num_possible_cpus();
     size_t size = ring_size(options, cpus);
@@ -77,7 +78,7 @@ static void configure(struct sampler_bpf *bpf, const struct options *options, ui
     bpf_program__set_autoload(bpf->progs.on_scan, options->wall);
 }
 
-struct sampler_bpf *bpf_sampler_load(const struct options *options, uint64_t cgroup_id,
+struct sampler_bpf *bpf_sampler_load(const struct source_options *options, uint64_t cgroup_id,
                                      struct error *error)
 {
     libbpf_set_print(print_libbpf);

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "bpf/events.h"
-#include "daemon/options.h"
+#include "daemon/source/source.h"
 #include "lib/base/error.h"
 
 /* NOLINTBEGIN: generated */
@@ -10,7 +10,7 @@
 /* NOLINTEND */
 
 /* All programs but the timer's are attached, and nothing is sampled yet. */
-struct sampler_bpf *bpf_sampler_load(const struct options *options, uint64_t cgroup_id,
+struct sampler_bpf *bpf_sampler_load(const struct source_options *options, uint64_t cgroup_id,
                                      struct error *error);
 void bpf_sampler_unload(struct sampler_bpf *bpf);
 

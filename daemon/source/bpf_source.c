@@ -30,7 +30,7 @@ struct timer {
 
 struct bpf_source {
     struct source source;
-    const struct options *options;
+    const struct source_options *options;
     struct sampler_bpf *bpf;
     struct bpf_ring ring;
     VECTOR(struct timer) timers;
@@ -223,7 +223,7 @@ static bool set_up(struct bpf_source *self, uint64_t cgroup_id, struct error *er
     return open_timers(self, error);
 }
 
-struct source *bpf_source_open(const struct options *options, uint64_t cgroup_id,
+struct source *bpf_source_open(const struct source_options *options, uint64_t cgroup_id,
                                struct error *error)
 {
     struct bpf_source *self = allocate(1, sizeof(*self));

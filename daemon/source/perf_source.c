@@ -317,7 +317,7 @@ static bool open_rings(struct perf_source *self, struct error *error)
     return fail(error, "cannot map a perf_event ring: %m; raise ulimit -l, or run with sudo");
 }
 
-struct source *perf_source_open(const struct options *options, struct error *error)
+struct source *perf_source_open(const struct source_options *options, struct error *error)
 {
     struct perf_source *self = allocate(1, sizeof(*self));
 

@@ -16,16 +16,16 @@ uint64_t varied_period(uint64_t frequency)
     return (random % 2 ? nominal + offset : nominal - offset) / MICROSECOND * MICROSECOND;
 }
 
-static const char *flag_needing_bpf(const struct options *options)
+static const char *flag_needing_bpf(const struct source_options *options)
 {
     if (options->target == TARGET_CGROUP || options->target == TARGET_ALL)
         return options->target == TARGET_ALL ? "--all" : "--cgroup";
     if (options->wall)
         return "--wall";
-    return options->tables.count ? "--table" : NULL;
+    return options->flag_needing_bpf;
 }
 
-struct source *source_open(const struct options *options, uint64_t cgroup_id, char **notice,
+struct source *source_open(const struct source_options *options, uint64_t cgroup_id, char **notice,
                            struct error *error)
 {
     struct source *source = bpf_source_open(options, cgroup_id, error);

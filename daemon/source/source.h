@@ -2,8 +2,17 @@
 #pragma once
 
 #include "daemon/core/event.h"
-#include "daemon/options.h"
+#include "daemon/process/process.h"
+#include "daemon/target/scope.h"
 #include "lib/base/error.h"
+
+struct source_options {
+    enum target_kind target;
+    uint64_t frequency;
+    uint64_t max_stack;
+    bool wall;
+    const char *flag_needing_bpf; /* of another part of the daemon, or NULL */
+};
 
 struct source;
 
@@ -35,12 +44,12 @@ struct source {
 };
 
 /* BPF where allowed, else plain perf_event, which sets `*notice` to a sentence to be freed. */
-struct source *source_open(const struct options *options, uint64_t cgroup_id, char **notice,
+struct source *source_open(const struct source_options *options, uint64_t cgroup_id, char **notice,
                            struct error *error);
 
-struct source *bpf_source_open(const struct options *options, uint64_t cgroup_id,
+struct source *bpf_source_open(const struct source_options *options, uint64_t cgroup_id,
                                struct error *error);
-struct source *perf_source_open(const struct options *options, struct error *error);
+struct source *perf_source_open(const struct source_options *options, struct error *error);
 
 /*
  * A period 2% to 12% off the nominal one, at random. Work that repeats at the nominal rate, or at

@@ -70,10 +70,10 @@ static bool check_proc(struct error *error)
     return true;
 }
 
-bool target_open(struct target *target, const struct options *options,
+bool target_open(struct target *target, const struct target_options *options,
                  const struct invoker *invoker, struct error *error)
 {
-    *target = (struct target){.kind = options->target, .command.channel = -1};
+    *target = (struct target){.kind = options->kind, .command.channel = -1};
     if (!check_proc(error))
         return false;
 

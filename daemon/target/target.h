@@ -1,8 +1,10 @@
 /* What a run records: given processes, a launched command, a cgroup or the whole machine. */
 #pragma once
 
-#include "daemon/options.h"
+#include <stdint.h>
+
 #include "daemon/target/command.h"
+#include "daemon/target/scope.h"
 
 struct target {
     enum target_kind kind;
@@ -17,7 +19,7 @@ struct target {
 };
 
 /* Checks that it exists; a command is forked and held. `target_close` is due even on failure. */
-bool target_open(struct target *target, const struct options *options,
+bool target_open(struct target *target, const struct target_options *options,
                  const struct invoker *invoker, struct error *error);
 void target_close(struct target *target);
 

@@ -13,7 +13,7 @@ enum {
 
 struct tables {
     struct instrument instrument;
-    const struct options *options;
+    const struct instrument_options *options;
     struct table_statistics statistics;
     VECTOR(struct table) all;
     size_t unattached; /* targets */
@@ -128,7 +128,7 @@ static bool attach(struct instrument *self, struct process *process, bool held, 
     bool is_last = --tables->unattached == 0;
 
     if (held)
-        expected_libraries_init(&expected, tables->options->command);
+        expected_libraries_init(&expected, tables->options->target->command);
     vector_each (table, &tables->all) {
         if (!table_load(table, error) ||
             !(held ? probe_expected(table, &expected, process->pid, error)
@@ -225,7 +225,7 @@ static const struct instrument_operations operations = {
     .destroy = destroy,
 };
 
-bool tables_create(const struct options *options, struct recorder *recorder,
+bool tables_create(const struct instrument_options *options, struct recorder *recorder,
                    struct instrument **instrument, struct error *error)
 {
     *instrument = NULL;
@@ -236,7 +236,7 @@ bool tables_create(const struct options *options, struct recorder *recorder,
 
     struct tables *tables = allocate(1, sizeof(*tables));
     *tables = (struct tables){{&operations}, options, .statistics.recorder = recorder};
-    tables->unattached = options->target == TARGET_PIDS ? options->pids.count : 1;
+    tables->unattached = options->target->kind == TARGET_PIDS ? options->target->pids.count : 1;
     vector_resize(&tables->all, options->tables.count);
     for (size_t i = 0; i < tables->all.count; i++) {
         if (!table_init(&tables->all.items[i], options->tables.items[i], options, recorder,

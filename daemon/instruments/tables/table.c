@@ -24,7 +24,7 @@ struct file_identity {
     uint64_t device, inode, size, seconds, nanoseconds;
 };
 
-bool table_init(struct table *table, const char *text, const struct options *options,
+bool table_init(struct table *table, const char *text, const struct instrument_options *options,
                 struct recorder *recorder, struct error *error)
 {
     *table = (struct table){.options = options, .recorder = recorder};
@@ -64,7 +64,7 @@ bool table_load(struct table *table, struct error *error)
 }
 
 /* Both would rewrite the function's first byte. */
-static bool is_counted_too(const struct options *options, const struct probe_site *site,
+static bool is_counted_too(const struct instrument_options *options, const struct probe_site *site,
                            bool is_program)
 {
     vector_each (glob, &options->call_globs) {

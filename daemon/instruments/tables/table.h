@@ -4,13 +4,13 @@
  */
 #pragma once
 
+#include "daemon/instruments/instrument.h"
 #include "daemon/instruments/tables/table_statistics.h"
 #include "daemon/instruments/tables/trie.h"
-#include "daemon/options.h"
 
 struct table {
     struct table_request request;
-    const struct options *options;
+    const struct instrument_options *options;
     struct recorder *recorder;
     struct trie *trie;
     char *name; /* "calls.c:cost/2"; NULL until the function is found */
@@ -23,7 +23,7 @@ struct table {
 };
 
 /* Deinitialise it even after a failure. */
-bool table_init(struct table *table, const char *text, const struct options *options,
+bool table_init(struct table *table, const char *text, const struct instrument_options *options,
                 struct recorder *recorder, struct error *error);
 void table_deinit(struct table *table);
 

@@ -10,7 +10,7 @@
 
 struct folder_output {
     struct output output;
-    const struct options *options;
+    const struct output_options *options;
     struct folder folder;
     bool started;
     struct delivery_queue *queue; /* once started, with --on-rotate */
@@ -33,7 +33,7 @@ static struct delivery_patience patience_for(uint64_t rotate)
 /* Takes over what earlier runs left. This waits for the first file: the run may fail to start. */
 static bool start(struct folder_output *self, struct error *error)
 {
-    const struct options *options = self->options;
+    const struct output_options *options = self->options;
 
     self->started = true;
     recover_parts(&self->folder, options->on_rotate);
@@ -94,21 +94,21 @@ static void close_output(struct output *output)
 
 static const struct output_operations operations = {begin, end, close_output};
 
-struct output *folder_output_open(const struct options *options, const struct invoker *invoker,
-                                  struct error *error)
+struct output *folder_output_open(const struct output_options *options,
+                                  const struct invoker *invoker, struct error *error)
 {
     struct folder folder;
 
-    if (strcmp(options->output, "-") == 0) {
+    if (strcmp(options->path, "-") == 0) {
         error_set(error, "cannot rotate standard output; give --output a folder");
         return NULL;
     }
     if ((options->on_rotate && !hook_check(options->on_rotate, error)) ||
-        !folder_init(&folder, options->output, invoker, error))
+        !folder_init(&folder, options->path, invoker, error))
         return NULL;
 
     struct folder_output *self = allocate(1, sizeof(*self));
     *self = (struct folder_output){
-        .output = {&operations, options->output}, .options = options, .folder = folder, .fd = -1};
+        .output = {&operations, options->path}, .options = options, .folder = folder, .fd = -1};
     return &self->output;
 }

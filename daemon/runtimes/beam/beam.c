@@ -2,7 +2,6 @@
  * Erlang and Elixir. JIT code runs on the Erlang process's own stack, where return addresses are
  * the only words that point into code. BIFs, NIFs and the collector run on the thread's stack.
  */
-#include "daemon/output/recorder.h"
 #include "daemon/runtimes/beam/catalogue.h"
 #include "daemon/runtimes/beam/offsets.h"
 #include "daemon/runtimes/runtime.h"
@@ -130,10 +129,10 @@ static void find_offsets(struct beam *beam)
         process->hints.runtime = HINTS_BEAM;
         process->hints.beam = offsets;
     } else if (++beam->offset_searches == MAX_OFFSET_SEARCHES) {
-        recorder_warn(beam->runtime.recorder,
-                      "the schedulers of %s are laid out in an unknown way, so time in BIFs, NIFs "
-                      "and garbage collection has no Erlang callers",
-                      beam->catalogue.object);
+        warnings_add(beam->runtime.warnings,
+                     "the schedulers of %s are laid out in an unknown way, so time in BIFs, NIFs "
+                     "and garbage collection has no Erlang callers",
+                     beam->catalogue.object);
     }
 }
 
@@ -143,15 +142,15 @@ static void refresh(struct runtime *runtime, uint64_t now)
 
     beam->refreshed_at = now;
     if (!beam->catalogue.descriptor || !beam_catalogue_update(&beam->catalogue, now))
-        recorder_warn(runtime->recorder,
-                      "%s does not list its modules in a known layout, so only its native frames "
-                      "are shown; Erlang frames need the JIT of OTP 25 to 28",
-                      beam->catalogue.object);
+        warnings_add(runtime->warnings,
+                     "%s does not list its modules in a known layout, so only its native frames "
+                     "are shown; Erlang frames need the JIT of OTP 25 to 28",
+                     beam->catalogue.object);
     else
         find_offsets(beam);
     if (runtime->process->stubs)
-        recorder_warn(runtime->recorder, "--calls counts native functions only; for Erlang and "
-                                         "Elixir functions use OTP's cprof beside it");
+        warnings_add(runtime->warnings, "--calls counts native functions only; for Erlang and "
+                                        "Elixir functions use OTP's cprof beside it");
 }
 
 /* An address in generated code, with what is known of it. */

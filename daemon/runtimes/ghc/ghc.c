@@ -2,7 +2,6 @@
  * Haskell and Agda. The Haskell stack is in the heap, with rbp at its top. Each frame starts with a
  * return address, whose info table gives the frame's size. C code runs on the thread's stack.
  */
-#include "daemon/output/recorder.h"
 #include "daemon/runtimes/ghc/functions.h"
 #include "daemon/runtimes/ghc/info_table.h"
 #include "daemon/runtimes/runtime.h"
@@ -194,15 +193,15 @@ static void advise(struct ghc *ghc, const struct walk *walk, struct ghc_site inn
 {
     if (innermost.function.kind == CODE_UNEXPORTED &&
         ++ghc->unexported_samples == SAMPLES_BEFORE_ADVICE + ghc->samples / 10)
-        recorder_warn(
-            ghc->runtime.recorder,
+        warnings_add(
+            ghc->runtime.warnings,
             "GHC gives no symbol to a function that its module does not export; to name "
             "those, export them or compile with -fexpose-internal-symbols (GHC 9.2 or later)");
     ghc->stackless_samples = walk->capture->region_count == 1 ? ghc->stackless_samples + 1 : 0;
     if (ghc->stackless_samples == 10 * SAMPLES_BEFORE_ADVICE)
-        recorder_warn(ghc->runtime.recorder,
-                      "Haskell functions have no callers, because their stack was not copied; that "
-                      "takes BPF, and a program that was built without -prof");
+        warnings_add(ghc->runtime.warnings,
+                     "Haskell functions have no callers, because their stack was not copied; that "
+                     "takes BPF, and a program that was built without -prof");
     ghc->samples++;
 }
 

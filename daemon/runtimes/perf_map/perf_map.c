@@ -3,7 +3,6 @@
 #include <stdio.h>
 #include <sys/stat.h>
 
-#include "daemon/output/recorder.h"
 #include "daemon/runtimes/jit_map.h"
 #include "daemon/runtimes/named_code.h"
 #include "daemon/runtimes/perf_map/line.h"
@@ -95,10 +94,10 @@ static void open_map(struct perf_map *map)
         return;
     }
     map->is_refused = true;
-    recorder_warn(map->runtime.recorder,
-                  "%s was not read, because user %u owns it and the process runs as user %u; "
-                  "remove it and restart the process",
-                  map->path, status.st_uid, map->owner);
+    warnings_add(map->runtime.warnings,
+                 "%s was not read, because user %u owns it and the process runs as user %u; "
+                 "remove it and restart the process",
+                 map->path, status.st_uid, map->owner);
 }
 
 static void add_line(struct perf_map *map, char *text)
@@ -138,9 +137,9 @@ static void give_up(struct perf_map *map)
 {
     map->is_refused = true;
     jit_map_deinit(&map->jit_map);
-    recorder_warn(map->runtime.recorder,
-                  "%s is over %s or lists over %s functions, so generated code is left unnamed",
-                  map->path, format_size(MAX_FILE_SIZE).text, format_count(MAX_ENTRIES).text);
+    warnings_add(map->runtime.warnings,
+                 "%s is over %s or lists over %s functions, so generated code is left unnamed",
+                 map->path, format_size(MAX_FILE_SIZE).text, format_count(MAX_ENTRIES).text);
 }
 
 /* Lines have no times. Those found together count from the file's last change. */

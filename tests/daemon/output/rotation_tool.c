@@ -33,10 +33,10 @@ static bool write_part(struct output *output, uint64_t start, struct error *erro
 
 static bool write_parts(char **words, const struct invoker *invoker, struct error *error)
 {
-    struct options options = {.output = words[0],
-                              .rotate = SECOND,
-                              .keep = strtoull(words[1], NULL, 10),
-                              .on_rotate = *words[2] ? words[2] : NULL};
+    struct output_options options = {.path = words[0],
+                                     .rotate = SECOND,
+                                     .keep = strtoull(words[1], NULL, 10),
+                                     .on_rotate = *words[2] ? words[2] : NULL};
     struct output *output = folder_output_open(&options, invoker, error);
     bool written = true;
 

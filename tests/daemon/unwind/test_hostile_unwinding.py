@@ -63,5 +63,6 @@ def test_fuzz_walker(corpus):
     build(PROGRAMS / "described.S", corpus, *small)
     fuzz(corpus, [f"{HERE}/walker_fuzz.c", "daemon/unwind/*.c", "daemon/runtimes/**/*.c",
                   "arch/x86_64/*.c", "objects/**/*.c", "daemon/process/object.c",
-                  "daemon/process/process.c", "daemon/process/address_space.c", "lib/base/*.c"],
+                  "daemon/process/process.c", "daemon/process/address_space.c",
+                  "daemon/core/*.c", "lib/base/*.c"],
          "-ldw", "-lelf", "-lZydis", "-liberty", "-ldeflate", "-llzma", "-lzstd", "-lutf8proc")

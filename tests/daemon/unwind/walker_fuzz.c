@@ -4,7 +4,6 @@
  */
 #include <sys/mman.h>
 
-#include "daemon/output/recorder.h"
 #include "daemon/unwind/walker.h"
 
 enum {
@@ -12,11 +11,6 @@ enum {
     STACK_ADDRESS = 1 << 30,
     WALKS = 8,
 };
-
-void recorder_warn(struct recorder *recorder, const char *format, ...)
-{
-    (void)recorder, (void)format;
-}
 
 static void walk_in(struct object *object, const uint8_t *choices)
 {

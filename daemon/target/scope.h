@@ -1,0 +1,18 @@
+/* Which processes a run records. */
+#pragma once
+
+#include "daemon/core/task.h"
+
+enum target_kind {
+    TARGET_PIDS,
+    TARGET_COMMAND,
+    TARGET_CGROUP,
+    TARGET_ALL,
+};
+
+struct target_options {
+    enum target_kind kind;
+    pid_list pids;
+    char **command;
+    const char *cgroup;
+};
