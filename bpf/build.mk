@@ -2,8 +2,7 @@ PACKAGES_build += clang bpftool
 
 BPF_CLANG ?= clang
 BPFTOOL ?= $(firstword $(shell command -v bpftool) /usr/sbin/bpftool)
-BPF_FLAGS := -target bpf -mcpu=v3 -D__TARGET_ARCH_x86 -I. \
-	-idirafter /usr/include/$(shell uname -m)-linux-gnu
+BPF_FLAGS := -target bpf -mcpu=v3 -I. -Iarch/$(ARCH) $(ARCH_BPF_FLAGS)
 
 # bpf/NAME.bpf.c is embedded in the header NAME.skel.h.
 GENERATED += $(patsubst bpf/%.bpf.c,$(BUILD)/generated/%.skel.h,$(wildcard bpf/*.bpf.c))

@@ -3,7 +3,7 @@
 
 #include <linux/types.h>
 
-#include "arch/x86_64/registers.h"
+#include "machine/registers.h"
 
 enum {
     PID_LIMIT = 1 << 22, /* the kernel's highest pid_max */

@@ -55,14 +55,6 @@ struct mm_struct {
     unsigned long start_stack, end_code;
 };
 
-struct thread_struct {
-    unsigned long fsbase;
-};
-
-struct uprobe_task {
-    unsigned long vaddr, xol_vaddr;
-};
-
 struct task_struct {
     unsigned int __state, flags;
     int pid, tgid;
@@ -71,8 +63,6 @@ struct task_struct {
     struct css_set *cgroups;
     struct mm_struct *mm;
     unsigned long sas_ss_sp, sas_ss_size;
-    struct uprobe_task *utask;
-    struct thread_struct thread;
 };
 
 struct bpf_iter_meta {

@@ -1,8 +1,8 @@
 /* The stack that the stack pointer is on. */
 #pragma once
 
-#include "arch/x86_64/bpf_task.h"
 #include "bpf/message.h"
+#include "machine/task.bpf.h"
 
 enum {
     /* How far below its top a stack pointer may be, and still be taken to be on that stack. */
@@ -16,7 +16,7 @@ enum {
 static __always_inline __u64 stack_depth(struct task_struct *task, __u64 sp)
 {
     __u64 in_main = task->mm->start_stack - sp;
-    __u64 in_thread = thread_pointer(task) - sp; /* glibc and musl keep it above the stack */
+    __u64 in_thread = thread_stack_top(task) - sp;
 
     if (in_main <= MAIN_STACK_REACH)
         return in_main + sizeof(__u64);

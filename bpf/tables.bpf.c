@@ -4,7 +4,9 @@
  */
 #include <linux/errno.h>
 
-#include "arch/x86_64/bpf_tables.h"
+#include "bpf/kernel_types.h"
+#include "bpf/tables.h"
+#include "machine/task.bpf.h"
 
 char LICENSE[] SEC("license") = "Dual BSD/GPL";
 

@@ -3,8 +3,10 @@
 
 #include <linux/types.h>
 
+#include "machine/registers.h"
+
 enum {
-    MAX_TABLE_STEPS = 6,      /* the integer arguments that travel in registers */
+    MAX_TABLE_STEPS = ARGUMENT_COUNT,
     TABLE_CAPACITY = 1 << 20, /* entries, of all steps together */
 };
 

@@ -1,5 +1,4 @@
-#include "arch/inference.h"
-
+/* Infers rules by emulating the instructions on symbols. */
 #include "arch/x86_64/emulator.h"
 #include "lib/base/intern.h"
 
@@ -38,8 +37,15 @@ struct search {
     bool doubtful;
 };
 
-static const struct rule at_return = {
-    .kind = RULE_SIMPLE, .base = REGISTER_SP, .offset = WORD_SIZE};
+const struct rule entry_rule = {.kind = RULE_SIMPLE, .base = REGISTER_SP, .offset = WORD_SIZE};
+
+const struct rule frame_pointer_rule = {
+    .kind = RULE_SIMPLE,
+    .base = REGISTER_FP,
+    .inferred = true,
+    .offset = 2 * WORD_SIZE,
+    .slots = {-2 * WORD_SIZE, SLOT_LOST, SLOT_LOST, SLOT_LOST, SLOT_LOST, SLOT_LOST},
+};
 
 static struct rule inferred_rule(unsigned base, int64_t offset)
 {
@@ -69,7 +75,7 @@ static struct rule rule_before(struct emulator *emulator, const struct rule *aft
     if (!is_held && (!values_are_equal(emulator_origin(emulator, target.symbol), return_slot) ||
                      (cfa.symbol == REGISTER_SP && cfa.offset < WORD_SIZE)))
         return (struct rule){0}; /* a jump, made by pushing its target */
-    if (pointer.symbol < REGISTER_PC && pointer.offset == (int32_t)pointer.offset) {
+    if (pointer.symbol < REGISTER_PC && pointer.offset == (int16_t)pointer.offset) {
         rule = inferred_rule(pointer.symbol, cfa.offset);
         rule.indirect = true;
         rule.pointer_offset = pointer.offset;
@@ -152,7 +158,7 @@ static bool meets_cfi(struct search *search, struct path *path)
 static void jump_away(struct search *search, struct path *path, const struct instruction *jump)
 {
     const ZydisDecodedOperand *operand = &jump->operands[0];
-    struct rule rule = at_return;
+    struct rule rule = entry_rule;
 
     if (operand->type != ZYDIS_OPERAND_TYPE_MEMORY || operand->mem.base != ZYDIS_REGISTER_RIP)
         return;
@@ -164,7 +170,7 @@ static void jump_away(struct search *search, struct path *path, const struct ins
 /* In generated code, a prologue settles the matter. */
 static bool meets_prologue(struct search *search, struct path *path)
 {
-    struct rule rule = at_return;
+    struct rule rule = entry_rule;
 
     if (search->decoder->code->describe ||
         !decoder_matches(search->decoder, path->pc - 1, PUSH_FP " " SET_FP))
@@ -209,7 +215,7 @@ static void follow(struct search *search, struct path path)
             !decoder_decode(search->decoder, path.pc, &instruction))
             return;
         if (instruction.flow == FLOW_RETURN)
-            return reach_exit(search, &path, &at_return);
+            return reach_exit(search, &path, &entry_rule);
         if (instruction.flow == FLOW_JUMP && !instruction.target)
             return jump_away(search, &path, &instruction);
         if (instruction.flow == FLOW_TRAP)

@@ -1,5 +1,5 @@
-#include "arch/landmarks.h"
-
+/* The instructions of the places where stacks begin or are joined. */
+#include "arch/x86_64/decoder.h"
 #include "lib/base/memory.h"
 
 enum {

@@ -5,15 +5,14 @@
 #include <stdint.h>
 #include <string.h>
 
-#include "arch/x86_64/registers.h"
+#include "arch/arch.h"
 
 struct registers {
     uint64_t value[REGISTER_COUNT];
-    uint32_t known; /* a bit for each */
+    uint64_t known; /* a bit for each */
 };
 
 enum {
-    ALL_REGISTERS = (1 << REGISTER_COUNT) - 1,
     CAPTURE_MAX_REGIONS = 3
 };
 
@@ -25,7 +24,7 @@ static inline bool register_is_known(const struct registers *registers, unsigned
 static inline void register_set(struct registers *registers, unsigned number, uint64_t value)
 {
     registers->value[number] = value;
-    registers->known |= 1U << number;
+    registers->known |= REGISTER_BIT(number);
 }
 
 /* A page that could not be copied (never touched, or swapped out) reads as zeros. */

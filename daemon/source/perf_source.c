@@ -8,7 +8,7 @@
 #include <sys/ioctl.h>
 #include <sys/sysinfo.h>
 
-#include "arch/x86_64/perf_registers.h"
+#include "arch/arch.h"
 #include "daemon/source/perf_ring.h"
 #include "daemon/source/source.h"
 #include "lib/base/clock.h"

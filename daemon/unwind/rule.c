@@ -1,22 +1,5 @@
 #include "daemon/unwind/rule.h"
 
-#include <stdlib.h>
-
-const struct rule frame_pointer_rule = {
-    .kind = RULE_SIMPLE,
-    .base = REGISTER_FP,
-    .inferred = true,
-    .offset = 2 * WORD_SIZE,
-    .slots = {-2 * WORD_SIZE, SLOT_LOST, SLOT_LOST, SLOT_LOST, SLOT_LOST, SLOT_LOST},
-};
-
-void rule_deinit(struct rule *rule)
-{
-    if (rule->kind == RULE_GENERAL)
-        free(rule->general);
-    rule->kind = RULE_NONE;
-}
-
 static bool apply_simple(const struct rule *rule, struct frame_view *view, struct registers *caller)
 {
     const struct registers *own = view->registers;
@@ -27,12 +10,13 @@ static bool apply_simple(const struct rule *rule, struct frame_view *view, struc
         return false;
     cfa += rule->offset;
     caller->value[REGISTER_PC] = own->value[rule->return_register];
-    if (rule->holds_return
-            ? !register_is_known(own, rule->return_register)
-            : !frame_view_read(view, cfa - WORD_SIZE, WORD_SIZE, &caller->value[REGISTER_PC]))
+    if (rule->holds_return ? !register_is_known(own, rule->return_register)
+                           : !frame_view_read(view, cfa - rule->return_gap - WORD_SIZE, WORD_SIZE,
+                                              &caller->value[REGISTER_PC]))
         return false;
     caller->value[REGISTER_SP] = cfa;
-    caller->known = (own->known & PRESERVED_MASK) | 1 << REGISTER_PC | 1 << REGISTER_SP;
+    caller->known =
+        (own->known & PRESERVED_MASK) | REGISTER_BIT(REGISTER_PC) | REGISTER_BIT(REGISTER_SP);
 
     for (size_t i = 0; i < PRESERVED_COUNT; i++) {
         unsigned number = preserved_registers[i];
@@ -44,9 +28,9 @@ static bool apply_simple(const struct rule *rule, struct frame_view *view, struc
         /* CFI still names a slot after it was popped, and not every source copies the red zone. */
         if (rule->slots[i] != SLOT_LOST &&
             capture_read(view->capture, slot, &caller->value[number], WORD_SIZE))
-            caller->known |= 1U << number;
+            caller->known |= REGISTER_BIT(number);
         else if (rule->slots[i] == SLOT_LOST || slot >= own->value[REGISTER_SP])
-            caller->known &= ~(1U << number);
+            caller->known &= ~REGISTER_BIT(number);
     }
     return true;
 }
@@ -64,9 +48,9 @@ static bool apply_general(const struct general_rule *rule, struct frame_view *vi
     for (unsigned number = 0; number < REGISTER_COUNT; number++) {
         if (!rule->registers[number].count)
             continue;
-        caller->known &= ~(1U << number);
+        caller->known &= ~REGISTER_BIT(number);
         if (expression_fetch(rule->registers[number], view, &caller->value[number]))
-            caller->known |= 1U << number;
+            caller->known |= REGISTER_BIT(number);
     }
     return register_is_known(caller, REGISTER_PC) && register_is_known(caller, REGISTER_SP);
 }

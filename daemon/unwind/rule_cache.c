@@ -1,5 +1,6 @@
 #include "daemon/unwind/rule_cache.h"
 
+#include "daemon/unwind/live_code.h"
 #include "lib/base/units.h"
 #include "objects/cfi/unwind_table.h"
 

@@ -64,7 +64,7 @@ bool walk_follow(struct walk *walk, const struct rule *rule)
         return false;
     }
 
-    uint64_t pc = caller.value[REGISTER_PC];
+    uint64_t pc = caller.value[REGISTER_PC] = arch_code_address(caller.value[REGISTER_PC]);
     bool exact = rule_interrupts(rule);
 
     mapping = mapping_of(walk, pc - !exact);

@@ -54,9 +54,12 @@ static bool simplify(const struct general_rule *row, struct rule *rule)
     if (row->interrupts || row->cfa.count != 1 || cfa->atom != DW_OP_bregx ||
         cfa->number >= REGISTER_PC || cfa->number2 != (uint64_t)(int32_t)cfa->number2 ||
         !is_cfa(row->registers[REGISTER_SP]) ||
-        !is_slot(row->registers[REGISTER_PC], &return_slot) || return_slot != -WORD_SIZE)
+        !is_slot(row->registers[REGISTER_PC], &return_slot) || return_slot > -WORD_SIZE)
         return false;
-    *rule = (struct rule){.kind = RULE_SIMPLE, .base = cfa->number, .offset = cfa->number2};
+    *rule = (struct rule){.kind = RULE_SIMPLE,
+                          .base = cfa->number,
+                          .offset = cfa->number2,
+                          .return_gap = -return_slot - WORD_SIZE};
     for (size_t i = 0; i < PRESERVED_COUNT; i++) {
         struct expression location = row->registers[preserved_registers[i]];
 
@@ -80,7 +83,7 @@ struct rule cfi_rule(Dwarf_CFI *frames, uint64_t address)
     else if (!row->registers[REGISTER_PC].count)
         rule = (struct rule){.kind = RULE_OUTERMOST};
     else if (!simplify(row, &rule))
-        return (struct rule){.kind = RULE_GENERAL, .general = row};
+        return (struct rule){.kind = RULE_GENERAL, .signal_frame = row->interrupts, .general = row};
     free(row);
     return rule;
 }

@@ -1,7 +1,7 @@
 /* What one object's file says about unwinding: its call frame information, and its instructions. */
 #pragma once
 
-#include "daemon/unwind/machine_code.h"
+#include "arch/machine_code.h"
 #include "objects/elf/object_file.h"
 
 struct unwind_table;

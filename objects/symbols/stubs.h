@@ -1,4 +1,4 @@
-/* Code that only jumps elsewhere. Recognising it depends on the instruction set. */
+/* Code that only jumps elsewhere. */
 #pragma once
 
 #include "objects/symbols/elf_symbols.h"

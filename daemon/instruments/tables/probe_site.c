@@ -1,6 +1,6 @@
 #include "daemon/instruments/tables/probe_site.h"
 
-#include "arch/x86_64/arguments.h"
+#include "arch/arch.h"
 #include "daemon/process/process.h"
 #include "objects/symbols.h"
 #include "objects/symbols/symbol_table.h"
@@ -160,6 +160,7 @@ void probe_site_deinit(struct probe_site *site)
 
 bool probe_site_is_patched(const struct probe_site *site, pid_t pid, uint64_t bias)
 {
+    /* A patch that follows the landing instruction is out of a probe's way. */
     uint8_t original[LANDING_SIZE], current[LANDING_SIZE];
 
     if (!object_read_code(site->object, site->address, original, sizeof(original)) ||
@@ -167,7 +168,7 @@ bool probe_site_is_patched(const struct probe_site *site, pid_t pid, uint64_t bi
         return false;
 
     /* Probes get along with each other. */
-    if (current[0] == BREAKPOINT)
-        current[0] = original[0];
+    if (memcmp(current, breakpoint_instruction, sizeof(breakpoint_instruction)) == 0)
+        memcpy(current, original, sizeof(breakpoint_instruction));
     return memcmp(current, original, sizeof(current)) != 0;
 }

@@ -3,7 +3,7 @@
 #include <dwarf.h>
 #include <stdio.h>
 
-#include "arch/x86_64/arguments.h"
+#include "arch/arch.h"
 #include "lib/base/vector.h"
 
 enum {
@@ -106,7 +106,7 @@ static const char *classify(Dwarf_Die *parameter, struct argument_type *result)
     case DW_TAG_pointer_type:
     case DW_TAG_reference_type:
     case DW_TAG_rvalue_reference_type:
-        *result = (struct argument_type){REGISTER_SIZE, true};
+        *result = (struct argument_type){WORD_SIZE, true};
         return NULL;
     case DW_TAG_base_type:
     case DW_TAG_enumeration_type:
@@ -120,7 +120,7 @@ static const char *classify(Dwarf_Die *parameter, struct argument_type *result)
     if (encoding == DW_ATE_float || encoding == DW_ATE_complex_float ||
         encoding == DW_ATE_imaginary_float || encoding == DW_ATE_decimal_float)
         return "is floating-point";
-    if (dwarf_aggregate_size(&type, &size) != 0 || size == 0 || size > REGISTER_SIZE)
+    if (dwarf_aggregate_size(&type, &size) != 0 || size == 0 || size > WORD_SIZE)
         return "does not fit in one register";
     *result = (struct argument_type){size, false};
     return NULL;
@@ -282,7 +282,7 @@ bool signature_read(struct signature *signature, Dwarf_Die *function, uint64_t e
         struct parameter *parameter = &signature->parameters[i];
 
         snprintf(parameter->name, sizeof(parameter->name), "argument %u", i + 1);
-        parameter->type.width = REGISTER_SIZE;
+        parameter->type.width = WORD_SIZE;
     }
     if (function) {
         Dwarf_Word inlining = number_of(function, DW_AT_inline);

@@ -1,7 +1,8 @@
 /* What the instructions around one address of BEAM say about the stack there. */
 #pragma once
 
-#include "daemon/unwind/machine_code.h"
+#include "daemon/unwind/live_code.h"
+#include "daemon/unwind/rule.h"
 
 enum beam_role {
     BEAM_NOTHING,

@@ -1,6 +1,6 @@
 #include "daemon/runtimes/beam/site.h"
 
-#include "arch/landmarks.h"
+#include "arch/x86_64/decoder.h"
 
 enum {
     LOOK_AHEAD_INSTRUCTIONS = 64,

@@ -13,6 +13,7 @@
 
 #include "arch/x86_64/decoder.h"
 #include "daemon/process/tracker.h"
+#include "daemon/unwind/live_code.h"
 #include "daemon/unwind/walker.h"
 #include "lib/base/clock.h"
 

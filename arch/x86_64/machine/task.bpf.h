@@ -1,8 +1,32 @@
-/* A task's user-mode state, as x86-64 keeps it. */
+/* A task's user-mode state, as x86-64 keeps it. arch/arch.h explains each function. */
 #pragma once
 
-#include "bpf/events.h"
-#include "bpf/kernel_types.h"
+#include <stdbool.h>
+
+#include <linux/bpf.h>
+#include <linux/bpf_perf_event.h>
+
+#include <bpf/bpf_core_read.h>
+#include <bpf/bpf_helpers.h>
+
+#include "machine/registers.h"
+
+#pragma clang attribute push(__attribute__((preserve_access_index)), apply_to = record)
+
+struct thread_struct {
+    unsigned long fsbase;
+};
+
+struct uprobe_task {
+    unsigned long vaddr, xol_vaddr;
+};
+
+struct task_struct___machine {
+    struct uprobe_task *utask;
+    struct thread_struct thread;
+};
+
+#pragma clang attribute pop
 
 static __always_inline bool interrupted_the_kernel(struct bpf_perf_event_data *context)
 {
@@ -11,15 +35,22 @@ static __always_inline bool interrupted_the_kernel(struct bpf_perf_event_data *c
 
 static __always_inline __u64 thread_pointer(struct task_struct *task)
 {
-    return task->thread.fsbase;
+    return ((struct task_struct___machine *)task)->thread.fsbase;
+}
+
+/* glibc and musl keep a thread's own data just above its stack. */
+static __always_inline __u64 thread_stack_top(struct task_struct *task)
+{
+    return thread_pointer(task);
 }
 
 enum {
-    UPROBE_SLOT_SIZE = 128
+    UPROBE_SLOT_SIZE = 128,
+    CODE_SEGMENT_32_BIT = 0x23,
 };
 
 /* The kernel runs the instruction under a uprobe from a copy, which no unwind table describes. */
-static __always_inline __u64 original_pc(struct task_struct *task, __u64 pc)
+static __always_inline __u64 original_pc(struct task_struct___machine *task, __u64 pc)
 {
     if (!bpf_core_field_exists(task->utask))
         return pc;
@@ -30,7 +61,7 @@ static __always_inline __u64 original_pc(struct task_struct *task, __u64 pc)
 }
 
 /* As they were when it last entered the kernel, which for a user-mode sample is just now. */
-static __always_inline void read_user_registers(struct task_struct *task, __u64 *registers)
+static __always_inline bool read_user_registers(struct task_struct *task, __u64 *registers)
 {
     struct pt_regs saved;
 
@@ -51,7 +82,18 @@ static __always_inline void read_user_registers(struct task_struct *task, __u64 
     registers[REGISTER_R13] = saved.r13;
     registers[REGISTER_R14] = saved.r14;
     registers[REGISTER_R15] = saved.r15;
-    registers[REGISTER_RIP] = original_pc(task, saved.rip);
+    registers[REGISTER_RIP] = original_pc((void *)task, saved.rip);
+    return (__u16)saved.cs != CODE_SEGMENT_32_BIT;
+}
+
+static __always_inline void read_arguments(const struct pt_regs *context, __u64 *arguments)
+{
+    arguments[0] = context->rdi;
+    arguments[1] = context->rsi;
+    arguments[2] = context->rdx;
+    arguments[3] = context->rcx;
+    arguments[4] = context->r8;
+    arguments[5] = context->r9;
 }
 
 /* The kernel's signal frame lies just below the saved vector registers, and points at them. */
@@ -63,7 +105,6 @@ enum {
     SIGNAL_FRAME_VECTOR_STATE = 232,
 };
 
-/* The stack pointer that the first signal on an alternate stack interrupted, or 0. */
 static __always_inline __u64 interrupted_stack_pointer(__u64 alternate_top)
 {
     for (__u64 depth = 512; depth <= MAX_VECTOR_STATE_SIZE; depth += VECTOR_STATE_ALIGNMENT) {

@@ -2,20 +2,8 @@
 
 #include <sys/param.h>
 
-#include "lib/base/cursor.h"
+#include "arch/arch.h"
 #include "objects/elf/budget.h"
-
-enum {
-    SHORT_ENTRY = 8,
-    LONG_ENTRY = 16,
-};
-
-#define ENDBR64 "\xf3\x0f\x1e\xfa"
-#define MOVE_TO_R11D "\x41\xbb" /* how mold passes the entry's number */
-#define BND_PREFIX "\xf2"
-#define JUMP_THROUGH_SLOT "\xff\x25"
-#define JUMP_NEAR "\xe9"
-#define JUMP_SHORT "\xeb"
 
 /* A name for an address: a slot of the GOT, or a resolver. */
 struct target {
@@ -74,20 +62,13 @@ static void read_slots(const struct elf_file *file, const struct elf_section *se
         const char *name = "";
         GElf_Sym entry;
 
-        if (type == R_X86_64_JUMP_SLOT || type == R_X86_64_GLOB_DAT)
+        if (type == RELOCATION_JUMP_SLOT || type == RELOCATION_GLOBAL_DATA)
             name = elf_symbols_entry(dynamic, ELF64_R_SYM(relocations[i].r_info), &entry);
-        else if (type == R_X86_64_IRELATIVE)
+        else if (type == RELOCATION_IFUNC)
             name = name_of(resolvers, relocations[i].r_addend);
         if (name[0])
             vector_push(slots, (struct target){relocations[i].r_offset, name});
     }
-}
-
-static bool skip(struct cursor *code, const char *bytes)
-{
-    size_t size = strlen(bytes);
-
-    return code->left >= size && memcmp(code->next, bytes, size) == 0 && cursor_take(code, size);
 }
 
 static void read_entries(const struct elf_file *file, const struct elf_section *section,
@@ -96,28 +77,23 @@ static void read_entries(const struct elf_file *file, const struct elf_section *
     size_t size, first = symbols->count;
     AUTO_FREE uint8_t *bytes = elf_section_read(file, section, &size);
 
-    if (!budget_allows(4 * size / SHORT_ENTRY * sizeof(struct symbol)))
+    if (!budget_allows(4 * size / PLT_ALIGNMENT * sizeof(struct symbol)))
         return;
-    for (size_t offset = 0; offset < size; offset += SHORT_ENTRY) {
-        struct cursor code = cursor_over(bytes + offset, size - offset);
+    for (size_t offset = 0; offset < size; offset += PLT_ALIGNMENT) {
         uint64_t address = section->header.sh_addr + offset;
+        uint64_t slot = arch_plt_slot(cursor_over(bytes + offset, size - offset), address);
 
-        skip(&code, ENDBR64);
-        if (skip(&code, MOVE_TO_R11D))
-            cursor_take(&code, 4);
-        skip(&code, BND_PREFIX);
-        if (!skip(&code, JUMP_THROUGH_SLOT))
+        if (!slot)
             continue;
         if (symbols->count > first) {
             struct symbol *previous = &symbols->items[symbols->count - 1];
             previous->size = MIN(previous->size, address - previous->address);
         }
 
-        int32_t distance = cursor_integer(&code, 4);
-        const char *name = name_of(slots, section->header.sh_addr + size - code.left + distance);
+        const char *name = name_of(slots, slot);
         if (name[0])
             vector_push(symbols, (struct symbol){.address = address,
-                                                 .size = MIN(LONG_ENTRY, size - offset),
+                                                 .size = MIN(PLT_ENTRY_SIZE, size - offset),
                                                  .name = name,
                                                  .kind = SYMBOL_PLT});
     }
@@ -130,7 +106,7 @@ void stubs_collect_plt(const struct elf_file *file, const struct elf_symbols *dy
     static const char *const tables[] = {".plt", ".plt.sec", ".plt.got", ".iplt"};
     targets resolvers = {0}, slots = {0};
 
-    if (file->header.e_machine != EM_X86_64)
+    if (file->header.e_machine != ELF_MACHINE)
         return;
     vector_each (symbol, symbols) {
         if (symbol->kind == SYMBOL_IFUNC)
@@ -149,22 +125,12 @@ void stubs_collect_plt(const struct elf_file *file, const struct elf_symbols *dy
 uint64_t stubs_jump_target(const struct elf_file *file, const struct symbol *function)
 {
     const struct elf_section *section = elf_file_code_at(file, function->address);
-    uint8_t bytes[LONG_ENTRY];
+    uint8_t bytes[PLT_ENTRY_SIZE];
 
     if (!section || function->size > sizeof(bytes) ||
         !elf_file_read(file,
                        section->header.sh_offset + function->address - section->header.sh_addr,
                        bytes, function->size))
         return 0;
-
-    struct cursor code = cursor_over(bytes, function->size);
-    int64_t distance;
-    skip(&code, ENDBR64);
-    if (skip(&code, JUMP_NEAR))
-        distance = (int32_t)cursor_integer(&code, 4);
-    else if (skip(&code, JUMP_SHORT))
-        distance = (int64_t)(cursor_integer(&code, 1) ^ 0x80) - 0x80;
-    else
-        return 0;
-    return code.failed ? 0 : function->address + function->size - code.left + distance;
+    return arch_jump_target(cursor_over(bytes, function->size), function->address);
 }

@@ -1,9 +1,7 @@
 /* Instructions, from a file or a live process, and the rules that can be read off them. */
 #pragma once
 
-#include <sys/types.h>
-
-#include "daemon/unwind/rule.h"
+#include "arch/rule.h"
 
 /* Embedded in its implementation. */
 struct machine_code {
@@ -16,17 +14,24 @@ struct machine_code {
     uint64_t entry; /* where a program starts, or 0 */
 };
 
-/* The memory of a process as it is now, which may be a little after the sample. */
-struct live_code {
-    struct machine_code code;
-    pid_t pid;
-    bool was_read; /* some read succeeded */
-};
-
-struct live_code live_code_of(pid_t pid);
-
 /*
  * The best rule for a frame at `pc`, which is a return address unless `exact`: that of a landmark,
  * else CFI's, else one inferred from the instructions, else none.
  */
 struct rule machine_code_rule(struct machine_code *code, uint64_t pc, bool exact);
+
+/* Reads machine code a window at a time. Each architecture adds the decoding itself. */
+struct decoder {
+    struct machine_code *code;
+    uint64_t window_start;
+    size_t window_size;
+    uint8_t window[1024];
+};
+
+void decoder_init(struct decoder *decoder, struct machine_code *code);
+
+/* How many bytes there are at `address`: at least 64, unless the code ends sooner. */
+size_t decoder_bytes_at(struct decoder *decoder, uint64_t address, const uint8_t **bytes);
+
+/* Whether the bytes at `address` are as in `pattern`: "e8 ?? ?? ?? ?? 90". */
+bool decoder_matches(struct decoder *decoder, uint64_t address, const char *pattern);

@@ -24,9 +24,11 @@ enum register_number {
     REGISTER_PC = REGISTER_RIP,
     REGISTER_SP = REGISTER_RSP,
     REGISTER_FP = REGISTER_RBP,
+    REGISTER_RESULT = REGISTER_RAX,
 };
 
-/* Bytes below the stack pointer that a function may use. */
 enum {
-    RED_ZONE_SIZE = 128
+    ARGUMENT_COUNT = 6,
+    PRESERVED_COUNT = 6,
+    RED_ZONE_SIZE = 128,
 };
