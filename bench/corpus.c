@@ -1,7 +1,7 @@
 #include "bench/corpus.h"
 
-#include "tokenizer/cache.h"
-#include "tokenizer/mapped_file.h"
+#include "tokenizer/dictionary/cache.h"
+#include "tokenizer/dictionary/mapped_file.h"
 
 #define REMEDY "kiri-gen-corpus (scripts/gen-corpus in the source tree)"
 

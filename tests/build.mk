@@ -11,7 +11,7 @@ SANITIZED := $(BUILD)/sanitized
 PYTEST = $(AS_ROOT) env PYTHONDONTWRITEBYTECODE=1 KIRI_BUILD=$(abspath $(1)) $(PYTHON) -m pytest -q
 
 .PHONY: test test-full test-matrix test-programs unit-tests sanitized
-.PHONY: lint lint-format lint-tidy lint-scripts format
+.PHONY: lint lint-format lint-layers lint-tidy lint-scripts format
 
 $(UNIT_TESTS) $(TEST_TOOLS): $(BUILD)/tests/%: $(BUILD)/obj/tests/%.o \
 		$$(ARCHIVES_$$(call tested_folder,$$*))
@@ -53,10 +53,13 @@ PYTHON_FILES = $(sort $(filter %.py,$(PROJECT_FILES)) $(call scripts_in,python3)
 TYPED_FILES = $(filter-out tests/%,$(PYTHON_FILES))
 
 lint: deps-test deps-lint
-	@$(PARALLEL) -s lint-format lint-scripts lint-tidy
+	@$(PARALLEL) -s lint-format lint-layers lint-scripts lint-tidy
 
 lint-format:
 	$(if $(C_FILES),clang-format --dry-run --Werror $(C_FILES))
+
+lint-layers:
+	$(PYTHON) scripts/check-layers $(filter-out tests/% bench/%,$(C_FILES) $(filter %.S,$(PROJECT_FILES)))
 
 # mypy takes one file at a time, as several scripts have the same name.
 lint-scripts:

@@ -4,7 +4,7 @@
 
 #include "lib/base/cursor.h"
 #include "lib/base/memory.h"
-#include "tokenizer/cache.h"
+#include "tokenizer/dictionary/cache.h"
 
 #define DAMAGED(cause) "it is damaged (" cause "); fetch or convert it again"
 

@@ -5,8 +5,8 @@
 #pragma once
 
 #include "tokenizer/dictionary/lexicon.h"
+#include "tokenizer/dictionary/mapped_file.h"
 #include "tokenizer/dictionary/oov_table.h"
-#include "tokenizer/mapped_file.h"
 
 struct kiri_dictionary {
     struct mapped_file file;

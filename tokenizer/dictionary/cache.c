@@ -1,4 +1,4 @@
-#include "tokenizer/cache.h"
+#include "tokenizer/dictionary/cache.h"
 
 #include <pwd.h>
 

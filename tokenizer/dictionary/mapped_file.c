@@ -1,4 +1,4 @@
-#include "tokenizer/mapped_file.h"
+#include "tokenizer/dictionary/mapped_file.h"
 
 #include <fcntl.h>
 #include <sys/mman.h>
