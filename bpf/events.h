@@ -9,11 +9,8 @@ enum {
     PID_LIMIT = 1 << 22, /* the kernel's highest pid_max */
     MAX_KERNEL_FRAMES = 127,
     MAX_REGIONS = 3,
-    STACK_PAGE_SIZE = 4096,
-
-    /* See waits.h. In nanoseconds. */
-    WAIT_HEAD = 250000,
-    WAIT_TAIL_UNIT = 10000000,
+    STACK_PAGE_SIZE = 4096, /* divides the size of any page */
+    PART_SIZE = 128 << 10,  /* the most data that is sent at once */
 };
 
 enum follow_mode {
@@ -24,20 +21,27 @@ enum follow_mode {
 
 enum message_kind {
     MESSAGE_RUNNING,    /* `weight` is nanoseconds */
-    MESSAGE_WAIT_BEGIN, /* `weight` is how many short waits this one stands for */
-    MESSAGE_WAIT_END,   /* a bare `message_header` */
+    MESSAGE_WAIT_BEGIN, /* `weight` is its scale */
+    MESSAGE_WAIT_END,   /* a bare `message_header`; `weight` is nanoseconds of others like it */
     MESSAGE_WAIT_TAIL,  /* likewise; `weight` is nanoseconds of waits whose stacks were not sent */
+    MESSAGE_PART,    /* a `stack_message` with data for this CPU's next message of another kind */
+    MESSAGE_HOTPLUG, /* a bare `message_header`; the CPU `place` is coming or going */
 };
 
-enum {
-    PLACE_PREEMPTED = 0
+/* Set in the place of a thread that waits for anything but a CPU. */
+#define PLACE_BLOCKED (1U << 31)
+
+enum message_fate {
+    FATE_OPEN,
+    FATE_PASSED_OVER, /* others will stand for it */
+    FATE_LOST,        /* the ring was full */
 };
 
 struct message_header {
     __u64 time;
     __u32 pid, tid; /* in the daemon's namespace */
     __u32 kind;
-    __u32 place; /* of a wait: a hash of its pc and depth, or PLACE_PREEMPTED */
+    __u32 place; /* of a wait: equal for those that are likely to have one stack */
     __u64 weight;
 };
 
@@ -53,6 +57,16 @@ struct stack_message {
     struct region_header regions[MAX_REGIONS];
     __u16 region_count;
     __u16 kernel_frame_count;
+    __u32 window; /* if the native stack's top is not known: how much of it is wanted */
+    __u16 cpu;
+    __u8 is_32_bit;
+
+    /* BPF's own, while it builds the message. */
+    __u8 fate;
+    __u32 draw;
+    __u64 allowance; /* the size that it may grow to; 0 if not yet drawn */
+
+    __u32 earlier_size; /* of the data that went ahead in parts */
     __u32 data_size;
     __u8 data[]; /* the kernel's frames, then each region's bytes */
 };
@@ -69,12 +83,9 @@ struct wait_state {
     __u32 pid, tid;
     __u32 place;
     __u32 sent;   /* whether the daemon was told of this wait */
+    __u32 scale;  /* it was chosen as one in so many; 0 if it was not */
     __u64 unsent; /* nanoseconds of tails, less than a unit */
 };
 
-/* The most data in a message. */
+/* The most data in a message, with all its parts. */
 #define DATA_CAPACITY(max_stack) (MAX_KERNEL_FRAMES * sizeof(__u64) + 2 * (max_stack))
-
-/* The verifier checks an offset and a size apart, so there must be room for the largest of each. */
-#define SCRATCH_SIZE(max_stack)                                                                    \
-    (sizeof(struct scan_message) + DATA_CAPACITY(max_stack) + (max_stack) + STACK_PAGE_SIZE)

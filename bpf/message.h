@@ -1,10 +1,19 @@
-/* A message is put together in this CPU's scratch space, and sent at its exact size. */
+/*
+ * A message is put together in this CPU's scratch space, and sent at its exact size. Data that
+ * outgrows the space is sent ahead in parts, which the daemon joins.
+ *
+ * Large samples are thinned out, so that on average none costs more than `byte_budget`: one of N
+ * times that size is sent with the chance 1/N, and weighs N times as much.
+ */
 #pragma once
 
 #include "bpf/events.h"
 #include "bpf/kernel_types.h"
 
+#define GOLDEN_RATIO 0x9e3779b9U /* its fraction, in 32 bits */
+
 const volatile __u64 max_stack;
+const volatile __u64 byte_budget;
 const volatile __u64 wake_threshold; /* bytes in the ring */
 
 /* The daemon sizes both. */
@@ -12,10 +21,14 @@ struct {
     __uint(type, BPF_MAP_TYPE_RINGBUF);
 } ring SEC(".maps");
 
-/* Not a per-CPU map, whose values are too small. Its users run with interrupts off. */
+/*
+ * Not a per-CPU map, whose values are too small. Its users run with interrupts off. The verifier
+ * checks an offset and a size apart, so there must be room for the largest of each.
+ */
 struct {
     __uint(type, BPF_MAP_TYPE_ARRAY);
     __uint(key_size, sizeof(__u32));
+    __uint(value_size, sizeof(struct stack_message) + PART_SIZE + PART_SIZE);
 } scratch SEC(".maps");
 
 static __always_inline struct stack_message *current_message(void)
@@ -31,7 +44,18 @@ static __always_inline void message_init(struct stack_message *message,
     message->header = header;
     message->registers[REGISTER_PC] = 0;
     message->region_count = message->kernel_frame_count = 0;
-    message->data_size = 0;
+    message->data_size = message->earlier_size = 0;
+    message->cpu = bpf_get_smp_processor_id();
+    message->fate = FATE_OPEN;
+    message->window = 0;
+    /* Waits are thinned before their stacks are looked at. */
+    message->allowance = header.kind == MESSAGE_RUNNING ? 0 : -1ULL;
+}
+
+/* Of all its data so far. */
+static __always_inline __u64 message_size(const struct stack_message *message)
+{
+    return (__u64)message->earlier_size + message->data_size;
 }
 
 /* Wakes the daemon only for a batch; it also looks by itself. */
@@ -43,18 +67,59 @@ static __always_inline bool send(void *bytes, __u64 size)
            0;
 }
 
-static __always_inline bool message_send(struct stack_message *message)
+static __always_inline void send_scratch(struct stack_message *message)
 {
-    __u64 size = message->data_size;
+    __u64 size = *(volatile __u32 *)&message->data_size;
 
-    return size <= DATA_CAPACITY(max_stack) && send(message, sizeof(*message) + size);
+    if (size > PART_SIZE || !send(message, sizeof(*message) + size))
+        message->fate = FATE_LOST;
+}
+
+/* Leaves the outcome in `fate`, which stays FATE_OPEN if the message was sent. */
+static __always_inline void message_send(struct stack_message *message)
+{
+    if (message->fate != FATE_OPEN)
+        return;
+    if (message->header.kind == MESSAGE_RUNNING && message_size(message) > byte_budget)
+        message->header.weight = message->header.weight * message_size(message) / byte_budget;
+    send_scratch(message);
+}
+
+/*
+ * Whether the message is still wanted if it grows by `size`. Each large one draws a number below 1,
+ * and may grow to the budget divided by that. Steps of the golden ratio spread the draws far more
+ * evenly than chance would, so that totals are right to within a few samples.
+ */
+static __always_inline bool message_may_grow(struct stack_message *message, __u64 size)
+{
+    __u64 total = message_size(message) + size;
+
+    if (total > byte_budget && !message->allowance) {
+        message->draw = (message->draw ?: bpf_get_prandom_u32()) + GOLDEN_RATIO;
+        message->allowance = (byte_budget << 32) / (message->draw | 1);
+    }
+    if (total > byte_budget && total > message->allowance && message->fate == FATE_OPEN)
+        message->fate = FATE_PASSED_OVER;
+    return message->fate == FATE_OPEN;
+}
+
+/* Empties the scratch space, by sending its data ahead. */
+static __always_inline void message_send_part(struct stack_message *message)
+{
+    __u32 kind = message->header.kind;
+
+    message->header.kind = MESSAGE_PART;
+    send_scratch(message);
+    message->header.kind = kind;
+    message->earlier_size += message->data_size;
+    message->data_size = 0;
 }
 
 /* A read fails whole on a page that is not in memory, and leaves zeros. */
 static __always_inline void copy_by_pages(struct stack_message *message, __u64 start, __u64 address,
                                           __u64 size)
 {
-    for (__u64 page = 0; page <= max_stack / STACK_PAGE_SIZE + 1; page++) {
+    for (__u64 page = 0; page <= PART_SIZE / STACK_PAGE_SIZE; page++) {
         /* Taken from memory, so that the verifier sees the same state in every round. */
         __u64 offset = *(volatile __u32 *)&message->data_size;
         __u64 done = offset - start;
@@ -65,39 +130,88 @@ static __always_inline void copy_by_pages(struct stack_message *message, __u64 s
         if (part > size - done)
             part = size - done;
         barrier_var(part);
-        if (offset > DATA_CAPACITY(max_stack) || part > STACK_PAGE_SIZE)
+        if (offset > PART_SIZE || part > STACK_PAGE_SIZE)
             return;
         bpf_probe_read_user(message->data + offset, part, (void *)(address + done));
         message->data_size = offset + part;
     }
 }
 
-/* Adds `size` bytes of the current task's memory to this CPU's message, or as many as fit. */
-__noinline int message_add_region(__u64 address, __u64 size)
+/* Copies as much as one part has room for, and returns how much that was; 0 if the ring is full. */
+__noinline __u64 message_copy_part(__u64 address, __u64 size)
 {
     struct stack_message *message = current_message();
 
     if (!message)
         return 0;
+    if (message->data_size >= PART_SIZE)
+        message_send_part(message);
 
-    __u64 start = message->data_size, index = message->region_count, wanted = size;
-    if (start > DATA_CAPACITY(max_stack) || index >= MAX_REGIONS)
-        return 0;
-    if (size > DATA_CAPACITY(max_stack) - start)
-        size = DATA_CAPACITY(max_stack) - start;
+    __u64 start = message->data_size;
+    if (size > PART_SIZE - start)
+        size = PART_SIZE - start;
     barrier_var(size);
-    if (size > max_stack)
-        size = max_stack;
-
-    message->regions[index] = (struct region_header){address, size, size < wanted};
-    message->region_count = index + 1;
 
     /* Linux 6.1's verifier loses a bound if the compiler saved the value before it was checked. */
     __u64 offset = *(volatile __u32 *)&message->data_size;
-    if (offset > DATA_CAPACITY(max_stack))
+    if (message->fate != FATE_OPEN || offset > PART_SIZE || size > PART_SIZE)
         return 0;
     if (bpf_probe_read_user(message->data + offset, size, (void *)address) != 0)
         copy_by_pages(message, start, address, size);
     message->data_size = start + size;
-    return 0;
+    return size;
+}
+
+/*
+ * Appends `size` bytes of the current task's memory to the last region of this CPU's message, as if
+ * they followed it in memory. False if it takes no more: it was cut, or the message will not be
+ * sent.
+ */
+__noinline int message_extend_region(__u64 address, __u64 size)
+{
+    struct stack_message *message = current_message();
+
+    if (!message)
+        return false;
+
+    __u64 index = message->region_count - 1, wanted = size;
+    barrier_var(index);
+    if (index >= MAX_REGIONS)
+        return false;
+
+    struct region_header *region = &message->regions[index];
+    if (size > max_stack - region->size)
+        size = max_stack - region->size;
+    if (message_size(message) + size > DATA_CAPACITY(max_stack))
+        size = DATA_CAPACITY(max_stack) - message_size(message);
+    if (!message_may_grow(message, size))
+        return false;
+    region->size += size;
+    region->cut = size < wanted;
+    for (__u64 part = 0; part < max_stack / PART_SIZE + 2 && size; part++) {
+        __u64 done = message_copy_part(address, size);
+
+        if (!done)
+            return false;
+        address += done;
+        size -= done;
+    }
+    return !region->cut;
+}
+
+/* Adds `size` bytes of the current task's memory to this CPU's message, or as many as are allowed.
+ */
+__noinline int message_add_region(__u64 address, __u64 size)
+{
+    struct stack_message *message = current_message();
+
+    if (!message)
+        return false;
+
+    __u64 index = message->region_count;
+    if (index >= MAX_REGIONS)
+        return false;
+    message->regions[index] = (struct region_header){.address = address};
+    message->region_count = index + 1;
+    return message_extend_region(address, size);
 }

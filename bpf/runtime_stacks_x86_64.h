@@ -19,7 +19,7 @@ enum {
     GHC_CHUNK_WORD_COUNT = 8,
     GHC_CHUNK_SP = 16,
     GHC_CHUNK_FRAMES = 24,
-    GHC_MAX_CHUNKS = 256,
+    GHC_MAX_CHUNKS = 288,
 
     GO_MAX_SYSTEM_FRAMES = 32,
 };
@@ -58,7 +58,7 @@ static __always_inline void add_beam_stacks(struct task_struct *task, struct sta
         message_add_region(sp, end - sp);
         return;
     }
-    add_native_stack(task, sp);
+    add_native_stack(task, message, sp);
     if (lowest >= end)
         return;
 
@@ -84,28 +84,12 @@ static __always_inline __u64 ghc_chunk_end(__u64 chunk)
  */
 __noinline __u64 splice_ghc_chunk(__u64 previous_end)
 {
-    struct stack_message *message = current_message();
     __u64 chunk = read_field(previous_end, -(__s64)sizeof(__u64));
     __u64 sp = read_field(chunk, GHC_CHUNK_SP), end = ghc_chunk_end(chunk);
 
-    if (!message || sp <= chunk || sp >= end)
+    if (sp <= chunk || sp >= end || !read_field(end, -(__s64)sizeof(__u64)))
         return 0;
-
-    __u64 index = message->region_count - 1, start = message->data_size, size = end - sp;
-    barrier_var(index);
-    if (index >= MAX_REGIONS || start > DATA_CAPACITY(max_stack))
-        return 0;
-
-    struct region_header *region = &message->regions[index];
-    if (size > max_stack - region->size)
-        size = max_stack - region->size;
-    barrier_var(size);
-    if (size > max_stack || bpf_probe_read_user(message->data + start, size, (void *)sp) != 0)
-        return 0;
-    region->size += size;
-    region->cut = size < end - sp;
-    message->data_size = start + size;
-    return region->cut ? 0 : end;
+    return message_extend_region(sp, end - sp) ? end : 0;
 }
 
 /* Haskell code keeps its capability in r13 and its stack pointer in rbp. C code may not. */
@@ -114,7 +98,7 @@ static __always_inline void add_ghc_stacks(struct task_struct *task, struct stac
 {
     __u64 base = message->registers[REGISTER_R13], top = message->registers[REGISTER_RBP];
 
-    add_native_stack(task, sp);
+    add_native_stack(task, message, sp);
     if (read_field(base, GHC_BASE_GC_FUNCTION) - ghc->code_start >= ghc->code_size)
         base = ghc->main_base_register;
 
@@ -139,7 +123,7 @@ static __always_inline void add_go_stacks(struct task_struct *task, struct stack
 {
     __u64 goroutine = message->registers[REGISTER_R14], fp = message->registers[REGISTER_FP];
     __u64 low = read_field(goroutine, 0), high = read_field(goroutine, sizeof(__u64));
-    __u64 depth = sp >= low && sp < high ? high - sp : stack_depth(task, sp);
+    __u64 depth = sp >= low && sp < high ? high - sp : stack_depth(task, message, sp);
 
     message_add_region(sp - RED_ZONE_SIZE, RED_ZONE_SIZE + depth);
     for (int i = 0; i < GO_MAX_SYSTEM_FRAMES && fp - sp < depth; i++)

@@ -1,48 +1,20 @@
 /* The sampler's entry points. SPDX-License-Identifier: BSD-2-Clause OR GPL-2.0-only */
 #include "bpf/following.h"
 #include "bpf/stack_copy.h"
+#include "bpf/ticks.h"
 #include "bpf/waits.h"
 
 char LICENSE[] SEC("license") = "Dual BSD/GPL";
 
 /* Written by the daemon. */
 __u32 sampling;
-__u64 period;
 
 __u64 lost_samples;
+__u32 missed_hotplug; /* the ring was full; the daemon clears it */
 
 /* What samples cost in here, for benchmarks. */
 const volatile bool timing;
 __u64 timed_samples, timed_nanoseconds;
-
-struct timer_state {
-    __u64 last_tick, period;
-};
-
-struct {
-    __uint(type, BPF_MAP_TYPE_PERCPU_ARRAY);
-    __uint(max_entries, 1);
-    __type(key, __u32);
-    __type(value, struct timer_state);
-} timers SEC(".maps");
-
-/* A new period restarts the timer, so its first tick also stands for the part cut off the old. */
-static __always_inline __u64 tick_weight(__u64 now)
-{
-    __u32 first = 0;
-    struct timer_state *timer = bpf_map_lookup_elem(&timers, &first);
-    __u64 current = period, weight = current;
-
-    if (!timer)
-        return weight;
-    if (timer->period != current) {
-        __u64 elapsed = (now - timer->last_tick) / 1000 * 1000, most = timer->period + current;
-
-        weight = elapsed < most ? elapsed : most;
-    }
-    *timer = (struct timer_state){now, current};
-    return weight;
-}
 
 SEC("perf_event")
 int on_tick(struct bpf_perf_event_data *context)
@@ -64,7 +36,8 @@ int on_tick(struct bpf_perf_event_data *context)
     }
     if (has_user_side(task))
         copy_user_side(task, message);
-    if (!message_send(message))
+    message_send(message);
+    if (message->fate == FATE_LOST)
         __sync_fetch_and_add(&lost_samples, 1);
     if (timing) {
         __sync_fetch_and_add(&timed_nanoseconds, bpf_ktime_get_ns() - now);
@@ -99,9 +72,24 @@ SEC("tp_btf/sched_switch")
 int on_switch(__u64 *arguments)
 {
     if (sampling) {
-        begin_wait((void *)arguments[1], arguments[0] & 1);
-        end_wait((void *)arguments[2]);
+        /* One moment for both threads, or the time in here would count as waiting for each. */
+        __u64 now = bpf_ktime_get_ns();
+
+        end_wait((void *)arguments[2], now);
+        begin_wait((void *)arguments[1], arguments[0] & 1, now);
     }
+    return 0;
+}
+
+/* After each of the many steps that take a CPU online or offline. */
+SEC("tp_btf/cpuhp_exit")
+int on_hotplug(__u64 *arguments)
+{
+    struct message_header message = {bpf_ktime_get_ns(), .kind = MESSAGE_HOTPLUG,
+                                     .place = arguments[0]};
+
+    if (bpf_ringbuf_output(&ring, &message, sizeof(message), BPF_RB_FORCE_WAKEUP) != 0)
+        missed_hotplug = true;
     return 0;
 }
 

@@ -20,7 +20,7 @@ static __always_inline bool has_user_side(struct task_struct *task)
 /* Adds the current task's registers and stacks to this CPU's message. */
 static __always_inline void copy_user_side(struct task_struct *task, struct stack_message *message)
 {
-    read_user_registers(task, message->registers);
+    message->is_32_bit = !read_user_registers(task, message->registers);
 
     __u64 sp = message->registers[REGISTER_SP];
     if (sp - task->sas_ss_sp < task->sas_ss_size) {
@@ -36,7 +36,7 @@ static __always_inline void copy_user_side(struct task_struct *task, struct stac
     const struct stack_hints *known = bpf_map_lookup_elem(&hints, &pid);
 
     if (!known)
-        add_native_stack(task, sp);
+        add_native_stack(task, message, sp);
     else if (known->runtime == HINTS_BEAM)
         add_beam_stacks(task, message, sp, &known->beam);
     else if (known->runtime == HINTS_GHC)

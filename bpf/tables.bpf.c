@@ -10,7 +10,6 @@
 
 char LICENSE[] SEC("license") = "Dual BSD/GPL";
 
-#define PF_FORKNOEXEC 0x00000040
 #define SIGNAL_GROUP_EXIT 0x00000004
 #define ROOT_BIT (1ULL << 63)
 

@@ -11,6 +11,12 @@ static void send_hints(struct collector *self, const struct process *process,
         self->source->operations->set_hints(self->source, process->pid, &process->hints);
 }
 
+static void set_window(struct collector *self, const struct process *process, uint32_t size)
+{
+    if (self->source->operations->set_window)
+        self->source->operations->set_window(self->source, process->pid, size);
+}
+
 static void notice_mapping(struct process_observer *observer, struct process *process,
                            const struct mapping *mapping, bool inherited)
 {
@@ -30,6 +36,7 @@ static void forget(struct process_observer *observer, struct process *process)
 
     instruments_notify(self->instruments, forget, process);
     runtimes_forget(process);
+    set_window(self, process, 0);
     process->stubs = NULL;
     process->hints = (struct stack_hints){0};
     send_hints(self, process, &before);
@@ -46,6 +53,13 @@ static void add_user_frames(struct collector *self, struct process *process,
         vector_push(&self->stack, marker_frame(TRACE_TRUNCATED));
     if (end == WALK_CUT)
         recorder_add_loss(self->recorder, TRACE_CUT_BY_MAX_STACK, 1);
+    if (end == WALK_OVERRAN)
+        set_window(self, process, 4 * capture->window);
+    if (capture->is_32_bit)
+        recorder_warn(self->recorder,
+                      "%s is a 32-bit program, whose stacks cannot be unwound, so its functions "
+                      "have no callers; record a 64-bit build to see them",
+                      process->name);
 }
 
 static void build_stack(struct collector *self, struct process *process, const struct event *event)
@@ -132,7 +146,7 @@ static void handle(struct event_sink *sink, const struct event *event)
     if (event->kind == EVENT_SAMPLE || event->kind == EVENT_WAIT_BEGIN)
         handle_sample(self, event);
     else if (event->kind == EVENT_WAIT_END)
-        waits_end(&self->waits, event->tid, event->time);
+        waits_end(&self->waits, event->tid, event->time, event->tail.weight);
     else if (event->kind == EVENT_WAIT_TAIL)
         handle_wait_tail(self, event);
     else if (event->kind == EVENT_LOSS)
@@ -154,6 +168,7 @@ void collector_init(struct collector *collector, struct source *source, struct r
         .kernel = kernel_code_create(),
         .waits = {.recorder = recorder},
     };
+    source->warnings = recorder_warnings(recorder);
     tracker_init(&collector->tracker, &collector->observer);
 }
 

@@ -15,7 +15,6 @@ enum {
     PROCESS_FREQUENCY = 999,
     FLEET_FREQUENCY = 49,
     MAX_FREQUENCY = 20000, /* beyond this the timer's own cost swamps the program */
-    DEFAULT_MAX_STACK = 256 << 10,
     SMALLEST_MAX_STACK = 1 << 10,
     LARGEST_MAX_STACK = 8 << 20,
 };
@@ -232,7 +231,7 @@ static void complete(struct options *options)
 
 void options_parse(struct options *options, int argc, char **argv)
 {
-    *options = (struct options){.source.max_stack = DEFAULT_MAX_STACK,
+    *options = (struct options){.source.max_stack = LARGEST_MAX_STACK,
                                 .instruments.target = &options->target};
     for (;;) {
         const char *word = argv[optind];

@@ -38,6 +38,8 @@ struct stack_region {
 struct capture {
     uint64_t time; /* CLOCK_MONOTONIC */
     struct registers registers;
+    bool is_32_bit;
+    size_t window; /* if the native stack's top is not known: how much of it was wanted */
     size_t region_count;
     struct stack_region regions[CAPTURE_MAX_REGIONS]; /* the first is at the stack pointer */
 };

@@ -7,9 +7,9 @@
 
 enum event_kind {
     EVENT_SAMPLE,
-    EVENT_WAIT_BEGIN, /* a `sample`, whose weight is how many short waits it stands for */
-    EVENT_WAIT_END,
-    EVENT_WAIT_TAIL, /* `tail`: time in waits whose stacks were not sent */
+    EVENT_WAIT_BEGIN, /* a `sample`, with no weight yet */
+    EVENT_WAIT_END,   /* `tail`: time in other short waits that this one stands for */
+    EVENT_WAIT_TAIL,  /* `tail`: time in waits whose stacks were not sent */
     EVENT_MAP,
     EVENT_EXEC,   /* `name` */
     EVENT_RENAME, /* `name` */

@@ -1,6 +1,7 @@
 #include "daemon/events/waits.h"
 
-#include "bpf/events.h"
+#include <sys/param.h>
+
 #include "lib/base/units.h"
 
 #define PLACE_LIFETIME (2 * SECOND)
@@ -8,8 +9,7 @@
 struct wait {
     unsigned references;           /* from both maps */
     struct recorded_sample sample; /* its time is how far the wait has been charged */
-    uint64_t since, scale;
-    frames stack; /* holds references */
+    frames stack;                  /* holds references */
 };
 
 static void release(struct wait *wait)
@@ -50,7 +50,7 @@ void waits_begin(struct waits *waits, const struct recorded_sample *sample, uint
 {
     struct wait *wait = allocate(1, sizeof(*wait));
 
-    *wait = (struct wait){.sample = *sample, .since = sample->time, .scale = sample->weight};
+    *wait = (struct wait){.sample = *sample};
     vector_append(&wait->stack, stack->items, stack->count);
     vector_each (frame, stack) {
         if (frame->code)
@@ -61,28 +61,21 @@ void waits_begin(struct waits *waits, const struct recorded_sample *sample, uint
     put(&waits->latest, place_key(-sample->pid, place), wait);
 }
 
-static uint64_t weight_until(const struct wait *wait, uint64_t time)
+static void charge(struct waits *waits, struct wait *wait, uint64_t time, uint64_t others)
 {
-    uint64_t length = time - wait->since;
-
-    return length + (wait->scale - 1) * (length < WAIT_HEAD ? length : WAIT_HEAD);
-}
-
-static void charge(struct waits *waits, struct wait *wait, uint64_t time)
-{
-    if (time <= wait->sample.time)
-        return;
-    wait->sample.weight = weight_until(wait, time) - weight_until(wait, wait->sample.time);
+    time = MAX(time, wait->sample.time);
+    wait->sample.weight = time - wait->sample.time + others;
     wait->sample.time = time;
-    recorder_add_sample(waits->recorder, &wait->sample, &wait->stack);
+    if (wait->sample.weight)
+        recorder_add_sample(waits->recorder, &wait->sample, &wait->stack);
 }
 
-void waits_end(struct waits *waits, pid_t tid, uint64_t time)
+void waits_end(struct waits *waits, pid_t tid, uint64_t time, uint64_t others)
 {
     struct wait *wait = id_map_remove(&waits->open, tid);
 
     if (wait)
-        charge(waits, wait, time);
+        charge(waits, wait, time, others);
     release(wait);
 }
 
@@ -105,7 +98,7 @@ void waits_abandon(struct waits *waits, pid_t tid)
 void waits_settle(struct waits *waits, uint64_t time)
 {
     id_map_each (struct wait, wait, &waits->open)
-        charge(waits, wait, time);
+        charge(waits, wait, time, 0);
     for (size_t slot = 0; slot < waits->latest.slot_count; slot++) {
         const struct wait *wait = waits->latest.slots[slot].value;
 

@@ -15,10 +15,12 @@ struct waits {
 
 void waits_deinit(struct waits *waits);
 
-/* The sample's weight is how many heads of waits this one stands for. Copies the stack. */
+/* Copies the stack. */
 void waits_begin(struct waits *waits, const struct recorded_sample *sample, uint32_t place,
                  const frames *stack);
-void waits_end(struct waits *waits, pid_t tid, uint64_t time);
+
+/* `others` is the time of the short waits that this one stands for. */
+void waits_end(struct waits *waits, pid_t tid, uint64_t time, uint64_t others);
 
 /* Charges the sample's weight to the latest stack at that place. */
 void waits_add_tail(struct waits *waits, const struct recorded_sample *sample, uint32_t place);

@@ -2,9 +2,10 @@
 
 _Static_assert((int)MAX_REGIONS <= (int)CAPTURE_MAX_REGIONS, "a capture holds every region");
 
-static void read_sample(const struct stack_message *message, struct event_sample *sample)
+static void read_sample(const struct stack_message *message, const uint8_t *all_data,
+                        struct event_sample *sample)
 {
-    const uint8_t *data = message->data + message->kernel_frame_count * sizeof(uint64_t);
+    const uint8_t *data = all_data + message->kernel_frame_count * sizeof(uint64_t);
     struct capture *capture = &sample->capture;
     bool waiting = message->header.kind != MESSAGE_RUNNING;
 
@@ -12,12 +13,14 @@ static void read_sample(const struct stack_message *message, struct event_sample
         .weight = message->header.weight,
         .place = message->header.place,
         .state = waiting ? TRACE_WAITING : TRACE_RUNNING,
-        .marker = waiting && message->header.place == PLACE_PREEMPTED ? TRACE_PREEMPTED : NULL,
+        .marker = waiting && !(message->header.place & PLACE_BLOCKED) ? TRACE_PREEMPTED : NULL,
         .kernel_frame_count = message->kernel_frame_count,
-        .kernel_frames = (const uint64_t *)message->data,
+        .kernel_frames = (const uint64_t *)all_data,
         .has_user_side = message->registers[REGISTER_PC] != 0,
         .capture = {.time = message->header.time,
                     .registers.known = ALL_REGISTERS,
+                    .is_32_bit = message->is_32_bit,
+                    .window = message->window,
                     .region_count = message->region_count},
     };
     memcpy(capture->registers.value, message->registers, sizeof(capture->registers.value));
@@ -30,7 +33,8 @@ static void read_sample(const struct stack_message *message, struct event_sample
     }
 }
 
-void event_from_message(const struct message_header *message, struct event *event)
+void event_from_message(const struct message_header *message, struct message_parts *parts,
+                        struct event *event)
 {
     static const enum event_kind kinds[] = {
         [MESSAGE_RUNNING] = EVENT_SAMPLE,
@@ -43,10 +47,12 @@ void event_from_message(const struct message_header *message, struct event *even
     event->time = message->time;
     event->pid = message->pid;
     event->tid = message->tid;
-    if (event->kind == EVENT_WAIT_TAIL) {
+    if (event->kind == EVENT_WAIT_TAIL || event->kind == EVENT_WAIT_END) {
         event->tail.weight = message->weight;
         event->tail.place = message->place;
-    } else if (event->kind != EVENT_WAIT_END) {
-        read_sample((const struct stack_message *)message, &event->sample);
+    } else {
+        const struct stack_message *stack = (const struct stack_message *)message;
+
+        read_sample(stack, message_parts_join(parts, stack), &event->sample);
     }
 }

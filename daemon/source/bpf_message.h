@@ -1,8 +1,9 @@
 /* Turns the sampler's messages into events. */
 #pragma once
 
-#include "bpf/events.h"
 #include "daemon/core/event.h"
+#include "daemon/source/message_parts.h"
 
-/* The event points into the message. */
-void event_from_message(const struct message_header *message, struct event *event);
+/* The event points into the message, or into `parts` if it came in several. */
+void event_from_message(const struct message_header *message, struct message_parts *parts,
+                        struct event *event);

@@ -4,20 +4,20 @@
 #include <sys/mman.h>
 #include <unistd.h>
 
-bool bpf_ring_map(struct bpf_ring *ring, int fd, size_t size)
+bool bpf_ring_map(struct bpf_ring *ring, int fd, size_t size, size_t largest_message)
 {
-    size_t page = getpagesize();
+    size_t page = getpagesize(), mapped_size = page + size + BPF_RINGBUF_HDR_SZ + largest_message;
     void *consumer = mmap(NULL, page, PROT_READ | PROT_WRITE, MAP_SHARED, fd, 0);
 
     if (consumer == MAP_FAILED)
         return false;
 
-    void *producer = mmap(NULL, page + 2 * size, PROT_READ, MAP_SHARED, fd, page);
+    void *producer = mmap(NULL, mapped_size, PROT_READ, MAP_SHARED, fd, page);
     if (producer == MAP_FAILED) {
         munmap(consumer, page);
         return false;
     }
-    *ring = (struct bpf_ring){consumer, producer, size};
+    *ring = (struct bpf_ring){consumer, producer, size, mapped_size};
     return true;
 }
 
@@ -26,7 +26,7 @@ void bpf_ring_unmap(struct bpf_ring *ring)
     if (!ring->consumer)
         return;
     munmap(ring->consumer, getpagesize());
-    munmap((void *)ring->producer, getpagesize() + 2 * ring->size);
+    munmap((void *)ring->producer, ring->mapped_size);
     ring->consumer = NULL;
 }
 

@@ -10,12 +10,12 @@
 
 struct bpf_ring {
     uint64_t *consumer;       /* NULL if not mapped */
-    const uint64_t *producer; /* followed by the data, mapped twice so that no message wraps */
-    size_t size;
+    const uint64_t *producer; /* then the data, and its start again so that no message wraps */
+    size_t size, mapped_size;
 };
 
 /* Leaves the cause in errno. */
-bool bpf_ring_map(struct bpf_ring *ring, int fd, size_t size);
+bool bpf_ring_map(struct bpf_ring *ring, int fd, size_t size, size_t largest_message);
 void bpf_ring_unmap(struct bpf_ring *ring);
 
 /* The oldest message; NULL if there is none, or (`*busy`) if it is still being written. */

@@ -2,6 +2,7 @@
 
 #include <errno.h>
 #include <stdio.h>
+#include <sys/param.h>
 #include <sys/stat.h>
 
 #include "lib/base/units.h"
@@ -44,9 +45,16 @@ static size_t ring_size(const struct source_options *options, size_t cpus)
 
     while (size < 64 * MIB && size < cpus * options->frequency / 10 * 16 * KIB)
         size *= 2;
-    while (size < 16 * options->max_stack)
+    while (size < 4 * options->max_stack)
         size *= 2;
     return size;
+}
+
+/* The stack that a sample may copy on average. Beyond it, copying would itself distort the profile.
+ */
+static uint64_t byte_budget(uint64_t frequency)
+{
+    return MAX(16 * KIB, MIN(128 * MIB / frequency, 256 * KIB));
 }
 
 static void configure(struct sampler_bpf *bpf, const struct source_options *options,
@@ -64,12 +72,14 @@ static void configure(struct sampler_bpf *bpf, const struct source_options *opti
     bpf->rodata->timing = getenv(DEBUG_VARIABLE);
     bpf->rodata->cgroup_id = cgroup_id;
     bpf->rodata->max_stack = options->max_stack;
-    bpf->rodata->wake_threshold = size / 8;
+    bpf->rodata->wake_threshold = size / 16;
+    bpf->rodata->byte_budget = byte_budget(options->frequency);
+    /* Time that a virtual machine's host took away is wall time, but no thread's CPU time. */
+    bpf->rodata->longest_delay = options->wall ? 100 * MILLISECOND : MILLISECOND;
     bpf->rodata->waits_a_window = options->frequency / WINDOWS_A_SECOND + WINDOWS_A_SECOND;
 
     bpf_map__set_max_entries(bpf->maps.ring, size);
     bpf_map__set_max_entries(bpf->maps.scratch, cpus);
-    bpf_map__set_value_size(bpf->maps.scratch, SCRATCH_SIZE(options->max_stack));
     bpf_map__set_max_entries(bpf->maps.waits, options->wall ? MAX_WAITING_THREADS : 1);
 
     bpf_program__set_autoload(bpf->progs.on_fork, options->target != TARGET_ALL);

@@ -1,18 +1,15 @@
 /* Samples through BPF: a timer on every CPU runs a program that passes over unfollowed tasks. */
 #include <bpf/bpf.h>
-#include <errno.h>
 #include <sys/epoll.h>
-#include <sys/ioctl.h>
 
 #include "daemon/source/bpf_message.h"
 #include "daemon/source/bpf_ring.h"
-#include "daemon/source/perf_ring.h"
+#include "daemon/source/cpu_timers.h"
 #include "daemon/source/source.h"
 #include "daemon/source/wait_scan.h"
 #include "lib/base/clock.h"
 
 enum {
-    PROCESS_RING_SIZE = 512 << 10,
     LARGEST_PROCESS_RECORD = 8 << 10,
     LEAST_TICKS_A_PERIOD = 32,
 };
@@ -23,19 +20,15 @@ enum {
 #define REST_AFTER_NEWS (1 * MILLISECOND)
 #define REST_AFTER_NOISE (10 * MILLISECOND)
 
-struct timer {
-    int fd;
-    struct perf_ring ring;
-};
-
 struct bpf_source {
     struct source source;
     const struct source_options *options;
     struct sampler_bpf *bpf;
     struct bpf_ring ring;
-    VECTOR(struct timer) timers;
+    struct message_parts parts;
+    struct cpu_timers timers;
     struct perf_consumer consumer;
-    uint64_t scan_due, period_due;
+    uint64_t scan_due, period_due, drained_until;
     uint64_t reported_lost_samples, reported_lost_waits;
 };
 
@@ -78,6 +71,16 @@ static void set_hints(struct source *source, pid_t pid, const struct stack_hints
         bpf_map_update_elem(map, &pid, hints, BPF_ANY);
 }
 
+static void set_window(struct source *source, pid_t pid, uint32_t size)
+{
+    int map = bpf_map__fd(bpf_source_of(source)->bpf->maps.windows);
+
+    if (size)
+        bpf_map_update_elem(map, &pid, &size, BPF_ANY);
+    else
+        bpf_map_delete_elem(map, &pid);
+}
+
 static void change_period(struct bpf_source *self, uint64_t now)
 {
     uint64_t period, least_lifetime;
@@ -88,8 +91,7 @@ static void change_period(struct bpf_source *self, uint64_t now)
     while (period == self->consumer.period);
 
     self->bpf->bss->period = self->consumer.period = period;
-    vector_each (timer, &self->timers)
-        ioctl(timer->fd, PERF_EVENT_IOC_PERIOD, &period);
+    cpu_timers_restart(&self->timers);
     least_lifetime = LEAST_TICKS_A_PERIOD * period;
     self->period_due = now + (least_lifetime > PERIOD_LIFETIME ? least_lifetime : PERIOD_LIFETIME);
 }
@@ -105,6 +107,31 @@ static void report_loss(struct bpf_source *self, enum trace_loss_cause cause, co
     *reported = total;
 }
 
+static void follow_hotplug(struct bpf_source *self, size_t cpu, uint64_t time)
+{
+    struct error error;
+
+    if (!cpu_timers_follow_hotplug(&self->timers, cpu, time, &error))
+        warnings_add(self->source.warnings, "CPU %zu came online, and is not sampled: %s", cpu,
+                     error.message);
+}
+
+static void take_message(struct bpf_source *self, const struct message_header *message,
+                         struct event_sink *sink)
+{
+    struct event event;
+
+    if (message->kind == MESSAGE_PART) {
+        message_parts_add(&self->parts, (const struct stack_message *)message);
+    } else if (message->kind == MESSAGE_HOTPLUG) {
+        follow_hotplug(self, message->place, message->time);
+    } else {
+        event_queue_release(&self->consumer.queue, message->time, sink);
+        event_from_message(message, &self->parts, &event);
+        sink->handle(sink, &event);
+    }
+}
+
 /*
  * Messages from two CPUs may be slightly out of order. That is harmless: until its message is in
  * the ring a thread stays in the interrupt, and no later event can concern the code on its stack.
@@ -112,7 +139,6 @@ static void report_loss(struct bpf_source *self, enum trace_loss_cause cause, co
 static void merge_messages(struct bpf_source *self, uint64_t horizon, struct event_sink *sink)
 {
     const struct message_header *message;
-    struct event event;
     bool busy;
 
     while ((message = bpf_ring_peek(&self->ring, &busy)) || busy) {
@@ -120,9 +146,7 @@ static void merge_messages(struct bpf_source *self, uint64_t horizon, struct eve
             continue; /* for microseconds, with interrupts off */
         if (message->time > horizon)
             break;
-        event_queue_release(&self->consumer.queue, message->time, sink);
-        event_from_message(message, &event);
-        sink->handle(sink, &event);
+        take_message(self, message, sink);
         bpf_ring_pop(&self->ring);
     }
     event_queue_release(&self->consumer.queue, horizon, sink);
@@ -142,10 +166,15 @@ static uint64_t drain(struct source *source, struct event_sink *sink)
 
     uint64_t now = monotonic_now(), pushed = self->consumer.queue.pushed;
     uint64_t consumed = *self->ring.consumer;
-    if (now >= self->period_due)
+    if (now >= self->period_due) {
         change_period(self, now);
-    vector_each (timer, &self->timers)
-        perf_ring_drain(&timer->ring, &self->consumer);
+        message_parts_trim(&self->parts);
+    }
+    if (__atomic_exchange_n(&bpf->bss->missed_hotplug, false, __ATOMIC_SEQ_CST)) {
+        for (size_t cpu = 0; cpu < self->timers.by_cpu.count; cpu++)
+            follow_hotplug(self, cpu, self->drained_until);
+    }
+    cpu_timers_drain(&self->timers);
     report_loss(self, TRACE_LOST_RING_FULL, &bpf->bss->lost_samples, &self->reported_lost_samples,
                 now);
     report_loss(self, TRACE_LOST_WAITS, &bpf->bss->lost_waits, &self->reported_lost_waits, now);
@@ -155,18 +184,15 @@ static uint64_t drain(struct source *source, struct event_sink *sink)
                     *self->ring.consumer - consumed >= bpf->rodata->wake_threshold / 2;
     source->rest_until = now + (had_news ? REST_AFTER_NEWS : REST_AFTER_NOISE);
     source->deadline = scanning ? self->scan_due : UINT64_MAX;
-    return now;
+    return self->drained_until = now;
 }
 
 static void close_source(struct source *source)
 {
     struct bpf_source *self = bpf_source_of(source);
 
-    vector_each (timer, &self->timers) {
-        perf_ring_unmap(&timer->ring);
-        close(timer->fd);
-    }
-    vector_deinit(&self->timers);
+    cpu_timers_deinit(&self->timers);
+    message_parts_deinit(&self->parts);
     event_queue_deinit(&self->consumer.queue);
     bpf_ring_unmap(&self->ring);
     bpf_sampler_unload(self->bpf);
@@ -174,39 +200,8 @@ static void close_source(struct source *source)
     free(self);
 }
 
-static const struct source_operations operations = {follow, set_sampling, drain, set_hints,
-                                                    close_source};
-
-/* Edge-triggered, as the BPF ring counts as readable from its first byte. */
-static bool wake_on(struct bpf_source *self, int fd)
-{
-    struct epoll_event event = {.events = EPOLLIN | EPOLLET};
-
-    return epoll_ctl(self->source.wake_fd, EPOLL_CTL_ADD, fd, &event) == 0;
-}
-
-/* By CPU rather than by thread: a new period would not reach the events that threads inherit. */
-static bool open_timers(struct bpf_source *self, struct error *error)
-{
-    struct perf_event_attr attributes = timer_attributes(self->consumer.period);
-    int program = bpf_program__fd(self->bpf->progs.on_tick);
-
-    for (int cpu = 0; cpu < libbpf_num_possible_cpus(); cpu++) {
-        int fd = perf_event_open(&attributes, -1, cpu);
-
-        if (fd < 0 && errno == ENODEV)
-            continue; /* offline */
-        if (fd < 0)
-            return bpf_step_failed("open a perf_event timer", error);
-        vector_push(&self->timers, (struct timer){.fd = fd});
-        if (!perf_ring_map(&self->timers.items[self->timers.count - 1].ring, fd, PROCESS_RING_SIZE))
-            return fail(error, "cannot map a perf_event ring: %m; raise ulimit -l, or use sudo");
-        if (!wake_on(self, fd) || ioctl(fd, PERF_EVENT_IOC_SET_BPF, program) != 0 ||
-            ioctl(fd, PERF_EVENT_IOC_ENABLE, 0) != 0)
-            return bpf_step_failed("start a perf_event timer", error);
-    }
-    return true;
-}
+static const struct source_operations operations = {follow,    set_sampling, drain,
+                                                    set_hints, set_window,   close_source};
 
 static bool set_up(struct bpf_source *self, uint64_t cgroup_id, struct error *error)
 {
@@ -214,13 +209,21 @@ static bool set_up(struct bpf_source *self, uint64_t cgroup_id, struct error *er
     if (!self->bpf)
         return false;
 
+    /* Edge-triggered, as the ring counts as readable from its first byte. */
+    struct epoll_event event = {.events = EPOLLIN | EPOLLET};
     int ring_fd = bpf_map__fd(self->bpf->maps.ring);
+
     self->source.wake_fd = epoll_create1(EPOLL_CLOEXEC);
-    if (self->source.wake_fd < 0 || !wake_on(self, ring_fd) ||
-        !bpf_ring_map(&self->ring, ring_fd, bpf_map__max_entries(self->bpf->maps.ring)))
+    if (self->source.wake_fd < 0 ||
+        epoll_ctl(self->source.wake_fd, EPOLL_CTL_ADD, ring_fd, &event) != 0 ||
+        !bpf_ring_map(&self->ring, ring_fd, bpf_map__max_entries(self->bpf->maps.ring),
+                      bpf_map__value_size(self->bpf->maps.scratch)))
         return bpf_step_failed("map the BPF ring", error);
+    self->timers = (struct cpu_timers){.program = bpf_program__fd(self->bpf->progs.on_tick),
+                                       .wake_fd = self->source.wake_fd,
+                                       .consumer = &self->consumer};
     change_period(self, monotonic_now());
-    return open_timers(self, error);
+    return cpu_timers_open(&self->timers, error);
 }
 
 struct source *bpf_source_open(const struct source_options *options, uint64_t cgroup_id,

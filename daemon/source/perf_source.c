@@ -88,8 +88,10 @@ static void queue_sample(struct perf_source *self, struct record_identity identi
                           .sample = {.weight = self->consumer.period, .has_user_side = true}};
     struct capture *capture = &event.sample.capture;
 
-    if (cursor_integer(&body, 8) == PERF_SAMPLE_REGS_ABI_NONE)
+    uint64_t abi = cursor_integer(&body, 8);
+    if (abi == PERF_SAMPLE_REGS_ABI_NONE)
         return;
+    capture->is_32_bit = abi == PERF_SAMPLE_REGS_ABI_32;
     for (size_t i = 0; i < REGISTER_COUNT; i++)
         capture->registers.value[perf_register_order[i]] = cursor_integer(&body, 8);
     capture->registers.known = ALL_REGISTERS;
@@ -283,8 +285,8 @@ static void close_source(struct source *source)
     free(self);
 }
 
-static const struct source_operations operations = {follow, set_sampling, drain, NULL,
-                                                    close_source};
+static const struct source_operations operations = {follow, set_sampling, drain,
+                                                    NULL,   NULL,         close_source};
 
 static bool map_rings(struct perf_source *self, size_t size)
 {

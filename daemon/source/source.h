@@ -2,6 +2,7 @@
 #pragma once
 
 #include "daemon/core/event.h"
+#include "daemon/core/warnings.h"
 #include "daemon/process/process.h"
 #include "daemon/target/scope.h"
 #include "lib/base/error.h"
@@ -28,6 +29,10 @@ struct source_operations {
     /* All-zero hints remove the earlier ones. May be NULL. */
     void (*set_hints)(struct source *self, pid_t pid, const struct stack_hints *hints);
 
+    /* How much to copy of the process's stacks whose top is not known; 0 for the default. May be
+     * NULL. */
+    void (*set_window)(struct source *self, pid_t pid, uint32_t size);
+
     void (*close)(struct source *self);
 };
 
@@ -36,6 +41,7 @@ struct source {
     const struct source_operations *operations;
     uint64_t features; /* of enum trace_feature */
     uint64_t max_stack;
+    struct warnings *warnings; /* its user sets this before the first drain */
 
     /* The next drain is due at `deadline`, or when `wake_fd` is readable but not before
      * `rest_until`. */

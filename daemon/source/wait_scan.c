@@ -27,7 +27,7 @@ static void queue_waiting_thread(struct sampler_bpf *bpf, const struct scan_mess
     AUTO_FREE uint8_t *bytes = reallocate(NULL, wanted->size, 1);
     struct event event;
 
-    event_from_message(&message->stack.header, &event);
+    event_from_message(&message->stack.header, NULL, &event);
 
     /* The stack of a thread that has woken is another one; it is then known by its pc alone. */
     size_t size = process_read(event.tid, wanted->address, bytes, wanted->size);

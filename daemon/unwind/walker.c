@@ -40,6 +40,19 @@ static bool lies_past_cut(const struct capture *capture, uint64_t address)
     return false;
 }
 
+/* A wild read is unlikely to land so near. */
+static bool lies_past_window(const struct capture *capture, uint64_t address)
+{
+    for (size_t i = 0; i < capture->region_count; i++) {
+        const struct stack_region *region = &capture->regions[i];
+
+        if (region->size == RED_ZONE_SIZE + capture->window &&
+            address + WORD_SIZE - (region->address + region->size) < 4 * capture->window)
+            return true;
+    }
+    return false;
+}
+
 /* Each frame takes at least a word of what was copied. */
 static size_t most_frames(const struct capture *capture)
 {
@@ -93,6 +106,11 @@ enum walk_end walker_walk(struct walker *walker, struct process *process,
             return WALK_WHOLE;
         }
 
+        if (capture->is_32_bit) {
+            vector_push(stack, walk_object_frame(&walk));
+            return WALK_TRUNCATED;
+        }
+
         uint64_t sp = walk.registers.value[REGISTER_SP];
 
         walk.missing = 0;
@@ -101,7 +119,9 @@ enum walk_end walker_walk(struct walker *walker, struct process *process,
     }
     if (step == STEP_OUTERMOST)
         return WALK_WHOLE;
-    return walk.missing && lies_past_cut(capture, walk.missing) ? WALK_CUT : WALK_TRUNCATED;
+    if (walk.missing && lies_past_cut(capture, walk.missing))
+        return WALK_CUT;
+    return walk.missing && lies_past_window(capture, walk.missing) ? WALK_OVERRAN : WALK_TRUNCATED;
 }
 
 struct intern_statistics walker_rule_statistics(const struct walker *walker)

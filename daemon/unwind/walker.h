@@ -10,6 +10,7 @@ enum walk_end {
     WALK_WHOLE,     /* reached a true outermost frame */
     WALK_TRUNCATED, /* could go no further */
     WALK_CUT,       /* ran off a region that --max-stack had cut */
+    WALK_OVERRAN,   /* ran off the window of a stack whose top is not known */
 };
 
 struct walker *walker_create(void);

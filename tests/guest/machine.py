@@ -10,10 +10,12 @@ from support.programs import CACHE, require, run
 
 HERE = Path(__file__).parent
 
+MACHINE = ["-cpu", "qemu64", "-m", "1024", "-nodefaults", "-nic", "none", "-display", "none",
+           "-no-reboot"]
 # The guest's clock counts instructions, 4 ns each, so a busy host costs it no timer ticks.
+ONE_CPU = ["-accel", "tcg", "-icount", "shift=2,sleep=off", "-smp", "1"]
 # Linux 6.1 cannot start a second CPU under such a clock.
-MACHINE = ["-accel", "tcg", "-icount", "shift=2,sleep=off", "-cpu", "qemu64", "-smp", "1",
-           "-m", "1024", "-nodefaults", "-nic", "none", "-display", "none", "-no-reboot"]
+TWO_CPUS = ["-accel", "tcg", "-smp", "2"]
 KERNEL_OPTIONS = "console=ttyS0 quiet panic=-1 mitigations=off tsc=reliable cryptomgr.notests"
 
 
@@ -54,11 +56,11 @@ def make_initramfs(folder, script, programs):
     return folder / "initramfs"
 
 
-def boot(kernel, initramfs, folder, timeout=900):
+def boot(kernel, initramfs, folder, timeout=900, cpus=ONE_CPU):
     """Returns a folder with what the script left in /results."""
     console, archive = folder / "console", folder / "results.tar"
     try:
-        run(require("qemu-system-x86_64"), *MACHINE, "-kernel", kernel, "-initrd", initramfs,
+        run(require("qemu-system-x86_64"), *MACHINE, *cpus, "-kernel", kernel, "-initrd", initramfs,
             "-append", KERNEL_OPTIONS, "-serial", f"file:{console}", "-serial", f"file:{archive}",
             timeout=timeout)
         with tarfile.open(archive) as results:

@@ -43,6 +43,8 @@ cp /bin/shares /bin/outsider
 
 step shares root -- sh -c "shares 5; $read_zeros"
 step counts +sys_admin --calls=row,column --table cost/2 -- calls 1
+step deep root --frequency 99 -- deep_stacks main 1000 large spin
+step narrow root -- narrow
 
 /bin/sleep 600 &
 asleep=$!
@@ -75,6 +77,7 @@ step forbidden_with_capabilities +bpf,+perfmon -- shares 1
 
 sysctl -qw kernel.perf_event_paranoid=2
 step unprivileged user -- sh -c "shares 3; $read_zeros"
+step narrow_unprivileged user -- narrow
 
 sysctl -qw kernel.kptr_restrict=2
 step capabilities +bpf,+perfmon --wall -- sh -c "/bin/sleep 0.2; $read_zeros"

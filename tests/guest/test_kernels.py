@@ -5,7 +5,7 @@ from pathlib import Path
 
 import pytest
 
-from guest.machine import boot, kernel_image, make_initramfs
+from guest.machine import TWO_CPUS, boot, kernel_image, make_initramfs
 from support.programs import require
 from support.recording import SAMPLED, build, share
 from support.tables import Figures, read_tables
@@ -43,6 +43,8 @@ def boots(tmp_path_factory):
     """Both kernels run at once."""
     folder = tmp_path_factory.mktemp("guest")
     cases = [build(case, folder, "-g") for case in ("shares.c", "sleeper.c", "calls.c")]
+    cases += [build("deep_stacks.c", folder),
+              build("narrow.c", folder, "-m32", "-nostdlib", "-static")]
     initramfs = make_initramfs(folder, Path(__file__).with_name("steps.sh"),
                                [SAMPLED, *cases, *map(require, ["setpriv", "dd", "sleep"])])
     with ThreadPoolExecutor() as pool:
@@ -152,6 +154,33 @@ def test_throttled_ticks_are_counted_as_lost(guest):
     assert summary["lost"] > 2 * summary["recorded"]["samples"]
     assert summary["lost"] + summary["recorded"]["samples"] == pytest.approx(0.42 * 2000, rel=0.25)
     assert "throttled" in " ".join(summary["warnings"])
+
+
+def test_a_stack_that_is_sent_in_parts_is_whole(guest):
+    stacks = folded("--thread", "deep_stacks", guest.trace("deep"))
+    assert share(stacks, "_start", "main", "large_frame", "deep") > 35
+    assert share(stacks, "[truncated]") == 0
+
+
+@pytest.mark.parametrize("step", ["narrow", "narrow_unprivileged"])
+def test_a_32_bit_program_is_truncated_with_the_reason(guest, step):
+    trace = guest.trace(step, through_bpf=step == "narrow")
+    assert share(folded(trace), "[truncated]", "inner") > 80
+    assert "narrow is a 32-bit program" in " ".join(profile(trace)["summary"]["warnings"])
+
+
+@pytest.mark.parametrize("version", ["6.1", pytest.param("6.12", marks=pytest.mark.matrix)])
+def test_a_cpu_that_comes_online_is_sampled(tmp_path, version):
+    initramfs = make_initramfs(tmp_path, Path(__file__).with_name("hotplug.sh"),
+                               [SAMPLED, build("shares.c", tmp_path), require("setpriv")])
+    guest = Results(boot(kernel_image(KERNELS[version]), initramfs, tmp_path, cpus=TWO_CPUS))
+    for step in "returned", "added", "unprivileged":
+        trace = guest.trace(step, through_bpf=step != "unprivileged")
+        stacks = folded("--thread", "shares", trace)
+        periods = sum(stacks.values()) * share(stacks, "_start", "main") / 100
+        # This guest's clock runs on while a busy host holds it up, and ticks are missed.
+        assert periods > 0.2 * 299, step
+    assert not re.findall(r"WARNING:.*|BUG:.*", guest.text("dmesg"))
 
 
 def test_the_kernel_has_no_complaint(guest):

@@ -17,7 +17,7 @@ def record_agda(folder, source):
     shutil.copy(CASES / "Foo.agda", folder)
     shutil.copy(source, folder)
     run(require("agda"), "-c", source.name, cwd=folder)
-    trace = record(folder, "--max-stack", "1M", "--frequency", 499, "--", folder / source.stem)
+    trace = record(folder, "--frequency", 499, "--", folder / source.stem)
     own = {function["name"]: function["own"]["samples"]
            for function in profile("--cost-centre", "Foo:*", trace)["functions"]
            if function["module"] == "Foo"}

@@ -44,6 +44,6 @@ def test_very_many_short_waits_are_sampled_without_bias(case, tmp_path):
     assert report["summary"]["lost"] == 0
     assert report["summary"]["recorded"]["samples"] < min(30000, switches / 3)
     assert seconds_under(report, "nap") == pytest.approx(napped, rel=0.03)
-    assert seconds_under(report, "volley") == pytest.approx(elapsed - napped, rel=0.2)
+    assert seconds_under(report, "volley") == pytest.approx(elapsed - napped, rel=0.08)
     # Its long waits, during the naps, are at the very place of its short ones.
-    assert seconds_under(report, "echo") == pytest.approx(elapsed, rel=0.2)
+    assert seconds_under(report, "echo") == pytest.approx(elapsed, rel=0.08)

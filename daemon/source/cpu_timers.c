@@ -1,0 +1,112 @@
+#include "daemon/source/cpu_timers.h"
+
+#include <errno.h>
+#include <sys/epoll.h>
+#include <sys/ioctl.h>
+
+#include "daemon/source/bpf_sampler.h"
+#include "lib/base/clock.h"
+
+enum {
+    PROCESS_RING_SIZE = 512 << 10
+};
+
+static void close_timer(struct cpu_timer *timer)
+{
+    perf_ring_unmap(&timer->ring);
+    close_variable(&timer->fd);
+    timer->fd = -1;
+}
+
+static bool start_timer(struct cpu_timers *timers, struct cpu_timer *timer, struct error *error)
+{
+    struct epoll_event event = {.events = EPOLLIN | EPOLLET};
+
+    if (!perf_ring_map(&timer->ring, timer->fd, PROCESS_RING_SIZE))
+        return fail(error, "cannot map a perf_event ring: %m; raise ulimit -l, or use sudo");
+    if (epoll_ctl(timers->wake_fd, EPOLL_CTL_ADD, timer->fd, &event) != 0 ||
+        ioctl(timer->fd, PERF_EVENT_IOC_SET_BPF, timers->program) != 0 ||
+        ioctl(timer->fd, PERF_EVENT_IOC_ENABLE, 0) != 0)
+        return bpf_step_failed("start a perf_event timer", error);
+    return true;
+}
+
+/* A CPU that is offline is no failure. */
+static bool open_timer(struct cpu_timers *timers, size_t cpu, struct error *error)
+{
+    struct perf_event_attr attributes = timer_attributes(timers->consumer->period);
+    struct cpu_timer *timer = &timers->by_cpu.items[cpu];
+
+    timer->fd = perf_event_open(&attributes, -1, cpu);
+    if (timer->fd < 0)
+        return errno == ENODEV || bpf_step_failed("open a perf_event timer", error);
+    if (start_timer(timers, timer, error))
+        return true;
+    close_timer(timer);
+    return false;
+}
+
+bool cpu_timers_open(struct cpu_timers *timers, struct error *error)
+{
+    for (int cpu = 0; cpu < libbpf_num_possible_cpus(); cpu++) {
+        vector_push(&timers->by_cpu, (struct cpu_timer){.fd = -1});
+        if (!open_timer(timers, cpu, error))
+            return false;
+    }
+    return true;
+}
+
+void cpu_timers_deinit(struct cpu_timers *timers)
+{
+    vector_each (timer, &timers->by_cpu)
+        close_timer(timer);
+    vector_deinit(&timers->by_cpu);
+}
+
+void cpu_timers_restart(struct cpu_timers *timers)
+{
+    vector_each (timer, &timers->by_cpu) {
+        if (timer->fd >= 0)
+            ioctl(timer->fd, PERF_EVENT_IOC_PERIOD, &timers->consumer->period);
+    }
+}
+
+void cpu_timers_drain(struct cpu_timers *timers)
+{
+    vector_each (timer, &timers->by_cpu) {
+        if (timer->fd >= 0)
+            perf_ring_drain(&timer->ring, timers->consumer);
+    }
+}
+
+/* It counts nanoseconds, also while its CPU is idle. */
+static bool is_running(const struct cpu_timer *timer)
+{
+    uint64_t before, after;
+
+    return read(timer->fd, &before, sizeof(before)) == sizeof(before) &&
+           read(timer->fd, &after, sizeof(after)) == sizeof(after) && after != before;
+}
+
+bool cpu_timers_follow_hotplug(struct cpu_timers *timers, size_t cpu, uint64_t time,
+                               struct error *error)
+{
+    if (cpu >= timers->by_cpu.count)
+        return true;
+
+    struct cpu_timer *timer = &timers->by_cpu.items[cpu];
+    if (timer->fd >= 0) {
+        if (is_running(timer))
+            return true;
+        perf_ring_drain(&timer->ring, timers->consumer);
+        close_timer(timer);
+    }
+    if (!open_timer(timers, cpu, error))
+        return false;
+
+    /* Nothing has reported the forks and mappings on that CPU so far. */
+    struct event blind = {EVENT_BLIND, time, .blind_until = monotonic_now()};
+    if (timer->fd >= 0)
+        event_queue_push(&timers->consumer->queue, &blind);
+    return true;
+}
