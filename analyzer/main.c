@@ -33,11 +33,39 @@ static void print_warnings(const struct profile *profile, const char *prefix)
 static bool load_base(struct profile *base, const struct profile *profile,
                       const struct options *options, struct error *error)
 {
-    if (!load_profile(base, &options->bases, &options->selection, options->output, error))
+    if (!load_profile(base, NULL, &options->bases, &options->selection, options->output, error))
         return fail(error, "--base: %s", error->message);
-    if (base->timed != profile->timed)
+    if (base->metric.unit == profile->metric.unit)
+        return true;
+    if (!unit_is_measured(base->metric.unit) || !unit_is_measured(profile->metric.unit))
         return fail(error, "cannot compare folded stacks with a trace, as their counts have no "
                            "unit; give it with --unit, or fold both");
+    return fail(error, "cannot compare %s with the base's %s; see --metric and --unit",
+                unit_words(profile->metric.unit)->name, unit_words(base->metric.unit)->name);
+}
+
+/* `base` is filled by --base, or by an input that holds both before and after. */
+static bool load(struct profile *profile, struct profile *base, const struct options *options,
+                 struct error *error)
+{
+    const struct report *report = options->report;
+
+    if (!load_profile(profile, options->bases.count ? NULL : base, &options->inputs,
+                      &options->selection, options->output, error))
+        return false;
+    if ((report->traits & REPORT_CALLS) && !profile->has_calls)
+        return fail(error, "cannot write %s: %s", report->name, profile->summary.no_calls_reason);
+    if (options->selection.order == SORT_CALLS && !profile->has_calls)
+        return fail(error, "cannot sort by calls: %s", profile->summary.no_calls_reason);
+    if (options->bases.count)
+        return load_base(base, profile, options, error);
+    if (!base->nodes.count)
+        return true;
+    if (report->traits & REPORT_COMPARES)
+        return options_allow_comparison(options, error);
+    profile_warn(profile,
+                 "--format %s cannot show a comparison, so it shows only the counts after.",
+                 report->name);
     return true;
 }
 
@@ -53,15 +81,9 @@ static bool analyze(const struct options *options, struct result_file *output, s
     if (request.width && (report->traits & REPORT_BINARY))
         return fail(error, "cannot write %s to a terminal, as it is binary; give --output FILE",
                     report->name);
-    if (!load_profile(&profile, &options->inputs, &options->selection, options->output, error))
+    if (!load(&profile, &base, options, error))
         return false;
-    if ((report->traits & REPORT_CALLS) && !profile.has_calls)
-        return fail(error, "cannot write %s: %s", report->name, profile.summary.no_calls_reason);
-    if (request.sort == SORT_CALLS && !profile.has_calls)
-        return fail(error, "cannot sort by calls: %s", profile.summary.no_calls_reason);
-    if (options->bases.count) {
-        if (!load_base(&base, &profile, options, error))
-            return false;
+    if (base.nodes.count && (report->traits & REPORT_COMPARES)) {
         comparison_init(&comparison, &profile, &base, request.sort);
         request.comparison = &comparison;
     }
@@ -69,7 +91,8 @@ static bool analyze(const struct options *options, struct result_file *output, s
     bool written =
         report->write(&request, output->file, error) && result_file_commit(output, error);
     if (!written || output->file != stdout || !(report->traits & REPORT_WARNS)) {
-        print_warnings(&base, "In the base: ");
+        if (request.comparison)
+            print_warnings(&base, "In the base: ");
         print_warnings(&profile, "");
     }
     return written;

@@ -19,6 +19,7 @@ enum long_option {
     OPTION_IGNORE,
     OPTION_INLINE,
     OPTION_LIMIT,
+    OPTION_METRIC,
     OPTION_NO_INLINE,
     OPTION_PER,
     OPTION_PID,
@@ -42,6 +43,7 @@ static const struct option long_options[] = {
     {"ignore", required_argument, NULL, OPTION_IGNORE},
     {"inline", no_argument, NULL, OPTION_INLINE},
     {"limit", required_argument, NULL, OPTION_LIMIT},
+    {"metric", required_argument, NULL, OPTION_METRIC},
     {"no-inline", no_argument, NULL, OPTION_NO_INLINE},
     {"output", required_argument, NULL, 'o'},
     {"per", required_argument, NULL, OPTION_PER},
@@ -72,7 +74,9 @@ static const struct keyword groupings[] = {
     {"module", GROUP_MODULE}, {"thread", GROUP_THREAD}, {"process", GROUP_PROCESS}, {0}};
 static const struct keyword time_kinds[] = {
     {"cpu", TIME_CPU}, {"waiting", TIME_WAITING}, {"both", TIME_BOTH}, {0}};
-static const struct keyword units[] = {
+static const struct keyword bare_units[] = {
+    {"samples", UNIT_SAMPLES}, {"bytes", UNIT_BYTES}, {"events", UNIT_EVENTS}, {0}};
+static const struct keyword time_units[] = {
     {"ns", 1}, {"us", MICROSECOND}, {"ms", MILLISECOND}, {"s", SECOND}, {0}};
 
 static bool choose(const struct keyword *keywords, const char *word, int *value)
@@ -94,6 +98,17 @@ static bool parse_pids(struct selection *selection, const char *list)
         vector_push(&selection->pids, pid);
     }
     return true;
+}
+
+static bool parse_unit(struct selection *selection, const char *word)
+{
+    int scale, unit = UNIT_NANOSECONDS;
+    bool is_time = choose(time_units, word, &scale);
+    bool valid = is_time || choose(bare_units, word, &unit);
+
+    selection->unit = unit;
+    selection->scale = is_time ? scale : 1;
+    return valid;
 }
 
 /* The format of files with this suffix, or NULL. */
@@ -187,10 +202,11 @@ static const char *parse_value(struct options *options, int option, const char *
         valid = choose(time_kinds, text, &value);
         selection->time = value;
         return valid ? NULL : "cpu, waiting or both";
+    case OPTION_METRIC:
+        selection->metric = strcasecmp(text, TIME_METRIC) == 0 ? NULL : text;
+        return *text ? NULL : "a name, such as time";
     default:
-        valid = choose(units, text, &value);
-        selection->unit = value;
-        return valid ? NULL : "ns, us, ms or s";
+        return parse_unit(selection, text) ? NULL : "samples, ns, us, ms, s, bytes or events";
     }
 }
 
@@ -225,22 +241,33 @@ static const char *default_input(void)
     return DEFAULT_TRACE;
 }
 
+bool options_allow_comparison(const struct options *options, struct error *error)
+{
+    unsigned traits = options->report->traits;
+
+    if (!(traits & REPORT_COMPARES))
+        return fail(error,
+                    "--format %s cannot show a comparison; --base works with top, json and "
+                    "flamegraph",
+                    options->report->name);
+    if (!(traits & REPORT_LIMITS) && options->limit && options->limit != SIZE_MAX)
+        return fail(error,
+                    "--limit would keep different stacks on each side of --base, and --format %s "
+                    "would show that as a change; narrow both with --focus or --cost-centre",
+                    options->report->name);
+    return true;
+}
+
 static bool fit_to_report(struct options *options, int inline_option, struct error *error)
 {
     struct selection *selection = &options->selection;
     unsigned traits = options->report->traits;
 
-    if (options->bases.count && !(traits & REPORT_COMPARES))
-        return fail(error,
-                    "--format %s cannot show a comparison; --base works with top, json and "
-                    "flamegraph",
-                    options->report->name);
-    if (options->bases.count && !(traits & REPORT_LIMITS) && options->limit &&
-        options->limit != SIZE_MAX)
-        return fail(error,
-                    "--limit would keep different stacks on each side of --base, and --format %s "
-                    "would show that as a change; narrow both with --focus or --cost-centre",
-                    options->report->name);
+    if (options->bases.count && !options_allow_comparison(options, error))
+        return false;
+    if (selection->metric && selection->time != TIME_BOTH)
+        return fail(error, "--time chooses a kind of time, so it cannot go with --metric %s",
+                    selection->metric);
     selection->time_must_match_calls = traits & REPORT_REAL_FUNCTIONS;
     selection->inline_frames =
         inline_option ? inline_option == OPTION_INLINE : !(traits & REPORT_REAL_FUNCTIONS);
@@ -258,7 +285,7 @@ bool options_parse(struct options *options, int argc, char **argv, struct error 
 {
     int option, index, inline_option = 0;
 
-    *options = (struct options){.selection.passes = 1};
+    *options = (struct options){.selection = {.passes = 1, .scale = 1}};
     while ((option = getopt_long(argc, argv, ":f:o:h", long_options, &index)) != -1) {
         string_list *list = list_for(options, option);
         const char *expected;

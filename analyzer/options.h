@@ -21,4 +21,7 @@ struct options {
 bool options_parse(struct options *options, int argc, char **argv, struct error *error);
 void options_deinit(struct options *options);
 
+/* Fails if the report, as it was asked for, cannot show a comparison. */
+bool options_allow_comparison(const struct options *options, struct error *error);
+
 void print_usage(FILE *out);

@@ -21,7 +21,7 @@ _kiri_values() {
     PID*) compgen -G '/proc/[0-9]*' | cut -d / -f 3 ;;
     KEY) echo own total calls name ;;
     KIND) echo cpu waiting both ;;
-    UNIT) echo ns us ms s ;;
+    UNIT) echo samples ns us ms s bytes events ;;
     WHAT) [[ $1 == *query ]] && echo host process || echo module thread process ;;
     *FILE* | PATH | DIR | FOLDER | INPUT | PROGRAM) return 1 ;;
     *\|* | [a-z]*) echo "${2//|/ }" ;;

@@ -16,7 +16,6 @@ static bool choose_window(struct inputs *inputs, struct error *error)
         if (input->is_trace && !input->skipped)
             starts = (struct span){MIN(starts.from, input->start), input->start};
     }
-    tally->origin = starts.from;
     if (!starts.to)
         return true;
     if (!moments_resolve(tally->selection->from, tally->selection->to, starts, &window, error))
@@ -26,42 +25,83 @@ static bool choose_window(struct inputs *inputs, struct error *error)
     return true;
 }
 
-static bool read_all(struct inputs *inputs, struct error *error)
+static bool read_all(struct inputs *inputs, struct tally *before, struct error *error)
 {
     struct tally *tally = inputs->tally;
-    struct summary *summary = &tally->profile->summary;
 
     vector_each (input, &inputs->list) {
         if (!input->skipped && !inputs_open(inputs, input, error))
             return false;
         if (input->skipped)
             continue;
-        tally->work_left = WORK_AN_INPUT;
         if (!(input->reader ? read_trace(tally, input->reader, input->name, error)
-                            : read_folded(tally, input->file, input->name, error)))
+                            : read_folded(tally, before, input->file, input->name, error)))
             return false;
         input_close(input);
     }
-    if (!tally->profile->timed && summary->input_count > summary->folded_inputs)
-        return fail(error, "cannot add folded stacks to a trace, as their counts have no unit; "
-                           "give it with --unit");
-    if (!summary->input_count && tally->last_time)
-        return fail(error, "cannot select that time: the recording runs for %s, from %s to %s",
-                    format_duration(tally->last_time - tally->origin).text,
-                    format_clock(tally->origin).text, format_clock(tally->last_time).text);
-    if (tally->selection->time == TIME_WAITING && !(summary->features & TRACE_WALL))
-        return fail(error,
-                    "cannot show waiting time: it was not recorded; use kiri-sampled --wall");
-    return summary->input_count != 0;
+    return tally->inputs.count || tally->inputs_without_metric;
 }
 
-bool load_profile(struct profile *profile, const string_list *paths,
+static bool refuse_metric(const struct tally *tally, struct error *error)
+{
+    AUTO_FREE char *names = copy_string(TIME_METRIC);
+
+    vector_each (metric, &tally->offered) {
+        AUTO_FREE char *earlier = names;
+
+        names = format_string("%s, %s", earlier, metric->name);
+    }
+    return fail(error, "cannot show the metric '%s': it was not recorded; there is only %s",
+                tally->selection->metric, names);
+}
+
+/* Fails if what was asked for is in no input. */
+static bool check_selection(const struct tally *tally, struct error *error)
+{
+    uint64_t features = 0, end = 0;
+    bool any_selected = false;
+
+    if (!tally->inputs.count)
+        return refuse_metric(tally, error);
+    vector_each (input, &tally->inputs) {
+        struct span part;
+
+        end = MAX(end, input->end);
+        if (tally_selects_input(tally, input, &part)) {
+            any_selected = true;
+            features |= input->features;
+        }
+    }
+
+    uint64_t start = tally->inputs.items[0].start;
+    if (!any_selected)
+        return fail(error, "cannot select that time: the recording runs for %s, from %s to %s",
+                    format_duration(end - start).text, format_clock(start).text,
+                    format_clock(end).text);
+    if (tally->selection->time == TIME_WAITING && !(features & TRACE_WALL))
+        return fail(error,
+                    "cannot show waiting time: it was not recorded; use kiri-sampled --wall");
+    return true;
+}
+
+bool load_profile(struct profile *profile, struct profile *before, const string_list *paths,
                   const struct selection *selection, const char *output, struct error *error)
 {
-    CLEANUP(tally_deinit) struct tally tally;
+    CLEANUP(tally_deinit) struct tally tally, earlier;
     CLEANUP(inputs_deinit) struct inputs inputs = {.tally = &tally};
 
-    tally_init(&tally, profile, selection);
-    return inputs_find(&inputs, paths, output, error) && choose_window(&inputs, error) &&
-           read_all(&inputs, error) && fold(&tally, error);
+    tally_init(&tally, selection);
+    tally_init(&earlier, selection);
+    if (!inputs_find(&inputs, paths, output, error) || !choose_window(&inputs, error) ||
+        !read_all(&inputs, &earlier, error) || !check_selection(&tally, error))
+        return false;
+    if (!earlier.inputs.count)
+        return fold(&tally, profile, error);
+
+    if (!before || earlier.inputs.count < tally.inputs.count + tally.inputs_without_metric)
+        return fail(error,
+                    "cannot use %s with %s: it has two counts a line, so it is a comparison "
+                    "already",
+                    earlier.inputs.items[0].target, before ? "other inputs" : "--base");
+    return fold(&tally, profile, error) && fold(&earlier, before, error);
 }

@@ -7,8 +7,9 @@
 
 /*
  * Each path is a trace, a file of folded stacks, a folder of *.trace, or "-" for standard input.
- * Fails if `output`, which may be NULL, is one of them or any trace. The profile must be zeroed,
- * and needs profile_deinit even after a failure.
+ * Fails if `output`, which may be NULL, is one of them or any trace. Differential folded stacks
+ * also fill `before`, which otherwise keeps no nodes; they are refused if it is NULL. Both profiles
+ * must be zeroed, and need profile_deinit even after a failure.
  */
-bool load_profile(struct profile *profile, const string_list *paths,
+bool load_profile(struct profile *profile, struct profile *before, const string_list *paths,
                   const struct selection *selection, const char *output, struct error *error);

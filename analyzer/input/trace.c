@@ -2,7 +2,6 @@
 
 #include <sys/param.h>
 
-#include "analyzer/input/tables.h"
 #include "analyzer/model/patterns.h"
 
 /* A sample that stands for more periods than this is a measured time, not one tick of a timer. */
@@ -10,47 +9,6 @@ static const uint64_t LONGEST_TICK = 4;
 
 /* The latest time within a file that is believed; sums with its start cannot overflow. */
 static const uint64_t LATEST_TIME = MAX_AMOUNT;
-
-enum function_use {
-    USE_SAMPLED = 1 << 0,
-    USE_COUNTED = 1 << 1,
-};
-
-/* What the trace's ids stand for in the tally. 0 is not worked out yet. */
-struct known_node {
-    uint32_t frame;
-    uint32_t thread, stack; /* of its latest sample, as the next is likely of that thread too */
-};
-
-struct known_thread {
-    uint32_t id;
-    bool selected;
-};
-
-struct trace_input {
-    struct tally *tally;
-    struct trace_reader *reader;
-    const struct trace_header *header;
-    const char *name;
-    uint64_t start, period;
-
-    VECTOR(uint32_t) functions;
-    VECTOR(struct known_node) nodes;
-    VECTOR(struct known_thread) threads;
-    VECTOR(uint32_t) pending_nodes;
-    VECTOR(struct trace_location) pending_locations;
-
-    VECTOR(uint8_t) uses; /* by the tally's function */
-    struct table_history tables;
-    bool damaged;
-};
-
-#define known(vector, id)                                                                          \
-    ({                                                                                             \
-        if ((id) >= (vector)->count)                                                               \
-            vector_resize(vector, (size_t)(id) + 1);                                               \
-        &(vector)->items[id];                                                                      \
-    })
 
 static uint64_t absolute(const struct trace_input *input, uint64_t time)
 {
@@ -60,80 +18,6 @@ static uint64_t absolute(const struct trace_input *input, uint64_t time)
 static bool is_selected(const struct trace_input *input, uint64_t time)
 {
     return time >= input->tally->from && time < input->tally->to;
-}
-
-static uint32_t function_of(struct trace_input *input, uint32_t id)
-{
-    uint32_t *function = known(&input->functions, id);
-
-    if (id && !*function) {
-        struct trace_function defined = trace_reader_function(input->reader, id);
-
-        *function = tally_function(input->tally, &defined);
-    }
-    return *function;
-}
-
-/* Adds the frames of one node: a real function, then what was inlined into it. */
-static uint32_t add_frames(struct trace_input *input, uint32_t frame, uint32_t location)
-{
-    struct tally *tally = input->tally;
-
-    while (location) {
-        struct trace_location place = trace_reader_location(input->reader, location);
-
-        vector_push(&input->pending_locations, place);
-        location = place.inlined_into;
-    }
-    while (input->pending_locations.count) {
-        struct trace_location place =
-            input->pending_locations.items[--input->pending_locations.count];
-        struct frame next = {frame, function_of(input, place.function),
-                             .inlined = place.inlined_into != 0};
-
-        if (tally->selection->by_line) {
-            next.file = tally_string(tally, place.file);
-            next.line = place.line;
-        }
-        if (next.inlined)
-            tally->functions.items[next.function].coverage.inlined = true;
-        else
-            *known(&input->uses, next.function) |= USE_SAMPLED;
-        frame = frame_intern(&tally->frames, next);
-        tally->work_left -= WORK_OF_A_FRAME;
-    }
-    return frame;
-}
-
-static bool resolve_node(struct trace_input *input, uint32_t id, struct error *error)
-{
-    for (; id && !known(&input->nodes, id)->frame; id = trace_reader_node(input->reader, id).parent)
-        vector_push(&input->pending_nodes, id);
-
-    uint32_t frame = input->nodes.items[id].frame;
-    while (input->pending_nodes.count) {
-        id = input->pending_nodes.items[--input->pending_nodes.count];
-        frame = add_frames(input, frame, trace_reader_node(input->reader, id).location);
-        input->nodes.items[id].frame = frame;
-        if (!tally_check(input->tally, error))
-            return false;
-    }
-    return true;
-}
-
-static struct known_thread thread_of(struct trace_input *input, uint32_t id)
-{
-    struct tally *tally = input->tally;
-    struct known_thread *thread = known(&input->threads, id);
-
-    if (!thread->id) {
-        struct trace_thread defined = trace_reader_thread(input->reader, id);
-
-        thread->id = tally_thread(tally, input->header->host, &defined);
-        thread->selected =
-            selects_thread(tally->selection, &tally->threads.items[thread->id].thread);
-    }
-    return *thread;
 }
 
 /* A tick falls at one moment. A measured time is cut to the part of it that is selected. */
@@ -166,30 +50,70 @@ static bool add_sample(struct trace_input *input, const struct trace_sample *sam
                        struct error *error)
 {
     struct tally *tally = input->tally;
-    struct known_thread thread = thread_of(input, sample->thread);
+    struct known_thread thread = trace_ids_thread(&input->ids, sample->thread);
     struct weight weight;
     uint64_t since, until;
+    uint32_t stack;
 
-    tally->work_left += WORK_A_SAMPLE;
     if (!thread.selected || !weigh(input, sample, &weight, &since, &until))
         return tally_check(tally, error);
-
-    struct known_node *node = known(&input->nodes, sample->node);
-    if (!node->thread || (tally->by_thread && node->thread != thread.id)) {
-        if (!node->frame && !resolve_node(input, sample->node, error))
-            return false;
-        node = &input->nodes.items[sample->node];
-        node->thread = thread.id;
-        node->stack = tally_stack(tally, thread.id, node->frame);
-        if (!tally_check(tally, error))
-            return false;
-    }
-    tally_weight(tally, thread.id, node->stack, &weight);
-    if (weight.waiting || since != until)
-        tally->profile->uniform = false;
+    if (!trace_ids_stack(&input->ids, thread.id, sample->node, &stack, error))
+        return false;
+    tally_weight(tally, thread.id, stack, &weight);
+    tally->uneven |= weight.waiting || since != until;
     if (tally->timeline.width)
-        timeline_add(&tally->timeline, node->stack, since, until, &weight);
+        timeline_add(&tally->timeline, stack, since, until, &weight);
     return true;
+}
+
+/* A level holds what was taken in the selected time, and not released before that time's end. */
+static bool selects_amount(const struct trace_input *input, const struct trace_amount *amount)
+{
+    uint64_t time = absolute(input, amount->time);
+
+    if (!input->tally->metric.is_level)
+        return is_selected(input, time);
+
+    uint64_t taken = amount->since < 0 ? input->start - MIN(input->start, -(uint64_t)amount->since)
+                                       : absolute(input, amount->since);
+    return input->level_counts && is_selected(input, taken) &&
+           (!amount->released || time < input->tally->to);
+}
+
+static bool add_amount(struct trace_input *input, const struct trace_amount *amount,
+                       struct error *error)
+{
+    struct tally *tally = input->tally;
+    struct known_thread thread = trace_ids_thread(&input->ids, amount->thread);
+    uint64_t unseen = amount->amount - MIN(amount->amount, amount->size);
+    struct weight weight = {amount->amount, 0, 1, (double)amount->amount * (double)unseen};
+    uint64_t time = absolute(input, amount->time);
+    uint32_t stack;
+
+    if (!thread.selected || !selects_amount(input, amount))
+        return tally_check(tally, error);
+    if (!trace_ids_stack(&input->ids, thread.id, amount->node, &stack, error))
+        return false;
+    if (!tally->metric.is_level) {
+        tally_weight(tally, thread.id, stack, &weight);
+        if (tally->timeline.width)
+            timeline_add(&tally->timeline, stack, time, time, &weight);
+    } else if (tally_admits(tally, weight.amount)) {
+        levels_add(&tally->levels, (struct holder){input->recording, thread.id, stack}, &weight,
+                   amount->released);
+    }
+    return tally_check(tally, error);
+}
+
+/* From `time` on the trace defines its ids anew, and states its levels anew. */
+static void restart(struct trace_input *input, uint64_t time)
+{
+    struct tally *tally = input->tally;
+
+    trace_ids_forget(&input->ids);
+    input->level_counts = tally->metric.is_level && time < tally->to;
+    if (input->level_counts)
+        input->recording = levels_restart(&tally->levels, input->header->recording_id);
 }
 
 /* Counts cannot be split, so each is taken whole if most of its time is selected. */
@@ -209,22 +133,23 @@ static void add_calls(struct trace_input *input, const struct trace_calls *calls
                 MAX(tally->calls_misfit[i], MIN(edges[i] - since, until - edges[i]));
     }
     if (calls->count && is_selected(input, since / 2 + until / 2)) {
-        uint32_t caller = function_of(input, calls->caller);
+        uint32_t caller = trace_ids_function(&input->ids, calls->caller);
 
         tally_calls(tally, (struct tally_calls){process, caller,
-                                                function_of(input, calls->function), calls->count});
+                                                trace_ids_function(&input->ids, calls->function),
+                                                calls->count});
     }
 }
 
 static void add_coverage(struct trace_input *input, const struct trace_coverage *recorded)
 {
-    uint32_t function = function_of(input, recorded->function);
+    uint32_t function = trace_ids_function(&input->ids, recorded->function);
     struct coverage *coverage = &input->tally->functions.items[function].coverage;
 
     coverage->inlined |= recorded->inlined;
     if (recorded->counted) {
         coverage->counted = true;
-        *known(&input->uses, function) |= USE_COUNTED;
+        trace_ids_use(&input->ids, function, USE_COUNTED);
     } else {
         coverage->partial = true;
         coverage->refusal =
@@ -247,79 +172,35 @@ static void add_damage(struct trace_input *input, const struct trace_damage *dam
     if (absolute(input, damage->since) >= tally->to ||
         (!damage->to_end && absolute(input, damage->until) < tally->from))
         return;
-    tally->profile->summary.damaged_inputs += !input->damaged;
-    tally->profile->summary.lost += damage->samples;
-    input->damaged = true;
+    tally_last_input(tally)->damaged = true;
+    tally_last_input(tally)->damaged_samples += input->metric ? 0 : damage->samples;
     if (intern_count(&tally->notes) > MAX_NOTES)
         return;
 
     AUTO_FREE char *until =
         damage->to_end ? copy_string("its end") : copy_string(format_duration(damage->until).text);
     note(input, format_string("is damaged at byte %s: %s could not be read, so all from %s to %s "
-                              "is lost (%s%s sample%s%s).",
+                              "is lost (%s%s sample%s%s%s).",
                               format_count(damage->offset).text, format_size(damage->size).text,
                               format_duration(damage->since).text, until,
                               damage->to_end ? "at least " : "", format_count(damage->samples).text,
                               plural(damage->samples),
+                              input->metric ? " of time, and an unknown number of this metric" : "",
                               input->header->features & TRACE_CALLS ? ", and calls" : ""));
-}
-
-static void add_to_summary(struct trace_input *input, uint64_t since, uint64_t until)
-{
-    struct tally *tally = input->tally;
-    struct profile *profile = tally->profile;
-    struct summary *summary = &profile->summary;
-    const struct trace_header *header = input->header;
-
-    if (!summary->input_count++) {
-        summary->target = tally_text(tally, *header->target ? header->target : input->name);
-        summary->host = tally_text(tally, header->host);
-    }
-    summary->start = summary->start ? MIN(summary->start, since) : since;
-    summary->end = MAX(summary->end, until);
-    summary->duration += until - since;
-    summary->frequency = MAX(summary->frequency, header->frequency);
-    summary->max_stack = MAX(summary->max_stack, header->max_stack);
-    summary->features |= header->features;
-    intern_string(&tally->hosts, header->host, NULL);
-    tally->inputs_with_calls += (header->features & TRACE_CALLS) != 0;
-    tally->inputs_with_callers += (header->features & TRACE_CALLERS) != 0;
-    tally->inputs_with_waiting += (header->features & TRACE_WALL) != 0;
-
-    if ((profile->period && profile->period != input->period) ||
-        (header->features & TRACE_NO_KERNEL))
-        profile->uniform = false;
-    profile->period = profile->period ? MIN(profile->period, input->period) : input->period;
 }
 
 static void finish(struct trace_input *input, const struct trace_end *end)
 {
-    struct tally *tally = input->tally;
-    uint64_t last = absolute(input, end->time);
-    uint64_t since = MAX(input->start, tally->from), until = MIN(last, tally->to);
+    struct tally_input *read = tally_last_input(input->tally);
+    struct span selected;
 
-    tally->last_time = MAX(tally->last_time, last);
-    if (since > until || (since == until && last > input->start))
-        return;
-    add_to_summary(input, since, until);
-
-    bool first_part;
-    intern(&tally->recordings, &input->header->recording_id, sizeof(uint64_t), &first_part);
-    table_history_finish(&input->tables, tally->profile, !first_part);
-    for (size_t id = 0; id < input->uses.count; id++)
-        tally->functions.items[id].coverage.partial |= input->uses.items[id] == USE_SAMPLED;
-    if (!end->finished) {
-        tally->profile->summary.unfinished_inputs++;
+    input->ended = true;
+    read->unfinished = !end->finished;
+    if (read->unfinished && tally_selects_input(input->tally, read, &selected))
         note(input,
              format_string("is unfinished: the recorder was killed or is still running, or "
                            "the file was cut. It was read up to its last whole frame, at %s.",
                            format_duration(end->time).text));
-    }
-}
-
-static void forget_ids(struct trace_input *input)
-{
-    input->functions.count = input->nodes.count = input->threads.count = 0;
 }
 
 static bool add_event(struct trace_input *input, const struct trace_event *event,
@@ -329,16 +210,22 @@ static bool add_event(struct trace_input *input, const struct trace_event *event
 
     switch (event->kind) {
     case TRACE_EVENT_SAMPLE:
-        return add_sample(input, &event->sample, error);
+        tally->work_left += WORK_A_SAMPLE;
+        return input->metric || add_sample(input, &event->sample, error);
+    case TRACE_EVENT_AMOUNT:
+        tally->work_left += WORK_A_SAMPLE;
+        return event->amount.metric != input->metric || add_amount(input, &event->amount, error);
     case TRACE_EVENT_DAMAGE:
         add_damage(input, &event->damage);
-        forget_ids(input);
+        if (!event->damage.to_end)
+            restart(input, absolute(input, event->damage.until));
         break;
     case TRACE_EVENT_RESET:
-        forget_ids(input);
+        restart(input, tally_last_input(tally)->end);
         break;
     case TRACE_EVENT_LOSS:
-        if ((size_t)event->loss.cause < COUNT_OF(tally->losses) &&
+        if (event->loss.metric == input->metric &&
+            (size_t)event->loss.cause < COUNT_OF(tally->losses) &&
             is_selected(input, absolute(input, event->loss.time)))
             tally->losses[event->loss.cause] += event->loss.count;
         break;
@@ -349,11 +236,15 @@ static bool add_event(struct trace_input *input, const struct trace_event *event
         add_coverage(input, &event->coverage);
         break;
     case TRACE_EVENT_TABLE:
-        table_history_add(&input->tables, tally, &event->table, absolute(input, event->table.time),
+        table_history_add(&tally->unsettled.tables, tally, &event->table,
+                          absolute(input, event->table.time),
                           input->header->part && !event->table.time);
         break;
     case TRACE_EVENT_NOTE:
         tally_note(tally, tally_text(tally, event->note.text));
+        break;
+    case TRACE_EVENT_PROGRESS:
+        tally_last_input(tally)->end = absolute(input, event->progress.time);
         break;
     case TRACE_EVENT_END:
         finish(input, &event->end);
@@ -362,37 +253,100 @@ static bool add_event(struct trace_input *input, const struct trace_event *event
     return tally_check(tally, error);
 }
 
-static bool read_events(struct trace_input *input, struct error *error)
+bool trace_input_read_frame(struct trace_input *input, struct error *error)
 {
     struct trace_event event;
 
     do {
-        if (!trace_reader_next(input->reader, &event, error))
+        if (!trace_reader_next(input->ids.reader, &event, error))
             return false;
         if (!add_event(input, &event, error))
             return fail(error, "cannot read %s: %s", input->name, error->message);
-    } while (event.kind != TRACE_EVENT_END);
+    } while (event.kind != TRACE_EVENT_PROGRESS && event.kind != TRACE_EVENT_END);
     return true;
+}
+
+/* Offers the trace's metrics to the tally. Returns the selected one, with no name if it is absent.
+ */
+static struct metric find_metric(struct trace_input *input)
+{
+    static const enum unit units[] = {[TRACE_EVENTS] = UNIT_EVENTS,
+                                      [TRACE_BYTES] = UNIT_BYTES,
+                                      [TRACE_NANOSECONDS] = UNIT_NANOSECONDS};
+    struct tally *tally = input->tally;
+    const char *wanted = tally->selection->metric;
+    struct metric found = {0};
+
+    if (!wanted)
+        found = tally_metric(tally, TIME_METRIC, UNIT_NANOSECONDS, false);
+    for (uint32_t id = 1; id <= input->header->metric_count; id++) {
+        const struct trace_metric *stored = &input->header->metrics[id - 1];
+
+        /* What a later writer means by another unit or kind cannot be guessed. */
+        if (stored->unit >= COUNT_OF(units) || stored->kind > TRACE_LEVEL)
+            continue;
+
+        struct metric metric =
+            tally_metric(tally, stored->name, units[stored->unit], stored->kind == TRACE_LEVEL);
+        if (wanted && !found.name && strcasecmp(metric.name, wanted) == 0) {
+            found = metric;
+            input->metric = id;
+            input->period = MAX(1, stored->period);
+        }
+    }
+    return found;
+}
+
+bool trace_input_init(struct trace_input *input, struct tally *tally, struct trace_reader *reader,
+                      const char *name, struct error *error)
+{
+    static const uint64_t features_of_time = TRACE_WALL | TRACE_PROBED | TRACE_NO_KERNEL;
+    const struct trace_header *header = trace_reader_header(reader);
+
+    *input = (struct trace_input){.tally = tally,
+                                  .ids = {.tally = tally, .reader = reader},
+                                  .header = header,
+                                  .name = name,
+                                  .start = MIN(header->start, LATEST_TIME),
+                                  .period = MAX(1, SECOND / MAX(1, header->frequency))};
+
+    struct metric metric = find_metric(input);
+    if (!metric.name) {
+        tally->inputs_without_metric++;
+        input->ended = true;
+        return true;
+    }
+
+    struct tally_input file = {
+        .target = tally_text(tally, *header->target ? header->target : name),
+        .host = tally_text(tally, header->host),
+        .period = input->period,
+        .start = input->start,
+        .end = input->start,
+        .recording = header->recording_id,
+        .frequency = header->frequency,
+        .max_stack = header->max_stack,
+        .features = header->features & ~(input->metric ? features_of_time : 0),
+    };
+    if (!tally_begin_input(tally, &file, metric, error))
+        return fail(error, "cannot add %s: %s", name, error->message);
+    tally->uneven |= input->metric != 0;
+    restart(input, input->start);
+    return true;
+}
+
+void trace_input_deinit(struct trace_input *input)
+{
+    trace_ids_deinit(&input->ids);
 }
 
 bool read_trace(struct tally *tally, struct trace_reader *reader, const char *name,
                 struct error *error)
 {
-    const struct trace_header *header = trace_reader_header(reader);
-    struct trace_input input = {tally,
-                                reader,
-                                header,
-                                name,
-                                MIN(header->start, LATEST_TIME),
-                                .period = MAX(1, SECOND / MAX(1, header->frequency))};
-    bool read = read_events(&input, error);
+    CLEANUP(trace_input_deinit) struct trace_input input;
+    bool read = trace_input_init(&input, tally, reader, name, error);
 
-    vector_deinit(&input.functions);
-    vector_deinit(&input.nodes);
-    vector_deinit(&input.threads);
-    vector_deinit(&input.pending_nodes);
-    vector_deinit(&input.pending_locations);
-    vector_deinit(&input.uses);
-    table_history_deinit(&input.tables);
+    while (read && !input.ended)
+        read = trace_input_read_frame(&input, error);
     return read;
 }

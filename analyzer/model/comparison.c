@@ -78,10 +78,19 @@ static void match_functions(struct side sides[2], enum likeness likeness)
     vector_deinit(&candidates);
 }
 
+/* Infinite if a side does not say how many samples it has: even its zeros are then uncertain. */
+static double critical_value_for(const struct side sides[2], uint64_t tests)
+{
+    return isfinite(sides[0].graph.weight.variance + sides[1].graph.weight.variance)
+               ? critical_value(tests)
+               : INFINITY;
+}
+
 static struct change change_between(struct weight base, struct weight now, double critical)
 {
-    struct change change = {base, now, (double)now.time - (double)base.time,
-                            critical * sqrt(base.variance + now.variance), false};
+    struct change change = {
+        base, now, (double)now.amount - (double)base.amount,
+        isinf(critical) ? INFINITY : critical * sqrt(base.variance + now.variance), false};
 
     change.significant = fabs(change.difference) > change.margin;
     return change;
@@ -89,9 +98,9 @@ static struct change change_between(struct weight base, struct weight now, doubl
 
 static bool share_changed(const struct change *part, const struct change *whole, double critical)
 {
-    double base = (double)whole->base.time, now = (double)whole->now.time;
-    double difference = (double)part->now.time / now - (double)part->base.time / base;
-    double share = ((double)part->now.time + (double)part->base.time) / (now + base);
+    double base = (double)whole->base.amount, now = (double)whole->now.amount;
+    double difference = (double)part->now.amount / now - (double)part->base.amount / base;
+    double share = ((double)part->now.amount + (double)part->base.amount) / (now + base);
     double variance = whole->base.variance / (base * base) + whole->now.variance / (now * now);
 
     return fabs(difference) > critical * sqrt(share * (1 - share) * variance);
@@ -131,7 +140,7 @@ static void compare_functions(struct comparison *comparison, const struct side s
     }
 
     /* Each row is two tests, and the whole is one more. */
-    double critical = critical_value(2 * comparison->rows.count + 1);
+    double critical = critical_value_for(sides, 2 * comparison->rows.count + 1);
     comparison->whole = change_between(sides[1].graph.weight, sides[0].graph.weight, critical);
     vector_each (row, &comparison->rows) {
         row->own = change_between(row->own.base, row->own.now, critical);
@@ -158,13 +167,13 @@ static void compare_nodes(struct comparison *comparison, const struct side sides
         if (key[1] && intern_find(&children, key, sizeof(key), &partners[id])) {
             base_totals[partners[id++]] = node->total;
         } else {
-            comparison->vanished += node->total.time;
+            comparison->vanished += node->total.amount;
             id = node->end;
         }
     }
     intern_deinit(&children);
 
-    double critical = critical_value(profile->nodes.count);
+    double critical = critical_value_for(sides, profile->nodes.count);
     base_totals[0] = *profile_weight(base);
     comparison->nodes = allocate(profile->nodes.count, sizeof(*comparison->nodes));
     for (size_t id = 0; id < profile->nodes.count; id++)

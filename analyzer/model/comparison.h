@@ -5,7 +5,7 @@
 
 struct change {
     struct weight base, now;
-    double difference; /* now less base, in the profiles' unit of time */
+    double difference; /* now less base, in the profiles' unit */
     double margin;     /* what sampling error alone can make it; infinite if that is not known */
     bool significant;  /* the difference is beyond the margin */
 };
@@ -24,10 +24,10 @@ struct comparison {
     bool shares_changed;                /* if not, any change is the same for every function */
     VECTOR(struct comparison_row) rows; /* largest change first */
     struct change *nodes; /* for each node of the profile: its total against the same stack's */
-    uint64_t vanished;    /* the base's time in stacks that the profile lacks */
+    uint64_t vanished;    /* the base's amount in stacks that the profile lacks */
 };
 
-/* Both profiles must outlive the comparison. The default key is own time. */
+/* Both profiles must outlive the comparison. The default key is own weight. */
 void comparison_init(struct comparison *comparison, const struct profile *profile,
                      const struct profile *base, enum sort_key key);
 void comparison_deinit(struct comparison *comparison);

@@ -12,22 +12,24 @@ enum {
 /* How far stored calls may overshoot or miss --from and --to, in percent of the time between. */
 static const double TOLERATED_MISFIT = 5;
 
-static uint64_t calls_misfit(const struct tally *tally)
+static uint64_t calls_misfit(const struct draft *draft)
 {
-    return tally->calls_misfit[0] + tally->calls_misfit[1];
+    return draft->tally->calls_misfit[0] + draft->tally->calls_misfit[1];
 }
 
-static const char *why_no_calls(const struct tally *tally)
+static const char *why_no_calls(const struct draft *draft)
 {
-    const struct selection *selection = tally->selection;
-    const struct summary *summary = &tally->profile->summary;
+    const struct selection *selection = draft->selection;
+    const struct summary *summary = &draft->profile->summary;
 
     if (summary->folded_inputs)
         return "folded stacks hold no call counts";
-    if (!tally->inputs_with_calls)
+    if (!summary->inputs_with_calls)
         return "calls were not counted; record with kiri-sampled --calls";
-    if (tally->inputs_with_calls < summary->input_count)
+    if (summary->inputs_with_calls < summary->input_count)
         return "only some of the traces were recorded with --calls";
+    if (draft->profile->metric.is_level)
+        return "calls add up over time, while this metric is what was held at one moment";
     if (selection->focus.count || selection->ignore.count)
         return "calls are not counted by stack, so --focus and --ignore cannot apply to them";
     if (selection->threads.count || selection->grouping == GROUP_THREAD)
@@ -36,58 +38,39 @@ static const char *why_no_calls(const struct tally *tally)
         return "calls are not counted apart for --time waiting";
     if (selection->time_must_match_calls && selection->inline_frames)
         return "with --inline, time and calls would not describe the same functions";
-    if (percent_of(calls_misfit(tally), summary->end - summary->start) > TOLERATED_MISFIT)
+    if (percent_of(calls_misfit(draft), summary->end - summary->start) > TOLERATED_MISFIT)
         return "calls are stored about once a second, and --from or --to falls between two "
                "counts; choose a longer time, or whole seconds from the start";
     return NULL;
 }
 
-static void decide_calls(struct tally *tally)
+static void decide_calls(struct draft *draft)
 {
-    struct profile *profile = tally->profile;
-    const char *reason = why_no_calls(tally);
+    struct profile *profile = draft->profile;
+    const char *reason = why_no_calls(draft);
 
     profile->summary.no_calls_reason = reason ? reason : "";
     profile->has_calls = !reason;
-    profile->has_callers = !reason && !tally->selection->cost_centres.count &&
-                           tally->inputs_with_callers == tally->inputs_with_calls;
-    if (reason && tally->inputs_with_calls)
+    profile->has_callers =
+        !reason && !draft->selection->cost_centres.count &&
+        profile->summary.inputs_with_callers == profile->summary.inputs_with_calls;
+    if (reason && profile->summary.inputs_with_calls)
         profile_warn(profile, "Calls are not shown: %s.", reason);
-    if (!reason && calls_misfit(tally) >= MILLISECOND)
+    if (!reason && calls_misfit(draft) >= MILLISECOND)
         profile_warn(profile,
                      "Calls are stored about once a second: the time that they cover differs "
                      "from the selected time by %s.",
-                     format_duration(calls_misfit(tally)).text);
+                     format_duration(calls_misfit(draft)).text);
     if (reason) {
-        vector_each (function, &tally->functions)
+        vector_each (function, &draft->functions)
             function->coverage =
                 (struct coverage){.inlined = function->coverage.inlined, .refusal = ""};
     }
 }
 
-static void count_tasks(struct tally *tally)
+static void write_source(const struct draft *draft, FILE *line)
 {
-    struct summary *summary = &tally->profile->summary;
-    struct intern_table threads = {0}, processes = {0};
-
-    vector_each (thread, &tally->threads) {
-        uint32_t key[] = {thread->process, thread->thread.tid};
-
-        if (thread->process && !weight_is_empty(&thread->thread.weight)) {
-            intern(&processes, key, sizeof(key[0]), NULL);
-            intern(&threads, key, sizeof(key), NULL);
-        }
-    }
-    summary->host_count = intern_count(&tally->hosts);
-    summary->process_count = intern_count(&processes);
-    summary->thread_count = intern_count(&threads);
-    intern_deinit(&threads);
-    intern_deinit(&processes);
-}
-
-static void write_source(const struct tally *tally, FILE *line)
-{
-    const struct summary *summary = &tally->profile->summary;
+    const struct summary *summary = &draft->profile->summary;
 
     fputs(summary->target, line);
     if (summary->input_count > 1)
@@ -101,24 +84,44 @@ static void write_source(const struct tally *tally, FILE *line)
                 format_clock(summary->start).text);
 }
 
-static void write_amount(const struct tally *tally, FILE *line)
+static void write_time(const struct draft *draft, FILE *line)
 {
-    const struct profile *profile = tally->profile;
-    const struct summary *summary = &profile->summary;
-    const struct weight *recorded = &summary->recorded;
+    const struct profile *profile = draft->profile;
+    const struct weight *recorded = &profile->summary.recorded;
 
-    if (summary->folded_inputs) {
-        fprintf(line, "%s %s", profile_format_time(profile, recorded->time).text,
-                profile->timed ? "in all" : "samples of no stated unit");
-        return;
-    }
-    fprintf(line, "%s sample%s at %s Hz: ", format_count(recorded->samples).text,
-            plural(recorded->samples), format_count(summary->frequency).text);
-    if (tally->selection->time != TIME_WAITING)
-        fprintf(line, "%s on the CPU%s", format_duration(recorded->time - recorded->waiting).text,
+    fprintf(line, " at %s Hz: ", format_count(profile->summary.frequency).text);
+    if (draft->selection->time != TIME_WAITING)
+        fprintf(line, "%s on the CPU%s", format_duration(recorded->amount - recorded->waiting).text,
                 profile->has_waiting ? " and " : "");
     if (profile->has_waiting)
         fprintf(line, "%s waiting", format_duration(recorded->waiting).text);
+}
+
+static void write_amount(const struct draft *draft, FILE *line)
+{
+    const struct profile *profile = draft->profile;
+    const struct metric *metric = &profile->metric;
+    const struct summary *summary = &profile->summary;
+    const struct weight *recorded = &summary->recorded;
+    struct quantity amount = profile_format_amount(profile, recorded->amount);
+
+    if (summary->folded_inputs) {
+        fprintf(line, "%s %s", amount.text,
+                metric->unit == UNIT_UNKNOWN   ? "in counts of no stated unit"
+                : metric->unit == UNIT_SAMPLES ? "samples"
+                                               : "in all");
+        if (!metric_is_time(metric))
+            fprintf(line, " (%s)", metric->noun);
+        return;
+    }
+    fprintf(line, "%s sample%s", format_count(recorded->samples).text, plural(recorded->samples));
+    if (metric_is_time(metric))
+        write_time(draft, line);
+    else
+        fprintf(line, ": %s %s", amount.text, metric->name);
+    if (metric->is_level)
+        fputs(draft->selection->from.kind ? " at the end, and new since --from" : " at the end",
+              line);
     if (summary->thread_count)
         fprintf(line, ", in %s thread%s", format_count(summary->thread_count).text,
                 plural(summary->thread_count));
@@ -126,15 +129,15 @@ static void write_amount(const struct tally *tally, FILE *line)
         fprintf(line, " of %s processes", format_count(summary->process_count).text);
 }
 
-static void write_quality(const struct tally *tally, FILE *line)
+static void write_quality(const struct draft *draft, FILE *line)
 {
-    const struct summary *summary = &tally->profile->summary;
+    const struct summary *summary = &draft->profile->summary;
 
     if (!summary->folded_inputs)
         fprintf(line, "%s lost, ", format_count(summary->lost).text);
     fprintf(line, "%s truncated, %s unnamed",
-            format_share(summary->truncated.time, summary->recorded.time).text,
-            format_share(summary->unnamed.time, summary->recorded.time).text);
+            format_share(summary->truncated.amount, summary->recorded.amount).text,
+            format_share(summary->unnamed.amount, summary->recorded.amount).text);
 }
 
 static void write_globs(FILE *line, const char *flag, const string_list *globs)
@@ -146,10 +149,10 @@ static void write_globs(FILE *line, const char *flag, const string_list *globs)
     }
 }
 
-static void write_selection(const struct tally *tally, FILE *line)
+static void write_selection(const struct draft *draft, FILE *line)
 {
-    const struct selection *selection = tally->selection;
-    const struct profile *profile = tally->profile;
+    const struct selection *selection = draft->selection;
+    const struct profile *profile = draft->profile;
     bool drops_stacks = selection->focus.count || selection->ignore.count;
 
     fputs("Selected by", line);
@@ -162,16 +165,17 @@ static void write_selection(const struct tally *tally, FILE *line)
     if (selection->passes > 1)
         fprintf(line, " --per %s", format_count(selection->passes).text);
     if (drops_stacks || selection->passes > 1)
-        fprintf(line, ": %s%s", profile_format_time(profile, profile_weight(profile)->time).text,
+        fprintf(line, ": %s%s",
+                profile_format_amount(profile, profile_weight(profile)->amount).text,
                 selection->passes > 1 ? " a pass" : "");
     if (drops_stacks)
         fprintf(line, ", %s of the above",
-                format_share(profile_weight(profile)->time * selection->passes,
-                             profile->summary.recorded.time)
+                format_share(profile_weight(profile)->amount * selection->passes,
+                             profile->summary.recorded.amount)
                     .text);
 }
 
-static void add_line(struct tally *tally, void (*write)(const struct tally *, FILE *))
+static void add_line(struct draft *draft, void (*write)(const struct draft *, FILE *))
 {
     char *text;
     size_t size;
@@ -179,21 +183,18 @@ static void add_line(struct tally *tally, void (*write)(const struct tally *, FI
 
     if (!line)
         return;
-    write(tally, line);
+    write(draft, line);
     fclose(line);
-    vector_push(&tally->profile->summary.lines, profile_keep(tally->profile, text));
+    vector_push(&draft->profile->summary.lines, profile_keep(draft->profile, text));
 }
 
-void describe_recording(struct tally *tally)
+void describe_recording(struct draft *draft)
 {
-    tally->profile->has_waiting =
-        (tally->profile->summary.features & TRACE_WALL) && tally->selection->time != TIME_CPU;
-    count_tasks(tally);
-    assess_quality(tally);
-    decide_calls(tally);
-    add_line(tally, write_source);
-    add_line(tally, write_amount);
-    add_line(tally, write_quality);
+    assess_quality(draft);
+    decide_calls(draft);
+    add_line(draft, write_source);
+    add_line(draft, write_amount);
+    add_line(draft, write_quality);
 }
 
 /* The hottest functions whose calls are too low, since a table of calls has no room to say so. */
@@ -212,7 +213,7 @@ static void warn_of_low_counts(struct profile *profile)
 
         if (!has_run || !coverage->counted || !(coverage->inlined || coverage->partial))
             continue;
-        for (count++; place && hottest[place - 1]->body_time < function->body_time; place--)
+        for (count++; place && hottest[place - 1]->body_amount < function->body_amount; place--)
             hottest[place] = hottest[place - 1];
         hottest[place] = function;
     }
@@ -225,22 +226,34 @@ static void warn_of_low_counts(struct profile *profile)
                      count > LISTED_NAMES ? " and others" : "");
 }
 
-void describe_selection(struct tally *tally)
+static void warn_of_emptiness(const struct draft *draft)
 {
-    const struct selection *selection = tally->selection;
-    struct profile *profile = tally->profile;
+    const struct selection *selection = draft->selection;
+    struct profile *profile = draft->profile;
+    bool nothing_recorded = weight_is_empty(&profile->summary.recorded) && !selection->from.kind &&
+                            !selection->to.kind && !(profile->summary.features & TRACE_WALL);
+
+    if (!nothing_recorded)
+        profile_warn(profile, "No sample is left by the selection.");
+    else if (metric_is_time(&profile->metric))
+        profile_warn(profile, "There are no samples, so the target used next to no CPU time. "
+                              "Record for longer, or with --wall to see where it waits.");
+    else
+        profile_warn(profile, "There are no samples of %s; one stands for about %s.",
+                     profile->metric.noun, profile_format_amount(profile, profile->period).text);
+}
+
+void describe_selection(struct draft *draft)
+{
+    const struct selection *selection = draft->selection;
+    struct profile *profile = draft->profile;
 
     profile->summary.narrowed = selection->pids.count || selection->threads.count ||
                                 selection->focus.count || selection->ignore.count ||
                                 selection->cost_centres.count || selection->passes > 1;
     if (profile->summary.narrowed)
-        add_line(tally, write_selection);
+        add_line(draft, write_selection);
     if (weight_is_empty(profile_weight(profile)))
-        profile_warn(profile, "%s",
-                     weight_is_empty(&profile->summary.recorded) && !selection->from.kind &&
-                             !selection->to.kind && !(profile->summary.features & TRACE_WALL)
-                         ? "There are no samples, so the target used next to no CPU time. "
-                           "Record for longer, or with --wall to see where it waits."
-                         : "No sample is left by the selection.");
+        warn_of_emptiness(draft);
     warn_of_low_counts(profile);
 }

@@ -1,10 +1,10 @@
-/* Works out a profile's summary, and whether its calls still hold under the selection. */
+/* Puts a profile's summary into words, and decides whether its calls still hold. */
 #pragma once
 
-#include "analyzer/model/tally.h"
+#include "analyzer/model/draft.h"
 
-/* While the tally still has its stacks as they were read. */
-void describe_recording(struct tally *tally);
+/* While the draft still has its stacks as they were read. */
+void describe_recording(struct draft *draft);
 
 /* Once the profile is laid out. */
-void describe_selection(struct tally *tally);
+void describe_selection(struct draft *draft);

@@ -4,6 +4,7 @@
 #include "analyzer/model/layout.h"
 #include "analyzer/model/names.h"
 #include "analyzer/model/patterns.h"
+#include "analyzer/model/summarise.h"
 
 /* What one of the tally's frames becomes, under the group for which it was last worked out. */
 struct placement {
@@ -13,15 +14,13 @@ struct placement {
 };
 
 struct folding {
-    struct tally *tally;
+    struct draft *draft;
     const struct selection *selection;
     const uint8_t *marks; /* by function */
     uint32_t *shown_as;   /* by function: itself, its module, or 0 if it is not a cost centre */
     uint32_t *groups;     /* by thread */
     struct placement *placements;
     VECTOR(uint32_t) pending;
-    uint32_t other;
-    struct draft draft;
 };
 
 static void merge_coverage(struct coverage *module, const struct coverage *function)
@@ -30,39 +29,39 @@ static void merge_coverage(struct coverage *module, const struct coverage *funct
     module->partial |= function->partial;
 }
 
-static uint32_t *choose_shown_functions(struct tally *tally, const uint8_t *marks, size_t count)
+static uint32_t *choose_shown_functions(struct draft *draft, const uint8_t *marks, size_t count)
 {
-    const struct selection *selection = tally->selection;
+    const struct selection *selection = draft->selection;
     uint32_t *shown_as = allocate(count, sizeof(*shown_as));
 
     for (uint32_t id = 1; id < count; id++) {
-        struct function function = tally->functions.items[id];
+        struct function function = draft->functions.items[id];
 
         if (selection->cost_centres.count && !(marks[id] & MARK_COST_CENTRE))
             continue;
         shown_as[id] = id;
         if (selection->grouping == GROUP_MODULE && *function.module) {
-            shown_as[id] = tally_pseudo_function(tally, ROLE_MODULE, function.module);
-            merge_coverage(&tally->functions.items[shown_as[id]].coverage, &function.coverage);
+            shown_as[id] = draft_stand_in(draft, ROLE_MODULE, function.module);
+            merge_coverage(&draft->functions.items[shown_as[id]].coverage, &function.coverage);
         }
     }
     return shown_as;
 }
 
-static uint32_t *choose_groups(struct tally *tally)
+static uint32_t *choose_groups(struct draft *draft)
 {
-    uint32_t *groups = allocate(tally->threads.count, sizeof(*groups));
-    bool by_thread = tally->selection->grouping == GROUP_THREAD;
-    bool many_hosts = intern_count(&tally->hosts) > 1;
+    uint32_t *groups = allocate(draft->threads.count, sizeof(*groups));
+    bool by_thread = draft->selection->grouping == GROUP_THREAD;
+    bool many_hosts = draft->profile->summary.host_count > 1;
 
-    for (size_t id = 1; id < tally->threads.count && groups_by_task(tally->selection); id++) {
-        const struct thread *thread = &tally->threads.items[id].thread;
+    for (size_t id = 1; id < draft->threads.count && groups_by_task(draft->selection); id++) {
+        const struct thread *thread = &draft->threads.items[id].thread;
         AUTO_FREE char *name =
             format_string("%s (%s %u%s%s)", by_thread ? thread->name : thread->process_name,
                           by_thread ? "thread" : "pid", by_thread ? thread->tid : thread->pid,
                           many_hosts ? " on " : "", many_hosts ? thread->host : "");
 
-        groups[id] = tally_pseudo_function(tally, ROLE_GROUP, name);
+        groups[id] = draft_stand_in(draft, ROLE_GROUP, name);
     }
     return groups;
 }
@@ -78,24 +77,24 @@ static struct placement place_under(struct folding *folding, struct placement pa
         return parent;
     if (!frame.inlined || is_module)
         parent.body = function;
-    if (is_module && frame_at(&folding->draft.frames, parent.frame).function == function)
+    if (is_module && frame_at(&folding->draft->frames, parent.frame).function == function)
         return parent;
     if (is_module || !selection->by_line)
         frame = (struct frame){0};
     frame.parent = parent.frame;
     frame.function = function;
-    parent.frame = frame_intern(&folding->draft.frames, frame);
+    parent.frame = frame_intern(&folding->draft->frames, frame);
     return parent;
 }
 
 static uint32_t draft_child(struct folding *folding, uint32_t parent, uint32_t function)
 {
-    return frame_intern(&folding->draft.frames, (struct frame){parent, function, 0, 0, false});
+    return frame_intern(&folding->draft->frames, (struct frame){parent, function, 0, 0, false});
 }
 
 static struct placement place(struct folding *folding, uint32_t frame, uint32_t group)
 {
-    const struct intern_table *frames = &folding->tally->frames;
+    const struct intern_table *frames = &folding->draft->tally->frames;
     struct placement *placements = folding->placements;
 
     placements[0] = (struct placement){group + 1, draft_child(folding, 0, group), 0};
@@ -111,14 +110,14 @@ static struct placement place(struct folding *folding, uint32_t frame, uint32_t 
 
     struct placement placed = placements[frame];
     if (placed.frame == placements[0].frame)
-        placed.frame = draft_child(folding, placed.frame, folding->other);
+        placed.frame = draft_child(folding, placed.frame, folding->draft->tally->other);
     return placed;
 }
 
 /* For each frame, the marks of all functions from the outermost down to it. */
 static uint8_t *inherit_marks(const struct folding *folding)
 {
-    const struct intern_table *frames = &folding->tally->frames;
+    const struct intern_table *frames = &folding->draft->tally->frames;
     uint8_t *inherited = allocate(intern_count(frames), 1);
 
     for (uint32_t id = 1; id < intern_count(frames); id++) {
@@ -137,20 +136,21 @@ static int compare_by_thread(const void *left, const void *right)
     return COMPARE(first->thread, second->thread);
 }
 
-/* Moves each of the tally's stacks to a frame of the draft, or to 0 if it is not selected. */
+/* Moves each stack to a frame of the draft, or to 0 if it is not selected. */
 static bool place_stacks(struct folding *folding, struct error *error)
 {
-    struct tally *tally = folding->tally;
+    struct draft *draft = folding->draft;
     AUTO_FREE uint8_t *inherited = inherit_marks(folding);
-    AUTO_FREE struct stack **order = allocate(tally->stacks.count, sizeof(*order));
+    AUTO_FREE struct stack **order = allocate(draft->stacks.count, sizeof(*order));
+    struct pass_divider divider = draft_divider(draft);
     uint8_t wanted = folding->selection->focus.count ? MARK_FOCUS : 0;
 
-    for (size_t i = 0; i < tally->stacks.count; i++)
-        order[i] = &tally->stacks.items[i];
+    for (size_t i = 0; i < draft->stacks.count; i++)
+        order[i] = &draft->stacks.items[i];
     if (groups_by_task(folding->selection))
-        qsort(order, tally->stacks.count, sizeof(*order), compare_by_thread);
+        qsort(order, draft->stacks.count, sizeof(*order), compare_by_thread);
 
-    for (size_t i = 0; i < tally->stacks.count; i++) {
+    for (size_t i = 0; i < draft->stacks.count; i++) {
         struct stack *stack = order[i];
 
         if ((inherited[stack->node] & (MARK_FOCUS | MARK_IGNORE)) != wanted ||
@@ -161,9 +161,9 @@ static bool place_stacks(struct folding *folding, struct error *error)
 
         struct placement placed = place(folding, stack->node, folding->groups[stack->thread]);
         stack->node = placed.frame;
-        stack->weight = weight_per_pass(stack->weight, folding->selection->passes);
-        tally->functions.items[placed.body].body_time += stack->weight.time;
-        if (intern_count(&folding->draft.frames) > MAX_FRAMES)
+        stack->weight = weight_per_pass(stack->weight, &divider);
+        draft->functions.items[placed.body].body_amount += stack->weight.amount;
+        if (intern_count(&folding->draft->frames) > MAX_FRAMES)
             return fail(error,
                         "cannot group: past the limit of %s distinct frames; select fewer "
                         "threads with --pid or --thread",
@@ -174,131 +174,131 @@ static bool place_stacks(struct folding *folding, struct error *error)
 
 struct ranked_frame {
     uint32_t frame;
-    uint64_t time;
+    uint64_t amount;
 };
 
 static int compare_heaviest_first(const void *left, const void *right)
 {
     const struct ranked_frame *first = left, *second = right;
 
-    return COMPARE(second->time, first->time) ?: COMPARE(first->frame, second->frame);
+    return COMPARE(second->amount, first->amount) ?: COMPARE(first->frame, second->frame);
 }
 
 static void limit_stacks(struct folding *folding, size_t limit)
 {
-    size_t count = intern_count(&folding->draft.frames);
+    size_t count = intern_count(&folding->draft->frames);
     AUTO_FREE struct ranked_frame *ranked = allocate(count, sizeof(*ranked));
     AUTO_FREE bool *kept = allocate(count, sizeof(*kept));
+    const struct metric *metric = &folding->draft->profile->metric;
     uint64_t whole = 0, moved = 0;
 
-    vector_each (stack, &folding->tally->stacks) {
+    vector_each (stack, &folding->draft->stacks) {
         if (stack->node)
-            ranked[stack->node] =
-                (struct ranked_frame){stack->node, ranked[stack->node].time + stack->weight.time};
+            ranked[stack->node] = (struct ranked_frame){stack->node, ranked[stack->node].amount +
+                                                                         stack->weight.amount};
     }
     qsort(ranked, count, sizeof(*ranked), compare_heaviest_first);
     for (size_t i = 0; i < count && i < limit; i++)
         kept[ranked[i].frame] = true;
-    vector_each (stack, &folding->tally->stacks) {
-        whole += stack->node ? stack->weight.time : 0;
+    vector_each (stack, &folding->draft->stacks) {
+        whole += stack->node ? stack->weight.amount : 0;
         if (!stack->node || kept[stack->node])
             continue;
-        moved += stack->weight.time;
+        moved += stack->weight.amount;
         stack->node = draft_child(folding, draft_child(folding, 0, folding->groups[stack->thread]),
-                                  folding->other);
+                                  folding->draft->tally->other);
     }
     if (moved)
-        profile_warn(folding->tally->profile,
-                     "--limit charged %s of the time to " OTHER_FUNCTION ", so the times of "
+        profile_warn(folding->draft->profile,
+                     "--limit charged %s of the %s to " OTHER_FUNCTION ", so the %s of "
                      "functions in the lighter stacks are too low.",
-                     format_share(moved, whole).text);
+                     format_share(moved, whole).text, metric->noun,
+                     metric_is_time(metric) ? "times" : "shares");
 }
 
 /* Calls are stored by process, which may have had several names: they go to the busiest. */
 static uint32_t *choose_process_groups(const struct folding *folding)
 {
-    struct tally *tally = folding->tally;
-    uint32_t *groups = allocate(tally->processes.count, sizeof(*groups));
-    AUTO_FREE uint64_t *most = allocate(tally->processes.count, sizeof(*most));
+    struct draft *draft = folding->draft;
+    uint32_t *groups = allocate(draft->tally->processes.count, sizeof(*groups));
+    AUTO_FREE uint64_t *most = allocate(draft->tally->processes.count, sizeof(*most));
 
     if (folding->selection->grouping != GROUP_PROCESS)
         return groups;
-    for (size_t id = 1; id < tally->threads.count; id++) {
-        const struct tally_thread *thread = &tally->threads.items[id];
+    for (size_t id = 1; id < draft->threads.count; id++) {
+        const struct tally_thread *thread = &draft->threads.items[id];
 
-        if (thread->thread.weight.time >= most[thread->process]) {
-            most[thread->process] = thread->thread.weight.time;
+        if (thread->thread.weight.amount >= most[thread->process]) {
+            most[thread->process] = thread->thread.weight.amount;
             groups[thread->process] = folding->groups[id];
         }
     }
-    for (size_t id = 1; id < tally->processes.count; id++) {
-        if (groups[id] || !tally->processes.items[id].has_calls)
+    for (size_t id = 1; id < draft->tally->processes.count; id++) {
+        if (groups[id] || !draft->tally->processes.items[id].has_calls)
             continue;
 
         AUTO_FREE char *name =
-            format_string("[never sampled] (pid %u)", tally->processes.items[id].pid);
-        groups[id] = tally_pseudo_function(tally, ROLE_GROUP, name);
+            format_string("[never sampled] (pid %u)", draft->tally->processes.items[id].pid);
+        groups[id] = draft_stand_in(draft, ROLE_GROUP, name);
     }
     return groups;
 }
 
 static void place_calls(struct folding *folding, size_t function_count)
 {
-    struct tally *tally = folding->tally;
+    struct draft *draft = folding->draft;
     AUTO_FREE uint32_t *groups = choose_process_groups(folding);
 
-    vector_each (calls, &tally->calls) {
+    vector_each (calls, &draft->tally->calls) {
         struct calls placed = {groups[calls->process], folding->shown_as[calls->caller],
                                folding->shown_as[calls->function], .in_passes = calls->count};
 
-        if (!placed.function || (calls->caller && !tally->profile->has_callers))
+        if (!placed.function || (calls->caller && !draft->profile->has_callers))
             continue;
-        vector_push(&folding->draft.calls, placed);
-        vector_push(&folding->draft.frameless, placed.function);
-        vector_push(&folding->draft.frameless, placed.caller);
+        vector_push(&folding->draft->calls, placed);
+        vector_push(&folding->draft->frameless, placed.function);
+        vector_push(&folding->draft->frameless, placed.caller);
         if (placed.group)
-            vector_push(&folding->draft.rooted, draft_child(folding, 0, placed.group));
+            vector_push(&folding->draft->rooted, draft_child(folding, 0, placed.group));
     }
     for (uint32_t id = 1; id < function_count; id++) {
-        const struct coverage *coverage = &tally->functions.items[id].coverage;
+        const struct coverage *coverage = &draft->functions.items[id].coverage;
 
         if (coverage->counted || *coverage->refusal)
-            vector_push(&folding->draft.frameless, folding->shown_as[id]);
+            vector_push(&folding->draft->frameless, folding->shown_as[id]);
     }
 }
 
-bool fold(struct tally *tally, struct error *error)
+bool fold(const struct tally *tally, struct profile *profile, struct error *error)
 {
+    CLEANUP(draft_deinit) struct draft draft;
     size_t function_count = tally->functions.count;
-    AUTO_FREE uint8_t *marks = patterns_apply(tally, error);
 
+    draft_init(&draft, tally, profile);
+    summarise_inputs(&draft);
+
+    AUTO_FREE uint8_t *marks = patterns_apply(&draft, error);
     if (!marks)
         return false;
-    describe_recording(tally);
+    describe_recording(&draft);
 
-    AUTO_FREE uint32_t *shown_as = choose_shown_functions(tally, marks, function_count);
-    AUTO_FREE uint32_t *groups = choose_groups(tally);
+    AUTO_FREE uint32_t *shown_as = choose_shown_functions(&draft, marks, function_count);
+    AUTO_FREE uint32_t *groups = choose_groups(&draft);
     AUTO_FREE struct placement *placements =
         allocate(intern_count(&tally->frames), sizeof(*placements));
-    struct folding folding = {tally,
-                              tally->selection,
-                              marks,
-                              shown_as,
-                              groups,
-                              placements,
-                              .other = tally_pseudo_function(tally, ROLE_CODE, OTHER_FUNCTION)};
+    struct folding folding = {&draft,   draft.selection, marks,
+                              shown_as, groups,          .placements = placements};
 
     draft_child(&folding, 0, 0);
     bool placed = place_stacks(&folding, error);
     if (placed) {
-        if (tally->selection->stack_limit)
-            limit_stacks(&folding, tally->selection->stack_limit);
-        if (tally->profile->has_calls)
+        if (draft.selection->stack_limit)
+            limit_stacks(&folding, draft.selection->stack_limit);
+        if (profile->has_calls)
             place_calls(&folding, function_count);
-        lay_out(tally, &folding.draft);
-        describe_selection(tally);
+        lay_out(&draft);
+        describe_selection(&draft);
     }
     vector_deinit(&folding.pending);
-    draft_deinit(&folding.draft);
     return placed;
 }

@@ -129,8 +129,8 @@ static int compare_rows(const void *left, const void *right, void *context)
 {
     const struct graph_row *first = left, *second = right;
     enum sort_key key = *(const enum sort_key *)context;
-    int own = COMPARE(second->own.time, first->own.time);
-    int total = COMPARE(second->total.time, first->total.time);
+    int own = COMPARE(second->own.amount, first->own.amount);
+    int total = COMPARE(second->total.amount, first->total.amount);
     int calls = COMPARE(second->calls.count, first->calls.count);
     int chosen = key == SORT_NAME    ? strcmp(first->label, second->label)
                  : key == SORT_TOTAL ? total
@@ -156,13 +156,13 @@ const struct graph_edge *graph_find_edge(const struct graph *graph, uint32_t cal
                               : NULL;
 }
 
-bool time_per_call(const struct profile *profile, const struct graph_row *row, double *time)
+bool amount_per_call(const struct profile *profile, const struct graph_row *row, double *amount)
 {
-    uint64_t body_time = profile->functions.items[row->function].body_time;
+    uint64_t body_amount = profile->functions.items[row->function].body_amount;
 
-    /* With no sample in it, the time is too small to have been seen, not zero. */
-    if (!row->calls.count || !body_time)
+    /* With no sample in it, the amount is too small to have been seen, not zero. */
+    if (!row->calls.count || !body_amount)
         return false;
-    *time = (double)body_time * (double)profile->passes / (double)row->calls_in_passes;
+    *amount = (double)body_amount * (double)profile->passes / (double)row->calls_in_passes;
     return true;
 }

@@ -1,4 +1,4 @@
-/* A profile by function instead of by stack: own and total time, calls, callers and callees. */
+/* A profile by function instead of by stack: own and total weight, calls, callers and callees. */
 #pragma once
 
 #include "analyzer/model/profile.h"
@@ -39,12 +39,12 @@ struct graph {
 void graph_init(struct graph *graph, const struct profile *profile, uint32_t root);
 void graph_deinit(struct graph *graph);
 
-/* Largest first, or by label. The default is own time. */
+/* Largest first, or by label. The default is own weight. */
 void graph_sort(struct graph *graph, enum sort_key key);
 
 /* NULL if there is none. */
 const struct graph_edge *graph_find_edge(const struct graph *graph, uint32_t caller,
                                          uint32_t callee);
 
-/* Nanoseconds in a function's body for each call; false if that is not known. */
-bool time_per_call(const struct profile *profile, const struct graph_row *row, double *time);
+/* The amount in a function's body for each call; false if that is not known. */
+bool amount_per_call(const struct profile *profile, const struct graph_row *row, double *amount);

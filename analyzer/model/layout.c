@@ -17,20 +17,12 @@ struct frame_sum {
     uint32_t node;
 };
 
-void draft_deinit(struct draft *draft)
-{
-    intern_deinit(&draft->frames);
-    vector_deinit(&draft->calls);
-    vector_deinit(&draft->rooted);
-    vector_deinit(&draft->frameless);
-}
-
-static struct frame_sum *sum_frames(const struct tally *tally, const struct draft *draft)
+static struct frame_sum *sum_frames(const struct draft *draft)
 {
     struct frame_sum *sums = allocate(intern_count(&draft->frames), sizeof(*sums));
 
-    vector_each (stack, &tally->stacks) {
-        sums[stack->node].own += stack->weight.time;
+    vector_each (stack, &draft->stacks) {
+        sums[stack->node].own += stack->weight.amount;
         sums[stack->node].size = 1;
     }
     vector_each (frame, &draft->rooted)
@@ -57,27 +49,26 @@ static int compare_functions(const void *left, const void *right)
 }
 
 /* Copies the functions in use, by label. Returns the new id of each of the tally's. */
-static uint32_t *number_functions(struct tally *tally, const struct draft *draft,
-                                  const struct frame_sum *sums)
+static uint32_t *number_functions(struct draft *draft, const struct frame_sum *sums)
 {
-    struct profile *profile = tally->profile;
-    uint32_t *ids = allocate(tally->functions.count, sizeof(*ids));
+    struct profile *profile = draft->profile;
+    uint32_t *ids = allocate(draft->functions.count, sizeof(*ids));
     VECTOR(const struct function *) used = {0};
 
     for (uint32_t id = 1; id < intern_count(&draft->frames); id++)
         ids[frame_at(&draft->frames, id).function] |= sums[id].size != 0;
     vector_each (function, &draft->frameless)
         ids[*function] = true;
-    for (size_t id = 1; id < tally->functions.count; id++) {
+    for (size_t id = 1; id < draft->functions.count; id++) {
         if (ids[id])
-            vector_push(&used, &tally->functions.items[id]);
+            vector_push(&used, &draft->functions.items[id]);
     }
     vector_sort(&used, compare_functions);
 
     ids[0] = 0;
-    vector_push(&profile->functions, tally->functions.items[0]);
+    vector_push(&profile->functions, draft->functions.items[0]);
     vector_each (function, &used) {
-        ids[*function - tally->functions.items] = profile->functions.count;
+        ids[*function - draft->functions.items] = profile->functions.count;
         vector_push(&profile->functions, **function);
     }
     vector_deinit(&used);
@@ -93,10 +84,10 @@ static int compare_calls(const void *left, const void *right)
            COMPARE(first->function, second->function) ?: COMPARE(first->caller, second->caller);
 }
 
-static void copy_calls(struct tally *tally, const struct draft *draft, const uint32_t *ids)
+static void copy_calls(struct draft *draft, const uint32_t *ids)
 {
-    struct profile *profile = tally->profile;
-    uint64_t passes = tally->selection->passes;
+    struct profile *profile = draft->profile;
+    uint64_t passes = draft->selection->passes;
     size_t count = 0, uneven = 0;
 
     vector_each (calls, &draft->calls)
@@ -133,11 +124,10 @@ static int compare_siblings(const void *left, const void *right)
            COMPARE(first->frame.line, second->frame.line)         ?: COMPARE(first->id, second->id);
 }
 
-static void copy_nodes(struct tally *tally, const struct draft *draft, struct frame_sum *sums,
-                       const uint32_t *function_ids)
+static void copy_nodes(struct draft *draft, struct frame_sum *sums, const uint32_t *function_ids)
 {
-    struct profile *profile = tally->profile;
-    enum sort_key order = tally->selection->order;
+    struct profile *profile = draft->profile;
+    enum sort_key order = draft->selection->order;
     AUTO_FREE uint64_t *calls = allocate(profile->functions.count, sizeof(*calls));
     VECTOR(struct sibling) siblings = {0};
 
@@ -169,7 +159,7 @@ static void copy_nodes(struct tally *tally, const struct draft *draft, struct fr
                                                  .function = frame.function,
                                                  .end = id + 1,
                                                  .depth = parent->depth + 1,
-                                                 .file = tally->strings.items[frame.file],
+                                                 .file = draft->tally->strings.items[frame.file],
                                                  .line = frame.line,
                                                  .inlined = frame.inlined};
         profile->max_depth = MAX(profile->max_depth, parent->depth + 1);
@@ -178,15 +168,15 @@ static void copy_nodes(struct tally *tally, const struct draft *draft, struct fr
 }
 
 /* Returns the new id of each of the tally's threads; all 0 unless the report wants threads. */
-static uint32_t *number_threads(struct tally *tally)
+static uint32_t *number_threads(struct draft *draft)
 {
-    struct profile *profile = tally->profile;
-    uint32_t *ids = allocate(tally->threads.count, sizeof(*ids));
+    struct profile *profile = draft->profile;
+    uint32_t *ids = allocate(draft->threads.count, sizeof(*ids));
 
-    vector_each (stack, &tally->stacks)
-        ids[stack->thread] |= stack->node && stack->thread && tally->selection->by_thread;
-    for (size_t id = 0; id < tally->threads.count; id++) {
-        struct thread thread = tally->threads.items[id].thread;
+    vector_each (stack, &draft->stacks)
+        ids[stack->thread] |= stack->node && stack->thread && draft->selection->by_thread;
+    for (size_t id = 0; id < draft->threads.count; id++) {
+        struct thread thread = draft->threads.items[id].thread;
 
         thread.weight = (struct weight){0};
         if (ids[id] || !id) {
@@ -204,21 +194,39 @@ static int compare_stacks(const void *left, const void *right)
     return COMPARE(first->thread, second->thread) ?: COMPARE(first->node, second->node);
 }
 
-static void copy_stacks(struct tally *tally, const struct frame_sum *sums)
+/* A level is that of one moment: rows give it a second, and an overview has nothing to draw. */
+static void place_level_in_time(struct draft *draft)
 {
-    struct profile *profile = tally->profile;
-    struct node *nodes = profile->nodes.items;
-    AUTO_FREE uint32_t *thread_ids = number_threads(tally);
+    CLEANUP(timeline_builder_deinit) struct timeline_builder builder;
+    uint64_t end = draft->profile->summary.end;
 
-    vector_each (stack, &tally->stacks) {
+    timeline_builder_init(&builder, TIMELINE_SECONDS);
+    if (draft->selection->timeline != TIMELINE_SECONDS)
+        return;
+    for (uint32_t id = 0; id < draft->stacks.count; id++)
+        timeline_add(&builder, id, end, end, &draft->stacks.items[id].weight);
+    timeline_finish(&builder, draft->stacks.items, (struct pass_divider){.passes = 1},
+                    &draft->profile->timeline);
+}
+
+static void copy_stacks(struct draft *draft, const struct frame_sum *sums)
+{
+    struct profile *profile = draft->profile;
+    struct node *nodes = profile->nodes.items;
+    AUTO_FREE uint32_t *thread_ids = number_threads(draft);
+
+    vector_each (stack, &draft->stacks) {
         stack->thread = thread_ids[stack->thread];
         stack->node = sums[stack->node].node;
     }
-    timeline_finish(&tally->timeline, tally->stacks.items, tally->selection->passes,
-                    &profile->timeline);
+    if (profile->metric.is_level)
+        place_level_in_time(draft);
+    else
+        timeline_finish(&draft->tally->timeline, draft->stacks.items, draft_divider(draft),
+                        &profile->timeline);
 
-    vector_sort(&tally->stacks, compare_stacks);
-    vector_each (stack, &tally->stacks) {
+    vector_sort(&draft->stacks, compare_stacks);
+    vector_each (stack, &draft->stacks) {
         size_t count = profile->stacks.count;
 
         if (!stack->node)
@@ -236,12 +244,12 @@ static void copy_stacks(struct tally *tally, const struct frame_sum *sums)
     }
 }
 
-void lay_out(struct tally *tally, const struct draft *draft)
+void lay_out(struct draft *draft)
 {
-    AUTO_FREE struct frame_sum *sums = sum_frames(tally, draft);
-    AUTO_FREE uint32_t *function_ids = number_functions(tally, draft, sums);
+    AUTO_FREE struct frame_sum *sums = sum_frames(draft);
+    AUTO_FREE uint32_t *function_ids = number_functions(draft, sums);
 
-    copy_calls(tally, draft, function_ids);
-    copy_nodes(tally, draft, sums, function_ids);
-    copy_stacks(tally, sums);
+    copy_calls(draft, function_ids);
+    copy_nodes(draft, sums, function_ids);
+    copy_stacks(draft, sums);
 }

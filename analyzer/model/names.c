@@ -66,24 +66,24 @@ static char *beam_label(const struct function *function)
     return format_string("%s:%s%s", module_atom, name_atom, function->name + strlen(name));
 }
 
-void name_function(struct profile *profile, struct function *function)
+void name_function(struct string_pool *strings, struct function *function)
 {
     const char *name = function->name, *module = function->module;
 
     function->label = function->frame_name = name;
     function->qualifier = "";
     if (function->kind == TRACE_KERNEL)
-        function->frame_name = profile_keep(profile, format_string("%s_[k]", name));
+        function->frame_name = string_pool_keep(strings, format_string("%s_[k]", name));
     if (!*module || function->kind == TRACE_UNNAMED || function->role != ROLE_CODE)
         return;
 
     if (function->kind == TRACE_BEAM)
-        function->label = function->frame_name = profile_keep(profile, beam_label(function));
+        function->label = function->frame_name = string_pool_keep(strings, beam_label(function));
     else if (function->kind == TRACE_HASKELL)
         function->label = function->frame_name =
-            profile_keep(profile, format_string("%s.%s", module, name));
+            string_pool_keep(strings, format_string("%s.%s", module, name));
     else
-        function->label = profile_keep(profile, format_string("%s:%s", module, name));
+        function->label = string_pool_keep(strings, format_string("%s:%s", module, name));
 }
 
 static const char *object_name(const struct function *function)
@@ -184,4 +184,12 @@ bool function_matches(const struct function *function, const char *glob)
     return pattern_matches_function(glob, function->name, function->module, function->object) ||
            strcmp(glob, shown) == 0 || is_qualified_label(function, glob) ||
            (shown != function->name && strpbrk(glob, ".:") && fnmatch(glob, shown, 0) == 0);
+}
+
+bool is_folded_count(const char *word)
+{
+    static const char digits[] = "0123456789";
+    const char *end = word + strspn(word, digits), *fraction = end + (*end == '.');
+
+    return end > word && !fraction[strspn(fraction, digits)];
 }

@@ -4,7 +4,7 @@
 #include "analyzer/model/profile.h"
 
 /* Sets `label` and `frame_name` from the rest. */
-void name_function(struct profile *profile, struct function *function);
+void name_function(struct string_pool *strings, struct function *function);
 
 /* Qualifies the labels that several of the profile's functions share. */
 void make_labels_unique(struct profile *profile);
@@ -25,3 +25,6 @@ char *erlang_atom(const char *text);
 
 /* A BEAM function's name without its "/2". `arity` is -1 if it has none. */
 char *split_arity(const char *name, int *arity);
+
+/* Whether a word of folded text reads as a count: "12" or "1.5". */
+bool is_folded_count(const char *word);

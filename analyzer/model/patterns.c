@@ -33,23 +33,23 @@ bool selects_thread(const struct selection *selection, const struct thread *thre
 }
 
 /* Takes over `message`. `hopeless` says that this miss leaves the flag with nothing. */
-static bool report_miss(struct tally *tally, char *message, bool hopeless, struct error *error)
+static bool report_miss(struct draft *draft, char *message, bool hopeless, struct error *error)
 {
-    profile_keep(tally->profile, message);
-    if (hopeless && !tally->selection->may_be_empty)
+    profile_keep(draft->profile, message);
+    if (hopeless && !draft->selection->may_be_empty)
         return fail(error, "%s", message);
-    profile_warn(tally->profile, "%s", message);
+    profile_warn(draft->profile, "%s", message);
     return true;
 }
 
-static char *explain_function_miss(const struct tally *tally, const uint8_t *marks,
+static char *explain_function_miss(const struct draft *draft, const uint8_t *marks,
                                    const char *flag, const char *glob)
 {
     AUTO_FREE char *shown = text_printable(glob);
     struct suggestions near = {.pattern = glob};
 
-    for (size_t id = 1; id < tally->functions.count; id++) {
-        const struct function *function = &tally->functions.items[id];
+    for (size_t id = 1; id < draft->functions.count; id++) {
+        const struct function *function = &draft->functions.items[id];
 
         if (!(marks[id] & MARK_SEEN))
             continue;
@@ -63,7 +63,7 @@ static char *explain_function_miss(const struct tally *tally, const uint8_t *mar
                          strchr(glob, ',') ? " To give several patterns, repeat the option." : "");
 }
 
-static bool mark_functions(struct tally *tally, uint8_t *marks, const char *flag,
+static bool mark_functions(struct draft *draft, uint8_t *marks, const char *flag,
                            const string_list *globs, enum function_mark mark, struct error *error)
 {
     enum function_mark candidate = mark == MARK_COST_CENTRE ? MARK_VISIBLE : MARK_SEEN;
@@ -72,30 +72,30 @@ static bool mark_functions(struct tally *tally, uint8_t *marks, const char *flag
     vector_each (glob, globs) {
         bool matched = false;
 
-        for (size_t id = 1; id < tally->functions.count; id++) {
-            if ((marks[id] & candidate) && function_matches(&tally->functions.items[id], *glob)) {
+        for (size_t id = 1; id < draft->functions.count; id++) {
+            if ((marks[id] & candidate) && function_matches(&draft->functions.items[id], *glob)) {
                 marks[id] |= mark;
                 matched = true;
             }
         }
-        if (!matched && !report_miss(tally, explain_function_miss(tally, marks, flag, *glob),
+        if (!matched && !report_miss(draft, explain_function_miss(draft, marks, flag, *glob),
                                      ++misses == globs->count && mark != MARK_IGNORE, error))
             return false;
     }
     return true;
 }
 
-static bool check_threads(struct tally *tally, struct error *error)
+static bool check_threads(struct draft *draft, struct error *error)
 {
-    const string_list *globs = &tally->selection->threads;
+    const string_list *globs = &draft->selection->threads;
     size_t misses = 0;
 
     vector_each (glob, globs) {
         struct suggestions near = {.pattern = *glob};
         bool matched = false;
 
-        for (size_t id = 1; id < tally->threads.count && !matched; id++) {
-            const struct thread *thread = &tally->threads.items[id].thread;
+        for (size_t id = 1; id < draft->threads.count && !matched; id++) {
+            const struct thread *thread = &draft->threads.items[id].thread;
 
             matched = thread_matches(thread, *glob);
             suggestions_offer(&near, thread->name, thread->name);
@@ -107,43 +107,43 @@ static bool check_threads(struct tally *tally, struct error *error)
         AUTO_FREE char *ending = suggestions_ending(&near);
         char *message = format_string("--thread '%s' matches no thread that was sampled%s", shown,
                                       near.count ? ending : "; --group thread lists them.");
-        if (!report_miss(tally, message, ++misses == globs->count, error))
+        if (!report_miss(draft, message, ++misses == globs->count, error))
             return false;
     }
     return true;
 }
 
-static bool check_pids(struct tally *tally, struct error *error)
+static bool check_pids(struct draft *draft, struct error *error)
 {
     size_t misses = 0;
 
-    vector_each (pid, &tally->selection->pids) {
+    vector_each (pid, &draft->selection->pids) {
         bool matched = false;
 
-        vector_each (process, &tally->processes)
+        vector_each (process, &draft->tally->processes)
             matched = matched || process->pid == *pid;
-        if (!matched && !report_miss(tally,
+        if (!matched && !report_miss(draft,
                                      format_string("--pid %u matches no process that was sampled; "
                                                    "--group process lists them.",
                                                    *pid),
-                                     ++misses == tally->selection->pids.count, error))
+                                     ++misses == draft->selection->pids.count, error))
             return false;
     }
     return true;
 }
 
-static uint8_t *mark_seen(const struct tally *tally)
+static uint8_t *mark_seen(const struct draft *draft)
 {
-    uint8_t *marks = allocate(tally->functions.count, 1);
+    uint8_t *marks = allocate(draft->functions.count, 1);
 
-    for (uint32_t id = 1; id < intern_count(&tally->frames); id++) {
-        struct frame frame = frame_at(&tally->frames, id);
-        bool hidden = frame.inlined && !tally->selection->inline_frames;
+    for (uint32_t id = 1; id < intern_count(&draft->tally->frames); id++) {
+        struct frame frame = frame_at(&draft->tally->frames, id);
+        bool hidden = frame.inlined && !draft->selection->inline_frames;
 
         marks[frame.function] |= hidden ? MARK_SEEN : MARK_SEEN | MARK_VISIBLE;
     }
-    for (size_t id = 1; id < tally->functions.count; id++) {
-        const struct coverage *coverage = &tally->functions.items[id].coverage;
+    for (size_t id = 1; id < draft->functions.count; id++) {
+        const struct coverage *coverage = &draft->functions.items[id].coverage;
 
         if (coverage->counted || *coverage->refusal)
             marks[id] |= MARK_SEEN | MARK_VISIBLE;
@@ -151,15 +151,15 @@ static uint8_t *mark_seen(const struct tally *tally)
     return marks;
 }
 
-uint8_t *patterns_apply(struct tally *tally, struct error *error)
+uint8_t *patterns_apply(struct draft *draft, struct error *error)
 {
-    const struct selection *selection = tally->selection;
-    uint8_t *marks = mark_seen(tally);
+    const struct selection *selection = draft->selection;
+    uint8_t *marks = mark_seen(draft);
 
-    if (check_pids(tally, error) && check_threads(tally, error) &&
-        mark_functions(tally, marks, "--focus", &selection->focus, MARK_FOCUS, error) &&
-        mark_functions(tally, marks, "--ignore", &selection->ignore, MARK_IGNORE, error) &&
-        mark_functions(tally, marks, "--cost-centre", &selection->cost_centres, MARK_COST_CENTRE,
+    if (check_pids(draft, error) && check_threads(draft, error) &&
+        mark_functions(draft, marks, "--focus", &selection->focus, MARK_FOCUS, error) &&
+        mark_functions(draft, marks, "--ignore", &selection->ignore, MARK_IGNORE, error) &&
+        mark_functions(draft, marks, "--cost-centre", &selection->cost_centres, MARK_COST_CENTRE,
                        error))
         return marks;
     free(marks);

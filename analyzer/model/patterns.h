@@ -1,7 +1,7 @@
 /* Applies --focus, --ignore and --cost-centre to functions, and explains those that miss. */
 #pragma once
 
-#include "analyzer/model/tally.h"
+#include "analyzer/model/draft.h"
 
 enum function_mark {
     MARK_FOCUS = 1 << 0,
@@ -15,7 +15,7 @@ enum function_mark {
  * The marks of each of the tally's functions, to be freed. A pattern that matches nothing, be it of
  * functions, --thread or --pid, is a warning; or a failure if its flag then selects nothing.
  */
-uint8_t *patterns_apply(struct tally *tally, struct error *error);
+uint8_t *patterns_apply(struct draft *draft, struct error *error);
 
 /* Whether --pid and --thread let a thread through. */
 bool selects_pid(const struct selection *selection, uint32_t pid);

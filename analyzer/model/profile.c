@@ -12,28 +12,32 @@ struct table_outcome step_outcome(const struct table *table, size_t step)
     return (struct table_outcome){lookups, lookups - MIN(lookups, fresh + table->unplaced), fresh};
 }
 
+void table_list_deinit(table_list *tables)
+{
+    vector_each (table, tables)
+        vector_deinit(&table->steps);
+    vector_deinit(tables);
+}
+
 void profile_deinit(struct profile *profile)
 {
-    vector_each (table, &profile->tables)
-        vector_deinit(&table->steps);
-    vector_each (string, &profile->strings)
-        free(*string);
     vector_deinit(&profile->functions);
     vector_deinit(&profile->threads);
     vector_deinit(&profile->nodes);
     vector_deinit(&profile->stacks);
     vector_deinit(&profile->calls);
-    vector_deinit(&profile->tables);
+    table_list_deinit(&profile->tables);
     vector_deinit(&profile->timeline.cells);
     vector_deinit(&profile->summary.lines);
     vector_deinit(&profile->summary.warnings);
-    vector_deinit(&profile->strings);
+    vector_deinit(&profile->summary.metrics);
+    string_pool_release(profile->strings);
+    string_pool_release(profile->tally_strings);
 }
 
 const char *profile_keep(struct profile *profile, char *text)
 {
-    vector_push(&profile->strings, text);
-    return text;
+    return string_pool_keep(profile->strings, text);
 }
 
 void profile_warn(struct profile *profile, const char *format, ...)
@@ -46,9 +50,15 @@ void profile_warn(struct profile *profile, const char *format, ...)
     va_end(arguments);
 }
 
-struct quantity profile_format_time(const struct profile *profile, uint64_t time)
+struct quantity profile_format_amount(const struct profile *profile, uint64_t amount)
 {
-    return profile->timed ? format_duration(time) : format_count(time);
+    return unit_words(profile->metric.unit)->format(amount);
+}
+
+struct interval share_interval(const struct profile *profile, const struct weight *part)
+{
+    return metric_is_time(&profile->metric) ? even_share_interval(part, profile_weight(profile))
+                                            : uneven_share_interval(part, profile_weight(profile));
 }
 
 uint32_t profile_path(const struct profile *profile, uint32_t node, uint32_t *path)

@@ -8,13 +8,14 @@
  */
 #pragma once
 
+#include "analyzer/model/string_pool.h"
 #include "analyzer/model/summary.h"
 #include "analyzer/model/weight.h"
 #include "lib/base/intern.h"
 #include "lib/base/units.h"
 #include "lib/trace/records.h"
 
-#define OTHER_FUNCTION "[other]" /* takes the time of what a selection left without a frame */
+#define OTHER_FUNCTION "[other]" /* takes the weight of what a selection left without a frame */
 
 enum function_role {
     ROLE_CODE,   /* a function, or a marker such as [truncated] */
@@ -39,8 +40,8 @@ struct function {
     const char *frame_name; /* as in folded stacks, "connect_node", "schedule_[k]": not unique */
     const char *qualifier;  /* the end of the label, if it took one to be unique: " (libm.so.6)" */
     struct coverage coverage;
-    bool was_called;    /* some call of it was counted */
-    uint64_t body_time; /* own time of the real function, with what was inlined into it */
+    bool was_called;      /* some call of it was counted */
+    uint64_t body_amount; /* own amount of the real function, with what was inlined into it */
 };
 
 struct thread {
@@ -69,7 +70,7 @@ struct node {
     struct weight own, total;
 };
 
-/* The time of one thread at one node. The thread is 0 unless the report asked for threads. */
+/* The weight of one thread at one node. The thread is 0 unless the report asked for threads. */
 struct stack {
     uint32_t thread, node;
     struct weight weight;
@@ -90,8 +91,8 @@ struct timeline_cell {
 
 /* The stacks again, split by time. Buckets widen as needed to keep the cells few. */
 struct timeline {
-    uint64_t start, width;              /* nanoseconds; `start` since the Unix epoch */
-    uint32_t bucket_count;              /* 0 if the input has no times, or no samples */
+    uint64_t start, width; /* nanoseconds; `start` since the Unix epoch */
+    uint32_t bucket_count; /* 0 without times or samples, and in an overview of a level */
     VECTOR(struct timeline_cell) cells; /* by bucket, then thread, then node */
 };
 
@@ -106,6 +107,10 @@ struct table {
     VECTOR(struct trace_table_step) steps;
 };
 
+typedef VECTOR(struct table) table_list;
+
+void table_list_deinit(table_list *tables);
+
 struct table_outcome {
     uint64_t lookups, old, fresh; /* what is left of the lookups was unplaced */
 };
@@ -119,12 +124,12 @@ static inline struct table_outcome table_outcome(const struct table *table)
 }
 
 struct profile {
-    bool timed;       /* times are nanoseconds; if not, they are counts of an unknown unit */
+    struct metric metric;
     uint64_t period;  /* what one sample, or one count of folded input, nominally stands for */
     bool uniform;     /* so closely that samples may be counted instead of weighed */
     bool has_waiting; /* waiting time was recorded and selected */
     bool has_calls, has_callers;
-    uint64_t passes; /* --per: times and calls were divided by it */
+    uint64_t passes; /* --per: amounts and calls were divided by it */
     uint32_t max_depth;
 
     VECTOR(struct function) functions; /* those in the tree, and those with coverage or calls */
@@ -132,11 +137,11 @@ struct profile {
     VECTOR(struct node) nodes;
     VECTOR(struct stack) stacks; /* by thread, then node */
     VECTOR(struct calls) calls;  /* by group, then function, then caller */
-    VECTOR(struct table) tables;
+    table_list tables;
     struct timeline timeline;
     struct summary summary;
 
-    VECTOR(char *) strings; /* owns them all */
+    struct string_pool *strings, *tally_strings;
 };
 
 void profile_deinit(struct profile *profile);
@@ -147,8 +152,16 @@ const char *profile_keep(struct profile *profile, char *text);
 void profile_warn(struct profile *profile, const char *format, ...)
     __attribute__((format(printf, 2, 3)));
 
-/* "3.20 s", or a bare count if the profile is untimed. */
-struct quantity profile_format_time(const struct profile *profile, uint64_t time);
+/* "3.20 s", "1.5 MiB" or a bare count. */
+struct quantity profile_format_amount(const struct profile *profile, uint64_t amount);
+
+/* The 95% interval of a part's true share of the profile. */
+struct interval share_interval(const struct profile *profile, const struct weight *part);
+
+static inline bool in_nanoseconds(const struct profile *profile)
+{
+    return profile->metric.unit == UNIT_NANOSECONDS;
+}
 
 static inline const struct weight *profile_weight(const struct profile *profile)
 {

@@ -2,77 +2,101 @@
 
 #include "analyzer/model/names.h"
 
-/* Percentages of the recorded time from which a warning is worth the reader's attention. */
+/* Percentages of the recorded amount from which a warning is worth the reader's attention. */
 static const double MUCH_UNNAMED = 5, MUCH_UNCOUNTED = 5;
+
+/* Its module is known, which makes it Haskell's, but only its address stands for its name. */
+static bool is_unexported(const struct function *function)
+{
+    return function->kind == TRACE_HASKELL &&
+           strncmp(function->name, TRACE_UNEXPORTED, strlen(TRACE_UNEXPORTED)) == 0;
+}
 
 static bool is_unnamed(const struct function *function)
 {
     return function->kind == TRACE_UNNAMED || strcmp(function->name, TRACE_UNKNOWN) == 0;
 }
 
-static void warn_of_unnamed(struct profile *profile, const char *object, uint64_t time)
+static const char *verb_for(const struct profile *profile)
 {
-    struct quantity share = format_share(time, profile->summary.recorded.time);
+    return metric_is_plural(&profile->metric) ? "are" : "is";
+}
+
+static void warn_of_unnamed(struct profile *profile, const char *object, uint64_t amount)
+{
+    struct quantity share = format_share(amount, profile->summary.recorded.amount);
 
     if (*object == '/')
         profile_warn(profile,
-                     "%s of the time is in code of %s that has no symbols. Install its debug "
+                     "%s of the %s %s in code of %s that has no symbols. Install its debug "
                      "symbols (on Debian, its package's -dbgsym) or use a build that is not "
                      "stripped, and record again.",
-                     share.text, object);
+                     share.text, profile->metric.noun, verb_for(profile), object);
     else
         profile_warn(profile,
-                     "%s of the time is in code with no name%s%s. If a JIT compiler made it, have "
+                     "%s of the %s %s in code with no name%s%s. If a JIT compiler made it, have "
                      "that write a perf map (node --perf-basic-prof, python -X perf), and record "
                      "again.",
-                     share.text, *object ? ", in " : "", object);
+                     share.text, profile->metric.noun, verb_for(profile), *object ? ", in " : "",
+                     object);
 }
 
-static void measure_unnamed(struct tally *tally)
+static void measure_unnamed(struct draft *draft)
 {
-    struct summary *summary = &tally->profile->summary;
+    struct summary *summary = &draft->profile->summary;
     struct intern_table objects = {0};
-    VECTOR(uint64_t) times = {0};
+    VECTOR(uint64_t) amounts = {0};
+    struct weight unexported = {0};
     size_t worst = 0;
 
-    vector_each (stack, &tally->stacks) {
+    vector_each (stack, &draft->stacks) {
         const struct function *function =
-            &tally->functions.items[frame_at(&tally->frames, stack->node).function];
+            &draft->functions.items[frame_at(&draft->tally->frames, stack->node).function];
 
+        if (is_unexported(function))
+            weight_add(&unexported, &stack->weight);
         if (!is_unnamed(function))
             continue;
 
         uint32_t object = intern_string(&objects, function->object, NULL);
-        vector_resize(&times, intern_count(&objects));
-        times.items[object] += stack->weight.time;
-        worst = times.items[object] > times.items[worst] ? object : worst;
+        vector_resize(&amounts, intern_count(&objects));
+        amounts.items[object] += stack->weight.amount;
+        worst = amounts.items[object] > amounts.items[worst] ? object : worst;
         weight_add(&summary->unnamed, &stack->weight);
     }
-    for (size_t object = 0; object < times.count && !summary->folded_inputs; object++) {
-        uint64_t time = object == worst ? summary->unnamed.time : times.items[object];
+    for (size_t object = 0; object < amounts.count && !summary->folded_inputs; object++) {
+        uint64_t amount = object == worst ? summary->unnamed.amount : amounts.items[object];
 
-        if (percent_of(time, summary->recorded.time) >= MUCH_UNNAMED)
-            warn_of_unnamed(tally->profile, intern_key(&objects, object, NULL),
-                            times.items[object]);
+        if (percent_of(amount, summary->recorded.amount) >= MUCH_UNNAMED)
+            warn_of_unnamed(draft->profile, intern_key(&objects, object, NULL),
+                            amounts.items[object]);
     }
+    weight_add(&summary->unnamed, &unexported);
+    if (percent_of(unexported.amount, summary->recorded.amount) >= MUCH_UNNAMED)
+        profile_warn(
+            draft->profile,
+            "%s of the %s %s in Haskell functions that have no name, shown as " TRACE_UNEXPORTED
+            "ADDRESS. Export them, or compile with -fexpose-internal-symbols.",
+            format_share(unexported.amount, summary->recorded.amount).text,
+            draft->profile->metric.noun, verb_for(draft->profile));
     intern_deinit(&objects);
-    vector_deinit(&times);
+    vector_deinit(&amounts);
 }
 
-static void measure_truncated(struct tally *tally)
+static void measure_truncated(struct draft *draft)
 {
-    struct profile *profile = tally->profile;
+    struct profile *profile = draft->profile;
     struct summary *summary = &profile->summary;
-    AUTO_FREE bool *truncated = allocate(intern_count(&tally->frames), sizeof(*truncated));
-    uint64_t too_deep = tally->losses[TRACE_CUT_BY_MAX_STACK];
+    AUTO_FREE bool *truncated = allocate(intern_count(&draft->tally->frames), sizeof(*truncated));
+    uint64_t too_deep = draft->tally->losses[TRACE_CUT_BY_MAX_STACK];
 
-    for (uint32_t id = 1; id < intern_count(&tally->frames); id++) {
-        struct frame frame = frame_at(&tally->frames, id);
+    for (uint32_t id = 1; id < intern_count(&draft->tally->frames); id++) {
+        struct frame frame = frame_at(&draft->tally->frames, id);
 
         truncated[id] = truncated[frame.parent] ||
-                        is_marker(&tally->functions.items[frame.function], TRACE_TRUNCATED);
+                        is_marker(&draft->functions.items[frame.function], TRACE_TRUNCATED);
     }
-    vector_each (stack, &tally->stacks) {
+    vector_each (stack, &draft->stacks) {
         if (truncated[stack->node])
             weight_add(&summary->truncated, &stack->weight);
     }
@@ -86,12 +110,13 @@ static void measure_truncated(struct tally *tally)
                                  format_size(summary->max_stack).text)
                  : copy_string("");
     profile_warn(profile,
-                 "%s of the time is in stacks that lack their outer callers, under " TRACE_TRUNCATED
+                 "%s of the %s %s in stacks that lack their outer callers, under " TRACE_TRUNCATED
                  ".%s",
-                 format_share(summary->truncated.time, summary->recorded.time).text, remedy);
+                 format_share(summary->truncated.amount, summary->recorded.amount).text,
+                 profile->metric.noun, verb_for(profile), remedy);
 }
 
-static void warn_of_losses(struct tally *tally)
+static void warn_of_losses(struct draft *draft)
 {
     static const char *const causes[] = {
         [TRACE_LOST_RING_FULL] =
@@ -103,45 +128,46 @@ static void warn_of_losses(struct tally *tally)
     };
 
     for (size_t cause = 0; cause < COUNT_OF(causes); cause++) {
-        uint64_t count = tally->losses[cause];
+        uint64_t count = draft->tally->losses[cause];
 
-        tally->profile->summary.lost += count;
+        draft->profile->summary.lost += count;
         if (count)
-            profile_warn(tally->profile, "%s %s%s lost, as %s.", format_count(count).text,
+            profile_warn(draft->profile, "%s %s%s lost, as %s.", format_count(count).text,
                          cause == TRACE_LOST_WAITS ? "wait" : "sample",
                          count == 1 ? " was" : "s were", causes[cause]);
     }
 }
 
 /* Such as forked children: their time would make every call of the parent look slower. */
-static void warn_of_uncounted_processes(struct tally *tally)
+static void warn_of_uncounted_processes(struct draft *draft)
 {
-    uint64_t recorded = tally->profile->summary.recorded.time, uncounted = 0;
+    uint64_t recorded = draft->profile->summary.recorded.amount, uncounted = 0;
+    const char *noun = draft->profile->metric.noun;
 
-    vector_each (thread, &tally->threads) {
-        if (!tally->processes.items[thread->process].has_calls)
-            uncounted += thread->thread.weight.time;
+    vector_each (thread, &draft->threads) {
+        if (!draft->tally->processes.items[thread->process].has_calls)
+            uncounted += thread->thread.weight.amount;
     }
-    if (tally->all_calls && percent_of(uncounted, recorded) >= MUCH_UNCOUNTED)
-        profile_warn(tally->profile,
-                     "%s of the time is in processes where no call was counted. Leave them out "
-                     "with --pid before trusting the time per call.",
-                     format_share(uncounted, recorded).text);
+    if (draft->tally->all_calls && percent_of(uncounted, recorded) >= MUCH_UNCOUNTED)
+        profile_warn(draft->profile,
+                     "%s of the %s %s in processes where no call was counted. Leave them out "
+                     "with --pid before trusting the %s per call.",
+                     format_share(uncounted, recorded).text, noun, verb_for(draft->profile), noun);
 }
 
-void assess_quality(struct tally *tally)
+void assess_quality(struct draft *draft)
 {
-    uint64_t features = tally->profile->summary.features;
+    const struct summary *summary = &draft->profile->summary;
 
-    warn_of_losses(tally);
-    measure_truncated(tally);
-    measure_unnamed(tally);
-    warn_of_uncounted_processes(tally);
-    if (tally->inputs_with_waiting && tally->selection->time != TIME_CPU &&
-        tally->inputs_with_waiting < tally->profile->summary.input_count)
-        profile_warn(tally->profile, "Only some of the inputs hold waiting time; --time cpu "
+    warn_of_losses(draft);
+    measure_truncated(draft);
+    measure_unnamed(draft);
+    warn_of_uncounted_processes(draft);
+    if (summary->inputs_with_waiting && draft->selection->time != TIME_CPU &&
+        summary->inputs_with_waiting < summary->input_count)
+        profile_warn(draft->profile, "Only some of the inputs hold waiting time; --time cpu "
                                      "treats them all alike.");
-    if (features & TRACE_PROBED)
-        profile_warn(tally->profile, "Times are distorted: each call of a function under --table "
+    if (summary->features & TRACE_PROBED)
+        profile_warn(draft->profile, "Times are distorted: each call of a function under --table "
                                      "paid for a probe. Record again without it to judge time.");
 }

@@ -1,6 +1,7 @@
 /* Which part of the inputs becomes the profile, and in what shape. */
 #pragma once
 
+#include "analyzer/model/metric.h"
 #include "analyzer/model/moment.h"
 #include "lib/base/vector.h"
 
@@ -35,17 +36,19 @@ enum timeline_kind {
 
 struct selection {
     /* Applied while reading. */
+    const char *metric;  /* its name, in any letter case; NULL for time */
     string_list threads; /* globs of a name or a thread id */
     VECTOR(uint32_t) pids;
     struct moment from, to;
     enum time_kind time;
-    uint64_t unit; /* the nanoseconds in one count of folded input; 0 if not known */
+    enum unit unit; /* of folded input, */
+    uint64_t scale; /* and how many of it one count is; at least 1 */
 
-    /* Applied while folding. */
+    /* Applied while folding, so they may differ between two profiles of one tally. */
     string_list focus, ignore, cost_centres;
     enum grouping grouping;
     bool inline_frames;
-    uint64_t passes;    /* divides times and calls; at least 1 */
+    uint64_t passes;    /* divides amounts and calls; at least 1 */
     size_t stack_limit; /* lighter stacks than so many become [other]; 0 for no limit */
     enum sort_key order;
     bool may_be_empty; /* a pattern that leaves nothing is only a warning */

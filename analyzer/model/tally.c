@@ -10,35 +10,127 @@ uint32_t frame_intern(struct intern_table *frames, struct frame frame)
     return intern(frames, &frame, sizeof(frame), NULL);
 }
 
-void tally_init(struct tally *tally, struct profile *profile, const struct selection *selection)
+void tally_init(struct tally *tally, const struct selection *selection)
 {
-    *tally = (struct tally){.profile = profile, .selection = selection, .to = UINT64_MAX};
+    *tally = (struct tally){.selection = selection, .to = UINT64_MAX, .pool = string_pool_create()};
     tally->by_thread = selection->by_thread || groups_by_task(selection);
-    profile->passes = selection->passes;
-    profile->timed = profile->uniform = true;
-    profile->summary.target = profile->summary.host = tally_text(tally, "");
+    tally_string(tally, "");
     tally_function(tally, &(struct trace_function){TRACE_MARKER, "", "", "", "", 0});
+    tally->other = tally_function(
+        tally, &(struct trace_function){TRACE_MARKER, OTHER_FUNCTION, "", "", "", 0});
     tally_thread(tally, "", &(struct trace_thread){0, 0, "", ""});
     frame_intern(&tally->frames, (struct frame){0});
     timeline_builder_init(&tally->timeline, selection->timeline);
+}
+
+static void unsettled_deinit(struct unsettled *unsettled)
+{
+    vector_deinit(&unsettled->uses);
+    table_history_deinit(&unsettled->tables);
+    *unsettled = (struct unsettled){0};
 }
 
 void tally_deinit(struct tally *tally)
 {
     struct intern_table *tables[] = {&tally->frames,      &tally->string_ids, &tally->function_ids,
                                      &tally->thread_ids,  &tally->stack_ids,  &tally->call_ids,
-                                     &tally->process_ids, &tally->hosts,      &tally->notes,
-                                     &tally->recordings};
+                                     &tally->process_ids, &tally->notes,      &tally->recordings};
 
     for (size_t i = 0; i < COUNT_OF(tables); i++)
         intern_deinit(tables[i]);
+    vector_deinit(&tally->offered);
+    vector_deinit(&tally->inputs);
     vector_deinit(&tally->strings);
     vector_deinit(&tally->functions);
     vector_deinit(&tally->threads);
     vector_deinit(&tally->processes);
     vector_deinit(&tally->stacks);
     vector_deinit(&tally->calls);
+    levels_deinit(&tally->levels);
+    table_list_deinit(&tally->tables);
+    unsettled_deinit(&tally->unsettled);
     timeline_builder_deinit(&tally->timeline);
+    string_pool_release(tally->pool);
+}
+
+struct metric tally_metric(struct tally *tally, const char *name, enum unit unit, bool is_level)
+{
+    AUTO_FREE char *noun = metric_noun(name, unit);
+    struct metric metric = {tally_text(tally, name), tally_text(tally, noun), unit, is_level};
+    bool wanted = !metric_is_time(&metric) && tally->offered.count < MAX_METRICS;
+
+    vector_each (offered, &tally->offered)
+        wanted &= offered->name != metric.name;
+    if (wanted)
+        vector_push(&tally->offered, metric);
+    return metric;
+}
+
+bool tally_selects_input(const struct tally *tally, const struct tally_input *input,
+                         struct span *selected)
+{
+    *selected = (struct span){MAX(input->start, tally->from), MIN(input->end, tally->to)};
+    return selected->from < selected->to ||
+           (selected->from == selected->to && input->end == input->start);
+}
+
+static bool last_input_is_selected(const struct tally *tally)
+{
+    struct span selected;
+
+    return tally->inputs.count && !tally_last_input(tally)->folded &&
+           tally_selects_input(tally, tally_last_input(tally), &selected);
+}
+
+void tally_settle(const struct tally *tally, function_list *functions, table_list *tables)
+{
+    const struct unsettled *unsettled = &tally->unsettled;
+    const struct tally_input *first = tally->inputs.items;
+    struct span selected;
+    uint32_t id;
+
+    if (!last_input_is_selected(tally))
+        return;
+    for (size_t i = 0; i < unsettled->uses.count; i++)
+        functions->items[i].coverage.partial |= unsettled->uses.items[i] == USE_SAMPLED;
+    while (!tally_selects_input(tally, first, &selected) || first->folded)
+        first++;
+    table_history_sum(
+        &unsettled->tables, tables,
+        intern_find(&tally->recordings, &tally_last_input(tally)->recording, sizeof(uint64_t), &id),
+        selected.from);
+}
+
+static bool check_addition(const struct tally *tally, struct metric metric, struct error *error)
+{
+    const struct metric *earlier = &tally->metric;
+
+    if (!tally->inputs.count)
+        return true;
+    if (earlier->unit != metric.unit && !unit_is_measured(earlier->unit))
+        return fail(error, "folded stacks cannot be added to a trace while their counts have no "
+                           "unit; give it with --unit");
+    if (earlier->unit != metric.unit)
+        return fail(error, "its %s cannot be added to the %s of an earlier input",
+                    unit_words(metric.unit)->name, unit_words(earlier->unit)->name);
+    if (earlier->is_level != metric.is_level && !tally_last_input(tally)->folded)
+        return fail(error, "%s is a level in one input and a flow in another", metric.name);
+    return true;
+}
+
+bool tally_begin_input(struct tally *tally, const struct tally_input *input, struct metric metric,
+                       struct error *error)
+{
+    if (!check_addition(tally, metric, error))
+        return false;
+    tally_settle(tally, &tally->functions, &tally->tables);
+    if (last_input_is_selected(tally))
+        intern(&tally->recordings, &tally_last_input(tally)->recording, sizeof(uint64_t), NULL);
+    unsettled_deinit(&tally->unsettled);
+    tally->metric = metric;
+    tally->work_left = WORK_AN_INPUT;
+    vector_push(&tally->inputs, *input);
+    return true;
 }
 
 uint32_t tally_string(struct tally *tally, const char *raw)
@@ -50,7 +142,7 @@ uint32_t tally_string(struct tally *tally, const char *raw)
     tally->work_left -= (int64_t)length;
 
     if (added)
-        vector_push(&tally->strings, profile_keep(tally->profile, text_printable(raw)));
+        vector_push(&tally->strings, string_pool_keep(tally->pool, text_printable(raw)));
     return id;
 }
 
@@ -91,29 +183,8 @@ uint32_t tally_function(struct tally *tally, const struct trace_function *functi
         defined.file = tally_text(tally, function->file);
         if (id && !*defined.name)
             defined.name = "[no name]";
-        name_function(tally->profile, &defined);
+        name_function(tally->pool, &defined);
         tally->label_bytes += strlen(defined.label);
-        vector_push(&tally->functions, defined);
-    }
-    return id;
-}
-
-uint32_t tally_pseudo_function(struct tally *tally, enum function_role role, const char *name)
-{
-    if (role == ROLE_CODE)
-        return tally_function(tally, &(struct trace_function){TRACE_MARKER, name, "", "", "", 0});
-
-    bool added;
-    uint32_t key[] = {role, tally_string(tally, name)};
-    uint32_t id = intern(&tally->function_ids, key, sizeof(key), &added);
-
-    if (added) {
-        struct function defined = tally->functions.items[0];
-
-        defined.role = role;
-        defined.name = profile_keep(tally->profile, copy_string(name));
-        defined.module = role == ROLE_MODULE ? defined.name : "";
-        name_function(tally->profile, &defined);
         vector_push(&tally->functions, defined);
     }
     return id;
@@ -180,15 +251,8 @@ void tally_calls(struct tally *tally, struct tally_calls calls)
 
 void tally_note(struct tally *tally, const char *text)
 {
-    bool added = false;
-
     if (intern_count(&tally->notes) <= MAX_NOTES)
-        intern_string(&tally->notes, text, &added);
-    if (added)
-        profile_warn(tally->profile, "%s",
-                     intern_count(&tally->notes) > MAX_NOTES
-                         ? "The inputs have further warnings; analyze fewer at once to see them."
-                         : text);
+        intern_string(&tally->notes, text, NULL);
 }
 
 bool tally_check(const struct tally *tally, struct error *error)
@@ -196,9 +260,9 @@ bool tally_check(const struct tally *tally, struct error *error)
     static const char remedy[] = "take less at once, with fewer inputs or --from and --to";
 
     if (tally->overflowed)
-        return fail(error, "its times or calls add up to more than 2^62");
-    if (MAX(intern_count(&tally->frames), MAX(tally->stacks.count, tally->calls.count)) >
-        MAX_FRAMES)
+        return fail(error, "its amounts or calls add up to more than 2^62");
+    if (MAX(MAX(intern_count(&tally->frames), tally->levels.holdings.count),
+            MAX(tally->stacks.count, tally->calls.count)) > MAX_FRAMES)
         return fail(error, "past the limit of %s distinct frames or stacks; %s",
                     format_count(MAX_FRAMES).text, remedy);
     if (MAX(MAX(tally->functions.count, tally->strings.count),
@@ -210,7 +274,7 @@ bool tally_check(const struct tally *tally, struct error *error)
                     remedy);
     if (tally->work_left < 0)
         return fail(error, "it repeats its names or frames far more often than any recording does");
-    if (tally->profile->tables.count > MAX_TABLES)
+    if (MAX(tally->tables.count, tally->unsettled.tables.spans.count) > MAX_TABLES)
         return fail(error, "past the limit of %s tables", format_count(MAX_TABLES).text);
     return true;
 }

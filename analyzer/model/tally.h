@@ -1,10 +1,13 @@
 /*
- * A tally sums the inputs as they are read: equal functions, frames and threads of any input get
- * one id, and each stack one weight. It keeps every frame; fold.h shapes it into a profile.
- * Strings go in as raw bytes and are kept printable. Id 0 of each kind means none.
+ * A tally sums one metric of the inputs as they are read: equal functions, frames and threads of
+ * any input get one id, and each stack one weight. It keeps every frame. fold.h takes a profile
+ * from it, at any moment and as often as wanted. Strings go in as raw bytes and are kept printable.
+ * Id 0 of each kind means none.
  */
 #pragma once
 
+#include "analyzer/model/levels.h"
+#include "analyzer/model/table_history.h"
 #include "analyzer/model/timeline.h"
 #include "lib/base/error.h"
 
@@ -14,9 +17,10 @@ enum tally_limit {
     MAX_NAME_BYTES = 256 << 20,
     MAX_TABLES = 1000,
     MAX_NOTES = 50,
+    MAX_METRICS = 1000,
 };
 
-/* Sums of time and of calls stay below this, so that adding two never overflows. */
+/* Sums of amounts and of calls stay below this, so that adding two never overflows. */
 #define MAX_AMOUNT (UINT64_C(1) << 62)
 
 /*
@@ -57,36 +61,90 @@ struct tally_calls {
     uint64_t count;
 };
 
+/* One file, as far as it has been read. */
+struct tally_input {
+    const char *target, *host;
+    bool folded;         /* if so, it has a period and none of the rest */
+    uint64_t period;     /* what one sample, or one count of folded input, nominally stands for */
+    uint64_t start, end; /* in nanoseconds since the Unix epoch, selected or not */
+    uint64_t recording, frequency, max_stack, features;
+    uint64_t damaged_samples;
+    bool damaged, unfinished;
+};
+
+enum function_use {
+    USE_SAMPLED = 1 << 0,
+    USE_COUNTED = 1 << 1,
+};
+
+typedef VECTOR(struct function) function_list;
+typedef VECTOR(struct tally_thread) thread_list;
+
+/* What the last input adds to the functions and the tables when it ends. */
+struct unsettled {
+    VECTOR(uint8_t) uses; /* by function */
+    struct table_history tables;
+};
+
 struct tally {
-    struct profile *profile; /* receives the strings, the tables and the summary's figures */
     const struct selection *selection;
     bool by_thread;    /* stacks are kept apart by thread */
-    uint64_t origin;   /* the start of the earliest input, in nanoseconds since the Unix epoch */
-    uint64_t from, to; /* the selected time, likewise; `to` is not part of it */
+    uint64_t from, to; /* the selected time, since the Unix epoch; `to` is not part of it */
 
+    struct metric metric;          /* its name is NULL until an input has it */
+    VECTOR(struct metric) offered; /* all that the inputs hold, besides time */
+    VECTOR(struct tally_input) inputs;
+    uint32_t inputs_without_metric;
+
+    struct string_pool *pool;
     VECTOR(const char *) strings;
-    VECTOR(struct function) functions;
-    VECTOR(struct tally_thread) threads; /* selected or not */
+    function_list functions;
+    uint32_t other;      /* the function [other] */
+    thread_list threads; /* selected or not */
     VECTOR(struct tally_process) processes;
     struct intern_table frames;
-    VECTOR(struct stack) stacks; /* whose nodes are frames */
+    VECTOR(struct stack) stacks; /* whose nodes are frames; a level's weights are in `levels` */
+    struct levels levels;
     VECTOR(struct tally_calls) calls;
+    table_list tables;
+    struct unsettled unsettled;
     struct timeline_builder timeline;
     struct intern_table string_ids, function_ids, thread_ids, process_ids, stack_ids, call_ids;
-    struct intern_table hosts, recordings, notes;
+    struct intern_table recordings, notes;
 
-    uint64_t all_calls, label_bytes;
+    uint64_t all_amounts, all_calls, label_bytes;
     uint64_t losses[TRACE_CUT_BY_MAX_STACK + 1];
-    uint32_t inputs_with_calls, inputs_with_callers, inputs_with_waiting;
     uint64_t calls_misfit[2]; /* how far the stored calls overshoot or miss `from` and `to` */
-    uint64_t last_time;       /* the end of the latest input, selected or not */
+    bool uneven;              /* some sample does not stand for one period */
     int64_t work_left;
     bool overflowed; /* a sum passed MAX_AMOUNT */
 };
 
 /* `selection` must outlive the tally. */
-void tally_init(struct tally *tally, struct profile *profile, const struct selection *selection);
+void tally_init(struct tally *tally, const struct selection *selection);
 void tally_deinit(struct tally *tally);
+
+/* Defines a metric that an input holds, and lists it among those on offer. */
+struct metric tally_metric(struct tally *tally, const char *name, enum unit unit, bool is_level);
+
+/*
+ * Starts an input, which lasts until the next one starts. Fails if its metric cannot be added to
+ * the earlier ones'. Inputs come in order of their starts, so folded stacks come first.
+ */
+bool tally_begin_input(struct tally *tally, const struct tally_input *input, struct metric metric,
+                       struct error *error);
+
+static inline struct tally_input *tally_last_input(const struct tally *tally)
+{
+    return &tally->inputs.items[tally->inputs.count - 1];
+}
+
+/* The selected part of an input's time; false if it has none. */
+bool tally_selects_input(const struct tally *tally, const struct tally_input *input,
+                         struct span *selected);
+
+/* Applies what is unsettled to the tally's functions and tables, or to copies of them. */
+void tally_settle(const struct tally *tally, function_list *functions, table_list *tables);
 
 uint32_t tally_string(struct tally *tally, const char *raw);
 
@@ -99,25 +157,26 @@ static inline const char *tally_text(struct tally *tally, const char *raw)
 
 uint32_t tally_function(struct tally *tally, const struct trace_function *function);
 
-/* A stand-in for a module, a group or [other]. `name` is printable already. */
-uint32_t tally_pseudo_function(struct tally *tally, enum function_role role, const char *name);
-
 uint32_t tally_process(struct tally *tally, const char *host, uint32_t pid);
 uint32_t tally_thread(struct tally *tally, const char *host, const struct trace_thread *thread);
 
 /* The stack that this thread's samples at this frame add to. */
 uint32_t tally_stack(struct tally *tally, uint32_t thread, uint32_t frame);
 
+/* False if the amount is too much, which tally_check then says. */
+static inline bool tally_admits(struct tally *tally, uint64_t amount)
+{
+    tally->overflowed |= amount > MAX_AMOUNT - tally->all_amounts;
+    tally->all_amounts += tally->overflowed ? 0 : amount;
+    return !tally->overflowed;
+}
+
+/* Adds to a flow. */
 static inline void tally_weight(struct tally *tally, uint32_t thread, uint32_t stack,
                                 const struct weight *weight)
 {
-    struct weight *recorded = &tally->profile->summary.recorded;
-
-    if (weight->time > MAX_AMOUNT - recorded->time) {
-        tally->overflowed = true;
+    if (!tally_admits(tally, weight->amount))
         return;
-    }
-    weight_add(recorded, weight);
     weight_add(&tally->threads.items[thread].thread.weight, weight);
     weight_add(&tally->stacks.items[stack].weight, weight);
 }

@@ -82,11 +82,11 @@ void timeline_add(struct timeline_builder *builder, uint32_t stack, uint64_t sin
     uint64_t bucket = since / builder->width;
     for (; (bucket + 1) * builder->width < until; bucket++) {
         uint64_t edge = (bucket + 1) * builder->width;
-        struct weight part = {.time = MIN(edge - since, left.time)};
+        struct weight part = {.amount = MIN(edge - since, left.amount)};
 
-        part.waiting = MIN(part.time, left.waiting);
+        part.waiting = MIN(part.amount, left.waiting);
         add_to_cell(builder, (struct cell_key){bucket, stack}, &part);
-        left.time -= part.time;
+        left.amount -= part.amount;
         left.waiting -= part.waiting;
         builder->spread++;
         since = edge;
@@ -103,7 +103,7 @@ static int compare_cells(const void *left, const void *right)
 }
 
 void timeline_finish(const struct timeline_builder *builder, const struct stack *placed,
-                     uint64_t passes, struct timeline *timeline)
+                     struct pass_divider divider, struct timeline *timeline)
 {
     if (!builder->weights.count)
         return;
@@ -118,7 +118,7 @@ void timeline_finish(const struct timeline_builder *builder, const struct stack 
             vector_push(
                 &timeline->cells,
                 (struct timeline_cell){key->bucket - builder->first, stack->thread, stack->node,
-                                       weight_per_pass(builder->weights.items[id], passes)});
+                                       weight_per_pass(builder->weights.items[id], &divider)});
     }
     vector_sort(&timeline->cells, compare_cells);
 

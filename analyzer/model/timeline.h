@@ -15,13 +15,10 @@ struct timeline_builder {
 void timeline_builder_init(struct timeline_builder *builder, enum timeline_kind kind);
 void timeline_builder_deinit(struct timeline_builder *builder);
 
-/* Spreads a weight evenly from `since` to `until`, which may be equal. */
+/* Spreads a time evenly from `since` to `until`, which may be equal. */
 void timeline_add(struct timeline_builder *builder, uint32_t stack, uint64_t since, uint64_t until,
                   const struct weight *weight);
 
-/*
- * `placed` gives the thread and node that each stack became; node 0 drops it. Times are divided by
- * `passes`.
- */
+/* `placed` gives the thread and node that each stack became; node 0 drops it. */
 void timeline_finish(const struct timeline_builder *builder, const struct stack *placed,
-                     uint64_t passes, struct timeline *timeline);
+                     struct pass_divider divider, struct timeline *timeline);

@@ -3,7 +3,7 @@
 
 #include "daemon/process/maps.h"
 #include "lib/base/error.h"
-#include "lib/base/range.h"
+#include "objects/elf/range.h"
 
 struct image {
     pid_t pid;

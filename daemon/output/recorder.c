@@ -250,7 +250,7 @@ static void post_losses(struct recorder *recorder, uint64_t now)
         uint64_t count = atomic_exchange(&recorder->unreported_losses[cause], 0);
 
         if (count)
-            recorder_post(recorder, loss_entry(&(struct trace_loss){now, cause, count}));
+            recorder_post(recorder, loss_entry(&(struct trace_loss){now, cause, .count = count}));
     }
 }
 

@@ -7,10 +7,12 @@
  *   i  an id: 2 x id if it is no higher than any before it, else 2 x (its rise) - 1
  */
 static const char *const codings[RECORD_KIND_LIMIT] = {
-    [RECORD_FUNCTIONS] = "piiiip",      [RECORD_LOCATIONS] = "ddip", [RECORD_NODES] = "ii",
-    [RECORD_THREADS] = "ddii",          [RECORD_NOTES] = "p",        [RECORD_COVERAGE] = "dppp",
-    [RECORD_SAMPLES] = "dpidp",         [RECORD_LOSSES] = "dpp",     [RECORD_CALLS] = "ddddpp",
-    [RECORD_TABLES] = "dppppppppppppp",
+    [RECORD_FUNCTIONS] = "piiiip", [RECORD_LOCATIONS] = "ddip",
+    [RECORD_NODES] = "ii",         [RECORD_THREADS] = "ddii",
+    [RECORD_NOTES] = "p",          [RECORD_COVERAGE] = "dppp",
+    [RECORD_SAMPLES] = "dpidp",    [RECORD_LOSSES] = "dpp",
+    [RECORD_CALLS] = "ddddpp",     [RECORD_TABLES] = "dppppppppppppp",
+    [RECORD_AMOUNTS] = "dppipppp", [RECORD_METRIC_LOSSES] = "dppp",
 };
 
 static uint64_t encode(char coding, uint64_t *state, uint64_t value)

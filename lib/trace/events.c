@@ -16,17 +16,42 @@ static enum row_outcome read_sample(struct column_reader *rows, const struct def
     return ROW_IS_EVENT;
 }
 
-static enum row_outcome read_loss(struct column_reader *rows, struct trace_event *event)
+static enum row_outcome read_amount(struct column_reader *rows, const struct trace_header *header,
+                                    const struct definitions *all, struct trace_event *event)
 {
-    struct loss_row row;
+    static const uint64_t latest = INT64_MAX / TRACE_TIME_UNIT;
+    struct amount_row row;
 
-    if (!column_reader_next(rows, &row))
+    if (!column_reader_next(rows, &row) || !row.metric || row.metric > header->metric_count ||
+        !is_defined(&all->threads, row.thread) || !is_defined(&all->nodes, row.node) ||
+        row.time > latest || row.age > latest)
+        return ROW_IS_MALFORMED;
+    event->kind = TRACE_EVENT_AMOUNT;
+    event->amount = (struct trace_amount){
+        .time = row.time * TRACE_TIME_UNIT,
+        .metric = row.metric,
+        .thread = row.thread,
+        .node = row.node,
+        .amount = row.amount,
+        .size = row.size,
+        .since = ((int64_t)row.time - (int64_t)row.age) * TRACE_TIME_UNIT,
+        .released = row.released,
+    };
+    return ROW_IS_EVENT;
+}
+
+static enum row_outcome read_loss(struct column_reader *rows, const struct trace_header *header,
+                                  struct trace_event *event)
+{
+    struct loss_row row = {0};
+
+    if (!column_reader_next(rows, &row) || row.metric > header->metric_count)
         return ROW_IS_MALFORMED;
 
     /* A later writer's cause is still a loss. */
     uint64_t cause = row.cause <= TRACE_CUT_BY_MAX_STACK ? row.cause : TRACE_LOST_RING_FULL;
     event->kind = TRACE_EVENT_LOSS;
-    event->loss = (struct trace_loss){row.time, cause, row.count};
+    event->loss = (struct trace_loss){row.time, cause, row.count, row.metric};
     return ROW_IS_EVENT;
 }
 
@@ -103,15 +128,19 @@ static enum row_outcome read_table(struct column_reader *rows, const struct defi
     return ROW_IS_EVENT;
 }
 
-enum row_outcome read_event(struct column_reader *rows, const struct definitions *definitions,
+enum row_outcome read_event(struct column_reader *rows, const struct trace_header *header,
+                            const struct definitions *definitions,
                             struct trace_table_step steps[TRACE_MAX_TABLE_STEPS],
                             struct trace_event *event)
 {
     switch (rows->kind) {
     case RECORD_SAMPLES:
         return read_sample(rows, definitions, event);
+    case RECORD_AMOUNTS:
+        return read_amount(rows, header, definitions, event);
     case RECORD_LOSSES:
-        return read_loss(rows, event);
+    case RECORD_METRIC_LOSSES:
+        return read_loss(rows, header, event);
     case RECORD_CALLS:
         return read_calls(rows, definitions, event);
     case RECORD_COVERAGE:

@@ -11,6 +11,7 @@ enum row_outcome {
 };
 
 /* Reads the next row, or for a table its next several, whose steps go into `steps`. */
-enum row_outcome read_event(struct column_reader *rows, const struct definitions *definitions,
+enum row_outcome read_event(struct column_reader *rows, const struct trace_header *header,
+                            const struct definitions *definitions,
                             struct trace_table_step steps[TRACE_MAX_TABLE_STEPS],
                             struct trace_event *event);

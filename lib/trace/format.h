@@ -36,6 +36,9 @@ enum record_kind {
     RECORD_LOSSES = 11,
     RECORD_CALLS = 12,
     RECORD_TABLES = 13,
+    RECORD_METRIC = 14, /* only in the header's frame */
+    RECORD_AMOUNTS = 15,
+    RECORD_METRIC_LOSSES = 16,
     RECORD_KIND_LIMIT,
 };
 
@@ -82,8 +85,13 @@ struct sample_row {
     uint64_t time, thread, node, weight, state;
 };
 
+struct amount_row {
+    uint64_t time, metric, thread, node, amount, size, age, released;
+};
+
+/* RECORD_LOSSES, which is time's, lacks the last column. */
 struct loss_row {
-    uint64_t time, cause, count;
+    uint64_t time, cause, count, metric;
 };
 
 struct calls_row {

@@ -9,11 +9,12 @@ struct trace_reader {
     struct frame_reader frames;
     struct trace_header header;
     byte_vector header_content; /* holds its strings */
+    struct trace_metric metrics[TRACE_MAX_METRICS];
 
     struct frame_record frame; /* the latest that was read */
     uint64_t next_sequence;
     uint64_t cut_bytes;
-    bool at_end;
+    bool in_frame, at_end;
 
     struct definitions definitions;
     struct cursor records;     /* the rest of the frame */
@@ -50,6 +51,30 @@ static bool not_a_trace(const char *name, struct error *error)
                 name);
 }
 
+/* `records` are those after the header's. */
+static bool parse_metrics(struct trace_reader *reader, struct cursor records)
+{
+    reader->header.metrics = reader->metrics;
+    while (records.left && !records.failed) {
+        uint64_t kind;
+        struct cursor record = take_record(&records, &kind);
+
+        if (kind != RECORD_METRIC)
+            continue;
+        if (reader->header.metric_count == TRACE_MAX_METRICS)
+            return false;
+
+        struct trace_metric *metric = &reader->metrics[reader->header.metric_count++];
+        metric->name = cursor_string(&record);
+        metric->unit = cursor_varint(&record);
+        metric->kind = cursor_varint(&record);
+        metric->period = cursor_varint(&record);
+        if (record.failed)
+            return false;
+    }
+    return !records.failed;
+}
+
 static bool parse_header(struct trace_reader *reader, struct error *error)
 {
     const char *name = reader->frames.name;
@@ -77,7 +102,11 @@ static bool parse_header(struct trace_reader *reader, struct error *error)
     header->host = cursor_string(&record);
     header->kernel = cursor_string(&record);
     header->writer = cursor_string(&record);
-    return (kind == RECORD_HEADER && !record.failed) || not_a_trace(name, error);
+    if (kind != RECORD_HEADER || record.failed)
+        return not_a_trace(name, error);
+    return parse_metrics(reader, content) ||
+           fail(error, "cannot read %s: its metrics are malformed, or more than %d", name,
+                TRACE_MAX_METRICS);
 }
 
 static bool read_header(struct trace_reader *reader, struct error *error)
@@ -167,6 +196,7 @@ static enum step enter_frame(struct trace_reader *reader, const struct frame_rec
     damage.until = frame->since;
     damage.samples = frame->samples_before - samples_through(&reader->frame);
     reader->frame = *frame;
+    reader->in_frame = true;
     reader->next_sequence = frame->sequence + 1;
     if (follows_on && !resets)
         return STEP_GO_ON;
@@ -238,7 +268,8 @@ static enum step next_record(struct trace_reader *reader, struct error *error)
 static enum step next_row(struct trace_reader *reader, struct trace_event *event,
                           struct error *error)
 {
-    switch (read_event(&reader->rows, &reader->definitions, reader->steps, event)) {
+    switch (
+        read_event(&reader->rows, &reader->header, &reader->definitions, reader->steps, event)) {
     case ROW_IS_EVENT:
         return STEP_FOUND_EVENT;
     case ROW_IS_SKIPPED:
@@ -257,6 +288,11 @@ bool trace_reader_next(struct trace_reader *reader, struct trace_event *event, s
             step = next_row(reader, event, error);
         } else if (reader->records.left) {
             step = next_record(reader, error);
+        } else if (reader->in_frame) {
+            reader->in_frame = false;
+            event->kind = TRACE_EVENT_PROGRESS;
+            event->progress.time = reader->frame.until;
+            return true;
         } else if (!reader->at_end) {
             step = next_frame(reader, event, error);
         } else {

@@ -14,6 +14,7 @@ struct trace_reader;
 
 enum trace_event_kind {
     TRACE_EVENT_SAMPLE,
+    TRACE_EVENT_AMOUNT,
     TRACE_EVENT_RESET, /* all ids are void from here on, and will be used again */
     TRACE_EVENT_LOSS,
     TRACE_EVENT_CALLS,
@@ -21,7 +22,8 @@ enum trace_event_kind {
     TRACE_EVENT_TABLE,
     TRACE_EVENT_NOTE,
     TRACE_EVENT_DAMAGE,
-    TRACE_EVENT_END, /* always the last */
+    TRACE_EVENT_PROGRESS, /* a frame ends; on a pipe, the next event may be a second away */
+    TRACE_EVENT_END,      /* always the last */
 };
 
 /* Part of the file was unreadable, and reading goes on after it. Implies a reset. */
@@ -30,6 +32,10 @@ struct trace_damage {
     uint64_t since, until; /* the time that they covered */
     uint64_t samples;      /* how many they held; if `to_end`, at least so many */
     bool to_end;           /* nothing after it could be read */
+};
+
+struct trace_progress {
+    uint64_t time; /* the recording has been read up to here */
 };
 
 struct trace_end {
@@ -43,12 +49,14 @@ struct trace_event {
     enum trace_event_kind kind;
     union {
         struct trace_sample sample;
+        struct trace_amount amount;
         struct trace_loss loss;
         struct trace_calls calls;
         struct trace_coverage coverage;
         struct trace_table table;
         struct trace_note note;
         struct trace_damage damage;
+        struct trace_progress progress;
         struct trace_end end;
     };
 };
@@ -63,7 +71,7 @@ bool trace_may_start_with(int byte);
 struct trace_reader *trace_reader_open(FILE *file, const char *name, struct error *error);
 void trace_reader_close(struct trace_reader *reader);
 
-/* Lasts until the reader is closed. */
+/* Lasts until the reader is closed. A later writer's metrics may have other units and kinds. */
 const struct trace_header *trace_reader_header(const struct trace_reader *reader);
 
 /* Fails only on a read error, or on a file past the format's limits. */

@@ -21,6 +21,29 @@ enum trace_feature {
     TRACE_NO_KERNEL = 1 << 4, /* time in the kernel is one lump, not sampled */
 };
 
+enum trace_unit {
+    TRACE_EVENTS = 0,
+    TRACE_BYTES = 1,
+    TRACE_NANOSECONDS = 2,
+};
+
+enum trace_metric_kind {
+    TRACE_FLOW = 0,  /* adds up over time: bytes allocated, page faults */
+    TRACE_LEVEL = 1, /* is held until it is released: bytes live */
+};
+
+/* Something other than time that was sampled. Time itself is metric 0, which every trace has. */
+struct trace_metric {
+    const char *name; /* for --metric: "allocated", "page-faults" */
+    enum trace_unit unit;
+    enum trace_metric_kind kind;
+    uint64_t period; /* the amount that one sample nominally stands for */
+};
+
+enum {
+    TRACE_MAX_METRICS = 64
+};
+
 struct trace_header {
     uint64_t start;        /* nanoseconds since the Unix epoch */
     uint64_t recording_id; /* random; the files of one rotated recording share it */
@@ -32,6 +55,8 @@ struct trace_header {
     const char *host;
     const char *kernel;
     const char *writer; /* "kiri-sampled 0.1.0" */
+    size_t metric_count;
+    const struct trace_metric *metrics; /* metric N is at index N - 1 */
 };
 
 enum trace_function_kind {
@@ -51,6 +76,9 @@ enum trace_function_kind {
 #define TRACE_PREEMPTED "[waiting for a CPU]"
 #define TRACE_PATCHING "[patching for --calls]"
 #define TRACE_BUSY_WAIT "[scheduler busy-wait]"
+
+/* With an address after it, the name of a Haskell function that has a module and no symbol. */
+#define TRACE_UNEXPORTED "unexported+0x"
 
 struct trace_function {
     enum trace_function_kind kind;
@@ -95,6 +123,26 @@ struct trace_sample {
     enum trace_state state;
 };
 
+/*
+ * A sample of another metric than time. It caught one event of `size`, such as an allocation, with
+ * the chance size / amount, and so stands for `amount`.
+ *
+ * A level's sample is written when it is taken, and again with the same figures when it is
+ * released. A level starts from nothing in each file and after each reset, so the writer then first
+ * repeats all samples that are still held. A lost part of the trace thus never leaves a leak.
+ */
+struct trace_amount {
+    uint64_t time; /* stored to 100 us, as is `since` */
+    uint32_t metric;
+    uint32_t thread, node; /* where it was taken, whoever releases it; never 0 */
+    uint64_t amount;
+    uint64_t size; /* 0 if it is not known */
+
+    /* Only of a level. */
+    int64_t since; /* when it was taken; negative if before this file's start */
+    bool released;
+};
+
 /* Something went wrong `count` times since the previous such record. */
 enum trace_loss_cause {
     TRACE_LOST_RING_FULL = 0,   /* samples: the daemon did not keep up */
@@ -108,6 +156,7 @@ struct trace_loss {
     uint64_t time;
     enum trace_loss_cause cause;
     uint64_t count;
+    uint32_t metric; /* whose samples they were */
 };
 
 /*

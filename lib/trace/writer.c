@@ -17,6 +17,7 @@ enum {
 struct trace_writer {
     struct frame_writer frames;
     bool header_is_pending;
+    bool is_level[TRACE_MAX_METRICS + 1];
     struct frame_record frame; /* the one being gathered */
 
     struct intern_table defined[RECORD_KIND_LIMIT];
@@ -32,6 +33,25 @@ static void append_record(byte_vector *content, enum record_kind kind, const byt
     vector_append(content, payload->items, payload->count);
 }
 
+static void append_string(byte_vector *payload, const char *text)
+{
+    if (text)
+        vector_append(payload, text, strnlen(text, TRACE_MAX_STRING_SIZE));
+    vector_push(payload, 0);
+}
+
+static void append_metric(byte_vector *content, const struct trace_metric *metric)
+{
+    byte_vector payload = {0};
+
+    append_string(&payload, metric->name);
+    append_varint(&payload, metric->unit);
+    append_varint(&payload, metric->kind);
+    append_varint(&payload, metric->period);
+    append_record(content, RECORD_METRIC, &payload);
+    vector_deinit(&payload);
+}
+
 static void append_header(byte_vector *content, const struct trace_header *header)
 {
     const uint64_t numbers[] = {header->start,     header->recording_id, header->part,
@@ -41,15 +61,13 @@ static void append_header(byte_vector *content, const struct trace_header *heade
 
     for (size_t i = 0; i < COUNT_OF(numbers); i++)
         append_varint(&payload, numbers[i]);
-    for (size_t i = 0; i < COUNT_OF(strings); i++) {
-        const char *text = strings[i] ? strings[i] : "";
-
-        vector_append(&payload, text, strnlen(text, TRACE_MAX_STRING_SIZE));
-        vector_push(&payload, 0);
-    }
+    for (size_t i = 0; i < COUNT_OF(strings); i++)
+        append_string(&payload, strings[i]);
     vector_append(content, TRACE_MAGIC, sizeof(TRACE_MAGIC));
     append_varint(content, TRACE_VERSION);
     append_record(content, RECORD_HEADER, &payload);
+    for (size_t i = 0; i < header->metric_count; i++)
+        append_metric(content, &header->metrics[i]);
     vector_deinit(&payload);
 }
 
@@ -60,6 +78,8 @@ struct trace_writer *trace_writer_create(int fd, const char *name,
 
     frame_writer_init(&writer->frames, fd, name);
     append_header(&writer->frames.content, header);
+    for (size_t i = 0; i < header->metric_count; i++)
+        writer->is_level[i + 1] = header->metrics[i].kind == TRACE_LEVEL;
     writer->header_is_pending = true;
     writer->frame.flags = FRAME_RESETS;
     return writer;
@@ -161,9 +181,27 @@ void trace_write_sample(struct trace_writer *writer, const struct trace_sample *
                                  sample->weight, sample->state});
 }
 
+/* Rounds down, also before the start, so that all rows of one held sample agree on its `since`. */
+static int64_t whole_time_units(int64_t time)
+{
+    return time / TRACE_TIME_UNIT - (time % TRACE_TIME_UNIT < 0);
+}
+
+void trace_write_amount(struct trace_writer *writer, const struct trace_amount *amount)
+{
+    uint64_t time = amount->time / TRACE_TIME_UNIT;
+    int64_t age = (int64_t)time - whole_time_units(amount->since);
+    bool is_level = writer->is_level[amount->metric];
+
+    add_row(writer, RECORD_AMOUNTS,
+            &(struct amount_row){time, amount->metric, amount->thread, amount->node, amount->amount,
+                                 amount->size, is_level && age > 0 ? age : 0, amount->released});
+}
+
 void trace_write_loss(struct trace_writer *writer, const struct trace_loss *loss)
 {
-    add_row(writer, RECORD_LOSSES, &(struct loss_row){loss->time, loss->cause, loss->count});
+    add_row(writer, loss->metric ? RECORD_METRIC_LOSSES : RECORD_LOSSES,
+            &(struct loss_row){loss->time, loss->cause, loss->count, loss->metric});
 }
 
 void trace_write_calls(struct trace_writer *writer, const struct trace_calls *calls)

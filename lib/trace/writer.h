@@ -21,6 +21,7 @@ uint32_t trace_define_node(struct trace_writer *writer, struct trace_node node);
 uint32_t trace_define_thread(struct trace_writer *writer, const struct trace_thread *thread);
 
 void trace_write_sample(struct trace_writer *writer, const struct trace_sample *sample);
+void trace_write_amount(struct trace_writer *writer, const struct trace_amount *amount);
 void trace_write_loss(struct trace_writer *writer, const struct trace_loss *loss);
 void trace_write_calls(struct trace_writer *writer, const struct trace_calls *calls);
 void trace_write_coverage(struct trace_writer *writer, const struct trace_coverage *coverage);

@@ -1,6 +1,6 @@
 /*
  * Fuzzes the reader of folded stacks, with and without a unit. What it accepts is written as folded
- * text again, which must read back with the same time in as many stacks.
+ * text again, which must read back with the same amount in as many stacks.
  */
 #include <assert.h>
 
@@ -10,17 +10,18 @@
 
 int LLVMFuzzerTestOneInput(const uint8_t *bytes, size_t size);
 
-static bool load(struct profile *profile, const void *text, size_t size, uint64_t unit)
+static bool load(struct profile *profile, const void *text, size_t size, enum unit unit)
 {
-    struct selection selection = {.unit = unit, .passes = 1};
-    CLEANUP(tally_deinit) struct tally tally;
+    struct selection selection = {.unit = unit, .scale = 1, .passes = 1};
+    CLEANUP(tally_deinit) struct tally tally, before;
     FILE *file = fmemopen((void *)text, size, "r");
     struct error error;
 
-    tally_init(&tally, profile, &selection);
-    tally.work_left = WORK_AN_INPUT;
+    tally_init(&tally, &selection);
+    tally_init(&before, &selection);
 
-    bool loaded = read_folded(&tally, file, "input", &error) && fold(&tally, &error);
+    bool loaded =
+        read_folded(&tally, &before, file, "input", &error) && fold(&tally, profile, &error);
     fclose(file);
     return loaded;
 }
@@ -34,13 +35,13 @@ static size_t count_lines(const char *text)
     return count;
 }
 
-static void check_round_trip(const uint8_t *bytes, size_t size, uint64_t unit)
+static void check_round_trip(const uint8_t *bytes, size_t size, enum unit unit)
 {
     CLEANUP(profile_deinit) struct profile first = {0}, second = {0};
     AUTO_FREE char *text = NULL;
     struct error error;
 
-    if (!load(&first, bytes, size, unit) || !profile_weight(&first)->time)
+    if (!load(&first, bytes, size, unit) || !profile_weight(&first)->amount)
         return;
 
     FILE *out = open_memstream(&text, &size);
@@ -49,15 +50,15 @@ static void check_round_trip(const uint8_t *bytes, size_t size, uint64_t unit)
 
     bool loaded = written && load(&second, text, size, unit);
     assert(loaded);
-    assert(profile_weight(&second)->time == profile_weight(&first)->time);
+    assert(profile_weight(&second)->amount == profile_weight(&first)->amount);
     assert(second.stacks.count == count_lines(text));
 }
 
 int LLVMFuzzerTestOneInput(const uint8_t *bytes, size_t size)
 {
     if (size) {
-        check_round_trip(bytes, size, 0);
-        check_round_trip(bytes, size, 1);
+        check_round_trip(bytes, size, UNIT_UNKNOWN);
+        check_round_trip(bytes, size, UNIT_NANOSECONDS);
     }
     return 0;
 }

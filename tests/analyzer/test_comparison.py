@@ -44,10 +44,9 @@ def test_functions_are_recognised_in_another_build(tmp_path):
 
 def test_a_longer_run_is_not_mistaken_for_a_slower_function(tmp_path):
     (tmp_path / "old").write_text("a 1000\nb 3000\n")
-    assert "No function's share changed" in analyze("-", "--base", tmp_path / "old",
-                                                    input="a 2000\nb 6000\n").stdout
-    assert "No function's share changed" not in analyze("-", "--base", tmp_path / "old",
-                                                        input="a 2000\nb 3000\n").stdout
+    flags = ["-", "--base", tmp_path / "old", "--unit", "samples"]
+    assert "No function's share changed" in analyze(*flags, input="a 2000\nb 6000\n").stdout
+    assert "No function's share changed" not in analyze(*flags, input="a 2000\nb 3000\n").stdout
 
 
 def test_runs_that_were_recorded_differently_are_flagged(tmp_path):

@@ -105,6 +105,7 @@ def test_the_folded_parser_survives_fuzzing(tmp_path):
     corpus.mkdir()
     (corpus / "samples").write_text("\ufeff# note\r\na b;read_[k] 3\r\n[truncated];x+0x1\t4.0\n")
     (corpus / "times").write_text("\\x23a\\x3b;形態素; 1.5\n 20\n")
+    (corpus / "differential").write_text("a;b 1 2 3\nc 0\t4\n")
     fuzz(corpus, ["tests/analyzer/folded_fuzz.c", "analyzer/input/folded.c", "analyzer/model/*.c",
                   "analyzer/report/export/folded*.c", "lib/base/*.c"],
          "-lutf8proc")
@@ -114,7 +115,8 @@ def test_folded_stacks_get_no_invented_unit(shares):
     text = "main;a 1500\nmain;read_[k] 500\n"
     assert profile("-", input=text)["unit"] == "samples"
     assert by_name(profile("-", input=text))["read"]["kind"] == "kernel"
-    assert "SAMPLES" in analyze("-", "-f", "eprof", input=text).stdout
+    assert "COUNT" in analyze("-", "-f", "eprof", input=text).stdout
+    assert "SAMPLES" in analyze("-", "-f", "eprof", "--unit", "samples", input=text).stdout
     assert "not milliseconds" in analyze("-", "-f", "fprof", input=text).stdout
     for flags in [shares], ["--base", shares], ["--per=2"]:
         assert "--unit" in analyze("-", *flags, input=text, status=1).stderr

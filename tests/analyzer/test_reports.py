@@ -8,7 +8,7 @@ from collections import Counter
 import pytest
 
 from support.programs import ROOT
-from support.traces import (CALLERS, CALLS, FORMATS, KERNEL, MILLISECOND, SECOND, START,
+from support.traces import (CALLERS, CALLS, FORMATS, HASKELL, KERNEL, MILLISECOND, SECOND, START,
                             THROTTLED, WALL, Frame, Thread, Trace, analyze, by_name, folded,
                             profile)
 
@@ -44,7 +44,8 @@ def test_top_points_an_idle_program_to_wall_time(tmp_path):
 def test_intervals_hold_the_true_share_95_times_in_100():
     chance, functions, samples = random.Random(1), 1000, 50000
     counts = Counter(chance.randrange(functions) for _ in range(samples))
-    report = profile("-", input="".join(f"f{name} {count}\n" for name, count in counts.items()))
+    report = profile("-", "--unit", "samples",
+                     input="".join(f"f{name} {count}\n" for name, count in counts.items()))
     held = sum(low <= 100 / functions <= high
                for low, high in (function["own"]["interval"] for function in report["functions"]))
     assert abs(held - 950) < 3 * math.sqrt(functions * 0.95 * 0.05)
@@ -228,3 +229,12 @@ def test_rows_come_back_exactly(tmp_path):
 
     text = "".join(f"{row['stack']} {row['weight']}\n" for row in rows)
     assert times(profile("-", "--unit", "ns", input=text)) == times(profile(path))
+
+
+def test_haskell_functions_known_only_by_address_are_unnamed(tmp_path):
+    trace = Trace().sample([Frame("unexported+0x409838", "Main", kind=HASKELL)], 22)
+    trace.sample([Frame("unexported", "Main", kind=HASKELL)], 78).write(tmp_path / "t")
+    text = analyze(tmp_path / "t").stdout
+    assert "22.0% unnamed" in text and "-fexpose-internal-symbols" in text and "dbgsym" not in text
+    stacks = analyze(tmp_path / "t", "-f", "folded").stdout
+    assert "22.0% unnamed" in analyze("-", input=stacks).stdout

@@ -61,6 +61,12 @@ static void write_table(struct tool *tool)
     trace_write_table(tool->writer, &table);
 }
 
+static bool flush_if_full(struct tool *tool, struct error *error)
+{
+    return !trace_writer_wants_flush(tool->writer) ||
+           trace_writer_flush(tool->writer, tool->now, error);
+}
+
 static bool write_samples(struct tool *tool, struct error *error)
 {
     struct trace_sample sample = {number(tool, 1), number(tool, 2), id(tool, &tool->threads, 3),
@@ -69,11 +75,43 @@ static bool write_samples(struct tool *tool, struct error *error)
     for (uint64_t left = number(tool, 6); left; left--, sample.time += sample.weight) {
         trace_write_sample(tool->writer, &sample);
         tool->now = sample.time > tool->now ? sample.time : tool->now;
-        if (trace_writer_wants_flush(tool->writer) &&
-            !trace_writer_flush(tool->writer, tool->now, error))
+        if (!flush_if_full(tool, error))
             return false;
     }
     return true;
+}
+
+static bool write_amounts(struct tool *tool, struct error *error)
+{
+    struct trace_amount amount = {.time = number(tool, 1),
+                                  .metric = number(tool, 2),
+                                  .thread = id(tool, &tool->threads, 3),
+                                  .node = id(tool, &tool->nodes, 4),
+                                  .amount = number(tool, 5),
+                                  .size = number(tool, 6),
+                                  .since = (int64_t)number(tool, 7),
+                                  .released = number(tool, 8)};
+
+    for (uint64_t left = number(tool, 9); left; left--) {
+        trace_write_amount(tool->writer, &amount);
+        if (!flush_if_full(tool, error))
+            return false;
+    }
+    return true;
+}
+
+static void write_header(struct tool *tool)
+{
+    struct trace_metric metrics[TRACE_MAX_METRICS];
+    struct trace_header header = {number(tool, 1), number(tool, 2),   number(tool, 3),
+                                  number(tool, 4), number(tool, 5),   number(tool, 6),
+                                  text(tool, 7),   text(tool, 8),     "",
+                                  "trace_tool",    .metrics = metrics};
+
+    for (size_t at = 9; at < json_array_size(tool->event); at += 4)
+        metrics[header.metric_count++] = (struct trace_metric){
+            text(tool, at), number(tool, at + 1), number(tool, at + 2), number(tool, at + 3)};
+    tool->writer = trace_writer_create(tool->fd, tool->name, &header);
 }
 
 static void define(struct tool *tool, const char *kind)
@@ -105,15 +143,13 @@ static bool apply(struct tool *tool, struct error *error)
     struct trace_writer *writer = tool->writer;
 
     if (strcmp(kind, "header") == 0) {
-        tool->writer = trace_writer_create(
-            tool->fd, tool->name,
-            &(struct trace_header){number(tool, 1), number(tool, 2), number(tool, 3),
-                                   number(tool, 4), number(tool, 5), number(tool, 6), text(tool, 7),
-                                   text(tool, 8), "", "trace_tool"});
+        write_header(tool);
         return true;
     }
     if (strcmp(kind, "samples") == 0)
         return write_samples(tool, error);
+    if (strcmp(kind, "amounts") == 0)
+        return write_amounts(tool, error);
     if (strcmp(kind, "flush") == 0)
         return trace_writer_flush(writer, number(tool, 1), error);
     if (strcmp(kind, "finish") == 0)
@@ -124,8 +160,8 @@ static bool apply(struct tool *tool, struct error *error)
     }
 
     if (strcmp(kind, "loss") == 0)
-        trace_write_loss(writer,
-                         &(struct trace_loss){number(tool, 1), number(tool, 2), number(tool, 3)});
+        trace_write_loss(writer, &(struct trace_loss){number(tool, 1), number(tool, 2),
+                                                      number(tool, 3), number(tool, 4)});
     else if (strcmp(kind, "calls") == 0)
         trace_write_calls(writer,
                           &(struct trace_calls){number(tool, 1), number(tool, 2), number(tool, 3),
@@ -141,7 +177,7 @@ static bool apply(struct tool *tool, struct error *error)
         write_table(tool);
     else
         define(tool, kind);
-    return !trace_writer_wants_flush(writer) || trace_writer_flush(writer, tool->now, error);
+    return flush_if_full(tool, error);
 }
 
 int main(int argc, char **argv)

@@ -32,6 +32,12 @@ def test_version_1_opens_whole():
     assert [(table["lookups"], table["new"]) for table in report["tables"]] == [(800, 70), (50, 9)]
 
 
+def test_version_1_with_metrics_opens_whole():
+    assert [sum(folded(SAMPLES / "version-1-metrics.trace", "--metric", metric).values())
+            for metric in ("time", "allocated", "live", "page-faults")] \
+        == [2000, 40 << 20, 10 << 20, 2560]
+
+
 def test_damage_in_the_middle_says_what_was_lost(tmp_path):
     header, first, second, third = frames_of(VERSION_1)
     (tmp_path / "t").write_bytes(header + first + second[:-6] + b"damage" + third)
@@ -51,7 +57,8 @@ def test_a_bomb_is_refused_under_a_memory_cap(tmp_path):
 @pytest.mark.full
 def test_the_reader_survives_fuzzing(tmp_path):
     corpus = shutil.copytree(SAMPLES, tmp_path / "corpus")
-    (corpus / "plain").write_bytes(b"\xff\xfe".join(
-        run("zstd", "--decompress", input=frame, text=False).stdout
-        for frame in frames_of(VERSION_1)))
+    for trace in SAMPLES.glob("*.trace"):
+        (corpus / trace.stem).write_bytes(b"\xff\xfe".join(
+            run("zstd", "--decompress", input=frame, text=False).stdout
+            for frame in frames_of(trace)))
     fuzz(corpus, ["tests/lib/trace_fuzz.c", "lib/**/*.c"], "-lzstd", "-lutf8proc")

@@ -19,12 +19,12 @@ static void touch_function(const struct trace_reader *reader, uint32_t id)
            strlen(function.file);
 }
 
-static void touch_sample(const struct trace_reader *reader, const struct trace_sample *sample)
+static void touch_sample(const struct trace_reader *reader, uint32_t thread_id, uint32_t node_id)
 {
-    struct trace_thread thread = trace_reader_thread(reader, sample->thread);
+    struct trace_thread thread = trace_reader_thread(reader, thread_id);
 
     sink = strlen(thread.name) + strlen(thread.process_name);
-    for (struct trace_node node = {.parent = sample->node}; node.parent;) {
+    for (struct trace_node node = {.parent = node_id}; node.parent;) {
         node = trace_reader_node(reader, node.parent);
         for (struct trace_location place = {.inlined_into = node.location}; place.inlined_into;) {
             place = trace_reader_location(reader, place.inlined_into);
@@ -37,7 +37,10 @@ static void touch_sample(const struct trace_reader *reader, const struct trace_s
 static void touch_event(const struct trace_reader *reader, const struct trace_event *event)
 {
     if (event->kind == TRACE_EVENT_SAMPLE) {
-        touch_sample(reader, &event->sample);
+        touch_sample(reader, event->sample.thread, event->sample.node);
+    } else if (event->kind == TRACE_EVENT_AMOUNT) {
+        touch_sample(reader, event->amount.thread, event->amount.node);
+        sink = strlen(trace_reader_header(reader)->metrics[event->amount.metric - 1].name);
     } else if (event->kind == TRACE_EVENT_CALLS) {
         touch_function(reader, event->calls.function);
         touch_function(reader, event->calls.caller ? event->calls.caller : event->calls.function);

@@ -2,8 +2,8 @@
 import random
 from collections import Counter
 
-from support.traces import (CALLERS, CALLS, KERNEL, MILLISECOND, RING_FULL, WALL, Frame, Thread,
-                            Trace)
+from support.traces import (CALLERS, CALLS, EVENTS, KERNEL, LEVEL, MILLISECOND, RING_FULL, WALL,
+                            Frame, Metric, Thread, Trace)
 
 WORKER = Thread(tid=101, name="worker")
 
@@ -63,3 +63,18 @@ def phased_trace(path):
     trace.calls("libc.so.6:copy", 1000, "parse").calls("libc.so.6:copy", 2000, "print")
     trace.calls("parse", 4, "main").calls("never_sampled", 9, "main")
     return trace.cover("print", counted=False, reason="shorter than a jump").write(path)
+
+
+def memory_trace(path):
+    """Two seconds of compute. In the first, churn allocates and frees 30 MiB in 60 calls. In the
+    second, leak allocates and touches 10 MiB on another thread."""
+    mib, worker = 2**20, Thread(100, 101, "app", "worker")
+    trace = Trace(CALLS, metrics=[Metric("allocated", period=mib), Metric("live", kind=LEVEL),
+                                  Metric("page-faults", EVENTS, period=1)])
+    trace.amount("allocated", "main;churn", mib, 30, 64).amount("live", "main;churn", mib, 30, 64)
+    trace.sample("main;compute", 1000).loss(RING_FULL, 3, "allocated").calls("churn", 60)
+    trace.amount("live", "main;churn", mib, 30, 64, since=0, released=True)
+    for metric in "allocated", "live":
+        trace.amount(metric, "main;leak", mib, 10, 64, worker)
+    trace.amount("page-faults", "main;leak", 1, 2560, 1, worker)
+    return trace.sample("main;compute", 1000).write(path)

@@ -17,6 +17,8 @@ START = 1772323200 * SECOND  # 2026-03-01 00:00:00 UTC
 NATIVE, UNNAMED, KERNEL, MARKER, BEAM, HASKELL, JIT = range(7)
 WALL, CALLS, CALLERS, PROBED, NO_KERNEL = (1 << bit for bit in range(5))
 RING_FULL, THROTTLED, LOST_MAPPINGS, LOST_WAITS, CUT_BY_MAX_STACK = range(5)
+EVENTS, BYTES, NANOSECONDS = range(3)
+FLOW, LEVEL = range(2)
 FORMATS = ["top", "eprof", "fprof", "cprof", "tree", "lines", "tables", "folded", "json", "rows",
            "flamegraph", "html", "pprof", "speedscope", "callgrind"]
 
@@ -39,6 +41,13 @@ class Thread(NamedTuple):
     name: str = "app"
 
 
+class Metric(NamedTuple):
+    name: str
+    unit: int = BYTES
+    kind: int = FLOW
+    period: int = 1024
+
+
 def as_frame(frame):
     """Takes a Frame, "name", "module:name" or "[marker]"."""
     if isinstance(frame, Frame):
@@ -52,10 +61,12 @@ class Trace:
     """Each method adds to the trace and returns it. A sample moves the clock on by its weight."""
 
     def __init__(self, features=0, frequency=1000, start=START, host="host", target="app",
-                 recording=None, part=0, max_stack=256 * 1024):
+                 recording=None, part=0, max_stack=256 * 1024, metrics=()):
         self.events, self.ids, self.now, self.period = [], {}, 0, SECOND // frequency
         recording = random.SystemRandom().getrandbits(62) if recording is None else recording
-        self._add("header", start, recording, part, frequency, max_stack, features, target, host)
+        self._add("header", start, recording, part, frequency, max_stack, features, target, host,
+                  *(field for metric in metrics for field in metric))
+        self.metrics = ["time"] + [metric.name for metric in metrics]
 
     def _add(self, kind, *fields):
         fields = [field.encode() if isinstance(field, str) else field for field in fields]
@@ -102,6 +113,13 @@ class Trace:
         return self._sample(self._node(stack), count, thread,
                             self.period if weight is None else weight, waiting)
 
+    def amount(self, metric, stack, amount, count=1, size=0, thread=Thread(), since=None,
+               released=False):
+        """Samples of another metric, now. Those of a level were taken at `since`, or else now."""
+        return self._add("amounts", self.now, self.metrics.index(metric),
+                         self._define("thread", *thread), self._node(stack), amount, size,
+                         self.now if since is None else since, released, count)
+
     def sample_chain(self, location, depth):
         """One sample of a stack that repeats a location."""
         node = 0
@@ -129,8 +147,8 @@ class Trace:
         return self._add("table", self.now, name, internal, len(steps[0]) > 4, capacity, unplaced,
                          *fields)
 
-    def loss(self, cause, count):
-        return self._add("loss", self.now, cause, count)
+    def loss(self, cause, count, metric="time"):
+        return self._add("loss", self.now, cause, count, self.metrics.index(metric))
 
     def note(self, text):
         return self._add("note", text)

@@ -3,6 +3,7 @@
  * Only a function's outermost frame in a stack adds to the cost of a call, so that the calls into a
  * function add up to its total, recursion or not.
  */
+#include <ctype.h>
 #include <inttypes.h>
 
 #include "analyzer/report/export/names.h"
@@ -85,7 +86,7 @@ static void gather_calls(struct exporter *exporter, const struct graph *graph)
     }
 }
 
-static void gather_time(struct exporter *exporter, const struct graph *graph)
+static void gather_weights(struct exporter *exporter, const struct graph *graph)
 {
     const struct profile *profile = exporter->profile;
     AUTO_FREE uint32_t *counted_until = allocate(profile->functions.count, sizeof(uint32_t));
@@ -144,7 +145,7 @@ static void write_function(struct exporter *exporter, uint32_t function, bool is
 static void write_events(const struct exporter *exporter, const struct weight *weight,
                          struct call_count calls)
 {
-    fprintf(exporter->out, " %" PRIu64, weight->time);
+    fprintf(exporter->out, " %" PRIu64, weight->amount);
     if (exporter->profile->has_waiting)
         fprintf(exporter->out, " %" PRIu64, weight->waiting);
     if (exporter->profile->has_calls && calls.known)
@@ -152,9 +153,24 @@ static void write_events(const struct exporter *exporter, const struct weight *w
     putc('\n', exporter->out);
 }
 
+/* One word, which starts with a capital: "Time_ns", "Allocated_bytes", "Page_faults". */
+static char *event_name(const struct metric *metric)
+{
+    if (!unit_is_measured(metric->unit))
+        return copy_string("Samples");
+
+    char *name = format_string("%s%s%s", isalpha((unsigned char)*metric->noun) ? "" : "Metric_",
+                               metric->noun, metric->unit == UNIT_NANOSECONDS ? "_ns" : "");
+    for (char *next = name; *next; next++)
+        *next = isalnum((unsigned char)*next) ? *next : '_';
+    *name = (char)toupper(*name);
+    return name;
+}
+
 static void write_header(const struct exporter *exporter, const struct graph *graph)
 {
     const struct profile *profile = exporter->profile;
+    AUTO_FREE char *event = event_name(&profile->metric);
     FILE *out = exporter->out;
 
     fprintf(out,
@@ -167,8 +183,7 @@ static void write_header(const struct exporter *exporter, const struct graph *gr
     fprintf(out, "desc: Note: %s, the format needs a count, and 1x stands for \"unknown\".\n",
             profile->has_callers ? "Where a call was not counted"
                                  : "Calls were not counted by caller");
-    fprintf(out,
-            "positions: line\nevents: %s%s%s\nsummary:", profile->timed ? "Time_ns" : "Samples",
+    fprintf(out, "positions: line\nevents: %s%s%s\nsummary:", event,
             profile->has_waiting ? " Waiting_ns" : "", profile->has_calls ? " Calls" : "");
     write_events(exporter, &graph->weight, graph->calls);
 }
@@ -205,7 +220,7 @@ static bool write_callgrind(const struct report_request *request, FILE *out, str
     graph_init(&graph, profile, 0);
     choose_files(&exporter);
     gather_calls(&exporter, &graph);
-    gather_time(&exporter, &graph);
+    gather_weights(&exporter, &graph);
     vector_sort(&exporter.costs, compare_places);
     write_header(&exporter, &graph);
     write_costs(&exporter);

@@ -1,6 +1,7 @@
-/* One line a stack, with a count that is proportional to its time. */
+/* One line a stack, with a count that is proportional to its amount. */
 #include <inttypes.h>
 
+#include "analyzer/model/names.h"
 #include "analyzer/report/export/folded_stacks.h"
 #include "analyzer/report/report.h"
 
@@ -28,6 +29,18 @@ static void count_periods(struct folded_line *lines, size_t count, uint64_t peri
     }
 }
 
+/* Whether each line's last name ends in a number, so that the text would read as differential. */
+static bool seems_to_have_two_counts(const struct profile *profile, const struct folded_line *lines)
+{
+    for (size_t i = 0; i < profile->nodes.count; i++) {
+        const char *space = strrchr(node_function(profile, lines[i].node)->frame_name, ' ');
+
+        if (lines[i].count && (!space || !is_folded_count(space + 1)))
+            return false;
+    }
+    return true;
+}
+
 static bool write_folded(const struct report_request *request, FILE *out, struct error *error)
 {
     const struct profile *profile = request->profile;
@@ -35,10 +48,11 @@ static bool write_folded(const struct report_request *request, FILE *out, struct
     AUTO_FREE struct folded_line *lines = allocate(count, sizeof(*lines));
     CLEANUP(folded_stacks_deinit) struct folded_stacks stacks;
     bool counts_samples = profile->uniform && profile->passes == 1;
-    uint64_t whole = profile_weight(profile)->time;
+    bool counts_periods = !counts_samples && metric_is_time(&profile->metric);
+    uint64_t whole = profile_weight(profile)->amount;
 
     folded_stacks_init(&stacks, profile);
-    if (!counts_samples && whole && !divide_rounded(whole, profile->period))
+    if (counts_periods && whole && !divide_rounded(whole, profile->period))
         return fail(error,
                     "cannot write folded: it counts periods of %s, and the selected time is only "
                     "%s; select more, or leave out --per",
@@ -47,17 +61,23 @@ static bool write_folded(const struct report_request *request, FILE *out, struct
         const struct weight *own = &profile->nodes.items[id].own;
 
         lines[id].node = id;
-        lines[stacks.first_alike[id]].count += counts_samples ? own->samples : own->time;
+        lines[stacks.first_alike[id]].count += counts_samples ? own->samples : own->amount;
     }
-    if (!counts_samples)
+    if (counts_periods)
         count_periods(lines, count, profile->period);
     if (request->sort == SORT_OWN)
         qsort(lines, count, sizeof(*lines), compare_largest_first);
 
+    bool escapes_last_space = seems_to_have_two_counts(profile, lines);
     for (size_t i = 0; i < count && !ferror(out); i++) {
-        if (lines[i].count)
-            fprintf(out, "%s %" PRIu64 "\n", folded_stacks_line(&stacks, lines[i].node),
-                    lines[i].count);
+        if (!lines[i].count)
+            continue;
+
+        const char *stack = folded_stacks_line(&stacks, lines[i].node);
+        const char *space = escapes_last_space ? strrchr(stack, ' ') : NULL;
+        if (space)
+            fprintf(out, "%.*s\\x20", (int)(space - stack), stack);
+        fprintf(out, "%s %" PRIu64 "\n", space ? space + 1 : stack, lines[i].count);
     }
     return true;
 }

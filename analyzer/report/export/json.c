@@ -1,4 +1,5 @@
 /* The whole profile as JSON, which docs/json.md describes. Arrays are written an item at a time. */
+#include <inttypes.h>
 #include <jansson.h>
 #include <math.h>
 
@@ -67,20 +68,38 @@ static json_t *calls_value(struct call_count calls)
     return number_if(calls.known, calls.count);
 }
 
+/* Only time is called so, lest a program that expects nanoseconds be given bytes. */
+static const char *amount_name(const struct profile *profile)
+{
+    return metric_is_time(&profile->metric) ? "time" : "amount";
+}
+
+/* For the sake of programs that read it, counts of no stated unit go by the name of samples. */
+static const char *unit_name(enum unit unit)
+{
+    return unit_words(unit == UNIT_UNKNOWN ? UNIT_SAMPLES : unit)->name;
+}
+
+static json_t *metric_value(const struct metric *metric)
+{
+    return json_pack("{s:s, s:s, s:s}", "name", metric->name, "unit", unit_name(metric->unit),
+                     "kind", metric->is_level ? "level" : "flow");
+}
+
 static json_t *weight_value(const struct profile *profile, const struct weight *weight)
 {
-    return json_pack("{s:o, s:o, s:o}", "time", number(weight->time), "waiting",
+    return json_pack("{s:o, s:o, s:o}", amount_name(profile), number(weight->amount), "waiting",
                      number_if(profile->has_waiting, weight->waiting), "samples",
-                     number_if(isfinite(weight->variance), weight->samples));
+                     number_if(isfinite(profile->summary.recorded.variance), weight->samples));
 }
 
 static json_t *share_value(const struct profile *profile, const struct weight *weight)
 {
     const struct weight *whole = profile_weight(profile);
-    struct interval interval = share_interval(weight, whole);
+    struct interval interval = share_interval(profile, weight);
     json_t *value = weight_value(profile, weight);
 
-    json_object_set_new(value, "percent", json_real(percent_of(weight->time, whole->time)));
+    json_object_set_new(value, "percent", json_real(percent_of(weight->amount, whole->amount)));
     json_object_set_new(value, "interval",
                         interval.known ? json_pack("[f, f]", interval.low, interval.high)
                                        : json_null());
@@ -121,6 +140,15 @@ static json_t *summary_value(const struct profile *profile)
 
     for (size_t i = 0; i < COUNT_OF(members); i++)
         json_object_set_new(value, members[i].name, members[i].value);
+    if (traced && summary->metrics.count) {
+        AUTO_FREE char *recording = format_string("%016" PRIx64, summary->recording);
+        json_t *metrics = json_array();
+
+        vector_each (metric, &summary->metrics)
+            json_array_append_new(metrics, metric_value(metric));
+        json_object_set_new(value, "metrics", metrics);
+        json_object_set_new(value, "recording", json_string(recording));
+    }
     return value;
 }
 
@@ -140,18 +168,19 @@ static json_t *function_value(const struct profile *profile, const struct graph_
 {
     const struct function *function = &profile->functions.items[row->function];
     const struct coverage *coverage = &function->coverage;
-    double time;
+    double amount;
 
-    return json_pack("{s:o, s:s, s:s, s:o, s:o, s:o, s:o, s:s, s:o, s:o, s:o, s:o, s:b, s:b, s:o}",
-                     "id", number(row->function), "label", function->label, "name", function->name,
-                     "module", text_or_null(function->module), "object",
-                     text_or_null(function->object), "file", text_or_null(function->file), "line",
-                     number_if(function->line, function->line), "kind", kind_name(function), "own",
-                     share_value(profile, &row->own), "total", share_value(profile, &row->total),
-                     "calls", calls_value(row->calls), "time_per_call",
-                     time_per_call(profile, row, &time) ? json_real(time) : json_null(), "inlined",
-                     coverage->inlined, "partly_counted", coverage->counted && coverage->partial,
-                     "not_counted", text_or_null(coverage->refusal));
+    return json_pack(
+        "{s:o, s:s, s:s, s:o, s:o, s:o, s:o, s:s, s:o, s:o, s:o, s:o, s:b, s:b, s:o}", "id",
+        number(row->function), "label", function->label, "name", function->name, "module",
+        text_or_null(function->module), "object", text_or_null(function->object), "file",
+        text_or_null(function->file), "line", number_if(function->line, function->line), "kind",
+        kind_name(function), "own", share_value(profile, &row->own), "total",
+        share_value(profile, &row->total), "calls", calls_value(row->calls),
+        metric_is_time(&profile->metric) ? "time_per_call" : "amount_per_call",
+        amount_per_call(profile, row, &amount) ? json_real(amount) : json_null(), "inlined",
+        coverage->inlined, "partly_counted", coverage->counted && coverage->partial, "not_counted",
+        text_or_null(coverage->refusal));
 }
 
 /* Returns which functions were listed. Those never sampled or called come last. */
@@ -211,8 +240,8 @@ static void print_graph(struct json_writer *writer, const struct report_request 
         if (!hidden[id])
             print_item(writer, json_pack("{s:o, s:o, s:o, s:o, s:o}", "id", number(id), "parent",
                                          number_if(node->parent, node->parent), "function",
-                                         number(node->function), "own", number(node->own.time),
-                                         "total", number(node->total.time)));
+                                         number(node->function), "own", number(node->own.amount),
+                                         "total", number(node->total.amount)));
     }
     close_array(writer);
 }
@@ -263,9 +292,9 @@ static json_t *change_value(const struct change *change)
 {
     bool judged = isfinite(change->margin);
 
-    return json_pack("{s:o, s:o, s:I, s:o, s:o}", "base", number(change->base.time), "now",
-                     number(change->now.time), "change",
-                     (json_int_t)change->now.time - (json_int_t)change->base.time, "margin",
+    return json_pack("{s:o, s:o, s:I, s:o, s:o}", "base", number(change->base.amount), "now",
+                     number(change->now.amount), "change",
+                     (json_int_t)change->now.amount - (json_int_t)change->base.amount, "margin",
                      judged ? number(llround(fmin(change->margin, 0x1p62))) : json_null(),
                      "significant", judged ? json_boolean(change->significant) : json_null());
 }
@@ -297,7 +326,9 @@ static bool write_json(const struct report_request *request, FILE *out, struct e
 
     (void)error;
     fprintf(out, "{\n\"version\": %d", JSON_VERSION);
-    print_member(&writer, "unit", json_string(profile->timed ? "nanoseconds" : "samples"));
+    print_member(&writer, "unit", json_string(unit_name(profile->metric.unit)));
+    if (!metric_is_time(&profile->metric))
+        print_member(&writer, "metric", metric_value(&profile->metric));
     print_member(&writer, "summary", summary_value(profile));
     print_graph(&writer, request);
     open_array(&writer, "threads");

@@ -15,13 +15,16 @@ enum measure {
     CPU,
     WAITING,
     WALL,
+    METRIC, /* any but time */
     CALLS,
     MEASURE_COUNT
 };
 
-static const struct {
+struct measure_words {
     const char *name, *unit;
-} measures[MEASURE_COUNT] = {
+};
+
+static const struct measure_words measures[MEASURE_COUNT] = {
     [SAMPLES] = {"samples", "count"},       [CPU] = {"cpu", "nanoseconds"},
     [WAITING] = {"waiting", "nanoseconds"}, [WALL] = {"wall", "nanoseconds"},
     [CALLS] = {"calls", "count"},
@@ -197,16 +200,18 @@ static void write_stack(struct exporter *exporter, const struct stack *stack, ui
         while (nodes[node].inlined)
             node = nodes[node].parent;
     }
-    write_sample(exporter,
-                 MESSAGE(Pprof__Sample, sample__descriptor, .n_location_ids = depth,
-                         .location_ids = locations, .n_labels = thread->pid ? COUNT_OF(labels) : 0,
-                         .labels = labels),
-                 (uint64_t[MEASURE_COUNT]){
-                     [SAMPLES] = profile->timed ? weight->samples : weight->time,
-                     [CPU] = weight->time - weight->waiting,
-                     [WAITING] = weight->waiting,
-                     [WALL] = weight->time,
-                 });
+    write_sample(
+        exporter,
+        MESSAGE(Pprof__Sample, sample__descriptor, .n_location_ids = depth,
+                .location_ids = locations, .n_labels = thread->pid ? COUNT_OF(labels) : 0,
+                .labels = labels),
+        (uint64_t[MEASURE_COUNT]){
+            [SAMPLES] = unit_is_measured(profile->metric.unit) ? weight->samples : weight->amount,
+            [CPU] = weight->amount - weight->waiting,
+            [WAITING] = weight->waiting,
+            [WALL] = weight->amount,
+            [METRIC] = weight->amount,
+        });
 }
 
 /* Calls have no stacks: each function's count is a sample of one frame. */
@@ -221,10 +226,26 @@ static void write_calls(struct exporter *exporter, const struct calls *calls)
         (uint64_t[MEASURE_COUNT]){[CALLS] = calls->count});
 }
 
+static struct measure_words words_of(const struct exporter *exporter, enum measure measure)
+{
+    const struct metric *metric = &exporter->profile->metric;
+
+    if (measure != METRIC)
+        return measures[measure];
+    return (struct measure_words){
+        metric->name, metric->unit == UNIT_EVENTS ? "count" : unit_words(metric->unit)->name};
+}
+
+/* What the samples were taken by. */
+static enum measure sampled_measure(const struct profile *profile)
+{
+    return !metric_is_time(&profile->metric) ? METRIC : in_nanoseconds(profile) ? CPU : SAMPLES;
+}
+
 #define MEASURE(exporter, measure)                                                                 \
     MESSAGE(Pprof__Measure, measure__descriptor,                                                   \
-            .name_text = text_index(exporter, measures[measure].name),                             \
-            .unit_text = text_index(exporter, measures[measure].unit))
+            .name_text = text_index(exporter, words_of(exporter, measure).name),                   \
+            .unit_text = text_index(exporter, words_of(exporter, measure).unit))
 
 static void write_comment(struct exporter *exporter, const char *text)
 {
@@ -236,7 +257,7 @@ static void write_comment(struct exporter *exporter, const char *text)
 static void write_header(struct exporter *exporter)
 {
     const struct profile *profile = exporter->profile;
-    enum measure shown = profile->has_waiting ? WALL : profile->timed ? CPU : SAMPLES;
+    enum measure shown = profile->has_waiting ? WALL : sampled_measure(profile);
 
     text_index(exporter, "");
     for (enum measure measure = 0; measure < MEASURE_COUNT; measure++) {
@@ -246,11 +267,11 @@ static void write_header(struct exporter *exporter)
         }
     }
 
-    Pprof__Measure *period = MEASURE(exporter, profile->timed ? CPU : SAMPLES);
+    Pprof__Measure *period = MEASURE(exporter, sampled_measure(profile));
     WRITE_FIELDS(exporter, .start_nanoseconds = profile->summary.start,
                  .duration_nanoseconds = profile->summary.duration, .period_measure = period,
                  .period = profile->period ?: 1,
-                 .default_measure_text = text_index(exporter, measures[shown].name));
+                 .default_measure_text = text_index(exporter, words_of(exporter, shown).name));
     vector_each (line, &profile->summary.lines)
         write_comment(exporter, *line);
     vector_each (warning, &profile->summary.warnings)
@@ -271,10 +292,12 @@ static bool write_pprof(const struct report_request *request, FILE *out, struct 
         .gzip = {.buffer.append = gzip_append, .out = out},
         .profile = profile,
         .names = names,
-        .measured = {[SAMPLES] = isfinite(profile_weight(profile)->variance),
-                     [CPU] = profile->timed,
+        .measured = {[SAMPLES] = sampled_measure(profile) == SAMPLES ||
+                                 isfinite(profile_weight(profile)->variance),
+                     [CPU] = sampled_measure(profile) == CPU,
                      [WAITING] = profile->has_waiting,
                      [WALL] = profile->has_waiting,
+                     [METRIC] = sampled_measure(profile) == METRIC,
                      [CALLS] = profile->has_calls},
         .location_of_node = location_of_node,
     };

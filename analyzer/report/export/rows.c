@@ -1,4 +1,4 @@
-/* JSON lines for a database: the time of one stack of one process in one second. */
+/* JSON lines for a database: the weight of one stack of one process in one second. */
 #include <inttypes.h>
 
 #include "analyzer/model/names.h"
@@ -40,9 +40,15 @@ static void print_row(struct folded_stacks *stacks, FILE *out, uint64_t time,
 
     fprintf(out,
             "{\"time\":%" PRIu64 ",\"host\":%s,\"pid\":%u,\"process\":%s,\"stack\":%s,"
-            "\"weight\":%" PRIu64 ",\"waiting\":%" PRIu64 ",\"samples\":%" PRIu64 "}\n",
-            time / SECOND, host, thread->pid, process, stack, weight->time, weight->waiting,
+            "\"weight\":%" PRIu64 ",\"waiting\":%" PRIu64 ",\"samples\":%" PRIu64,
+            time / SECOND, host, thread->pid, process, stack, weight->amount, weight->waiting,
             weight->samples);
+    if (!metric_is_time(&stacks->profile->metric)) {
+        AUTO_FREE char *metric = quote(stacks->profile->metric.name, '"');
+
+        fprintf(out, ",\"metric\":%s", metric);
+    }
+    fputs("}\n", out);
 }
 
 static bool write_rows(const struct report_request *request, FILE *out, struct error *error)

@@ -30,7 +30,7 @@ static void write_json(FILE *out, const char *before, json_t *value)
 
 static char *describe_doubts(const struct summary *summary)
 {
-    if (summary->lost || summary->truncated.time)
+    if (summary->lost || summary->truncated.amount)
         return format_string(" (%s samples lost, %s truncated)", format_count(summary->lost).text,
                              format_count(summary->truncated.samples).text);
     return copy_string(summary->damaged_inputs || summary->unfinished_inputs ? " (incomplete)"
@@ -71,6 +71,7 @@ static void write_profile(struct exporter *exporter, const char *name,
                           const struct timeline_cell *cells, size_t count)
 {
     FILE *out = exporter->out;
+    enum unit unit = exporter->profile->metric.unit;
     uint64_t total = 0;
 
     fputs(exporter->written++ ? ",\n" : "\n", out);
@@ -83,11 +84,12 @@ static void write_profile(struct exporter *exporter, const char *name,
     }
     fputs("],\n\"weights\":[", out);
     for (size_t i = 0; i < count; i++) {
-        fprintf(out, i ? ",%" PRIu64 : "%" PRIu64, cells[i].weight.time);
-        total += cells[i].weight.time;
+        fprintf(out, i ? ",%" PRIu64 : "%" PRIu64, cells[i].weight.amount);
+        total += cells[i].weight.amount;
     }
     fprintf(out, "],\"unit\":\"%s\",\"startValue\":0,\"endValue\":%" PRIu64 "}",
-            exporter->profile->timed ? "nanoseconds" : "none", total);
+            unit == UNIT_NANOSECONDS || unit == UNIT_BYTES ? unit_words(unit)->name : "none",
+            total);
 }
 
 static void write_all_threads(struct exporter *exporter, const char *name, enum part part)
@@ -97,11 +99,11 @@ static void write_all_threads(struct exporter *exporter, const char *name, enum 
 
     for (uint32_t node = 1; node < profile->nodes.count; node++) {
         const struct weight *own = &profile->nodes.items[node].own;
-        uint64_t time =
-            part == WAITING ? own->waiting : own->time - (part == RUNNING) * own->waiting;
+        uint64_t amount =
+            part == WAITING ? own->waiting : own->amount - (part == RUNNING) * own->waiting;
 
-        if (time)
-            vector_push(&cells, (struct timeline_cell){.node = node, .weight.time = time});
+        if (amount)
+            vector_push(&cells, (struct timeline_cell){.node = node, .weight.amount = amount});
     }
     write_profile(exporter, name, cells.items, cells.count);
     vector_deinit(&cells);

@@ -15,7 +15,7 @@ static const char *sign_of(double difference)
 
 static struct quantity format_size_of(const struct profile *profile, double amount)
 {
-    return isfinite(amount) ? format_time(profile, llround(fmin(fabs(amount), 0x1p62)))
+    return isfinite(amount) ? format_amount(profile, llround(fmin(fabs(amount), 0x1p62)))
                             : (struct quantity){ABSENT};
 }
 
@@ -32,27 +32,29 @@ static void print_verdict(const struct report_request *request, FILE *out)
     const struct comparison *comparison = request->comparison;
     const struct change *whole = &comparison->whole;
     AUTO_FREE char *relative =
-        whole->base.time
-            ? format_string(" (%+.1f%%)", 100 * whole->difference / (double)whole->base.time)
+        whole->base.amount
+            ? format_string(" (%+.1f%%)", 100 * whole->difference / (double)whole->base.amount)
             : copy_string("");
 
     print_prose(request, out, whole->significant ? style_of(whole) : STYLE_PLAIN,
                 "In all: %s before, %s now: %s%s%s, %s.",
-                format_time(profile, whole->base.time).text,
-                format_time(profile, whole->now.time).text, sign_of(whole->difference),
+                format_amount(profile, whole->base.amount).text,
+                format_amount(profile, whole->now.amount).text, sign_of(whole->difference),
                 format_size_of(profile, whole->difference).text, relative,
                 !isfinite(whole->margin) ? "with unknown sampling error"
                 : whole->significant     ? "beyond sampling error"
                                          : "within sampling error");
     if (whole->significant && !comparison->shares_changed)
-        print_prose(request, out, STYLE_WARNING,
-                    "! No function's share changed. Runs of different length, or a busier "
-                    "machine, would look just like this.");
+        print_prose(
+            request, out, STYLE_WARNING,
+            "! No function's share changed. Runs of different length%s would look just like this.",
+            metric_is_time(&profile->metric) ? ", or a busier machine," : "");
     if (profile->has_waiting != comparison->base->has_waiting)
         print_prose(request, out, STYLE_WARNING,
                     "! Only one side holds waiting time; compare them with --time cpu.");
-    if ((profile->summary.features ^ comparison->base->summary.features) &
-        (TRACE_CALLS | TRACE_CALLERS | TRACE_PROBED))
+    if (in_nanoseconds(profile) &&
+        (profile->summary.features ^ comparison->base->summary.features) &
+            (TRACE_CALLS | TRACE_CALLERS | TRACE_PROBED))
         print_prose(request, out, STYLE_WARNING,
                     "! The two were recorded with different --calls, --callers or --table, which "
                     "take time themselves.");
@@ -70,8 +72,8 @@ static void add_row(struct grid *grid, const struct report_request *request,
     grid_add(grid, "%s%s", sign_of(change->difference),
              format_size_of(profile, change->difference).text);
     grid_style(grid, 2, style_of(change));
-    grid_add(grid, "%s", format_time(profile, change->base.time).text);
-    grid_add(grid, "%s", format_time(profile, change->now.time).text);
+    grid_add(grid, "%s", format_amount(profile, change->base.amount).text);
+    grid_add(grid, "%s", format_amount(profile, change->now.amount).text);
     grid_add(grid, "%s", format_size_of(profile, change->margin).text);
     if (row->calls.known && row->base_calls.known)
         grid_add(grid, "%s%s", sign_of(calls),
@@ -112,5 +114,9 @@ void print_changes(const struct report_request *request, FILE *out)
     print_prose(request, out, STYLE_FAINT, "%s",
                 isfinite(comparison->whole.margin)
                     ? "~ Within sampling error, at 95% confidence for all rows together."
-                    : "? Folded times do not say how many samples were taken.");
+                : request->profile->metric.unit == UNIT_UNKNOWN
+                    ? "? The sampling error is unknown. " UNKNOWN_COUNTS
+                : in_nanoseconds(request->profile)
+                    ? "? Folded times do not say how many samples were taken."
+                    : "? Folded amounts do not say how many samples were taken.");
 }

@@ -6,21 +6,21 @@
 
 struct figures {
     struct call_count calls;
-    uint64_t time; /* as printed: whole microseconds, or samples */
-    double time_per_call;
+    uint64_t amount; /* as printed, in the plain unit */
+    double amount_per_call;
 };
 
 static struct figures figures_of(const struct profile *profile, const struct graph_row *row)
 {
-    uint64_t unit = profile->timed ? MICROSECOND : 1;
-    struct figures figures = {row->calls, divide_rounded(row->own.time, unit), 0};
+    uint64_t unit = plain_unit(profile);
+    struct figures figures = {row->calls, divide_rounded(row->own.amount, unit), 0};
 
     /* One of many passes may take less than the microsecond that TIME resolves. */
-    double all_time = profile->passes > 1
-                          ? (double)row->own.time * (double)profile->passes / (double)unit
-                          : (double)figures.time;
+    double all_passes = profile->passes > 1
+                            ? (double)row->own.amount * (double)profile->passes / (double)unit
+                            : (double)figures.amount;
     if (row->calls_in_passes)
-        figures.time_per_call = all_time / (double)row->calls_in_passes;
+        figures.amount_per_call = all_passes / (double)row->calls_in_passes;
     return figures;
 }
 
@@ -33,9 +33,9 @@ static void add_row(struct grid *grid, const char *label, struct figures figures
     else
         grid_add(grid, ABSENT);
     grid_add(grid, "%s", percent);
-    grid_add(grid, "%" PRIu64, figures.time);
+    grid_add(grid, "%" PRIu64, figures.amount);
     if (figures.calls.known)
-        grid_add(grid, "%.2f", figures.time_per_call);
+        grid_add(grid, "%.2f", figures.amount_per_call);
     else
         grid_add(grid, ABSENT);
 }
@@ -54,12 +54,13 @@ static void keep_rows_with_figures(struct graph *graph)
 static void print_table(const struct report_request *request, FILE *out, uint32_t root)
 {
     const struct profile *profile = request->profile;
+    AUTO_FREE char *per_call_title = format_string("%s / CALLS", plain_unit_title(profile));
     const struct column columns[] = {
         {"FUNCTION", COLUMN_LEFT | COLUMN_SHRINKS, 8},
         {"CALLS", 0, 5},
         {"%", 0, 7},
-        {profile->timed ? "TIME" : "SAMPLES", 0, 4},
-        {"uS / CALLS", COLUMN_BRACKETED, 10},
+        {unit_words(profile->metric.unit)->title, 0, 4},
+        {per_call_title, COLUMN_BRACKETED, 10},
     };
     CLEANUP(graph_deinit) struct graph graph;
     CLEANUP(grid_deinit) struct grid grid;
@@ -76,16 +77,16 @@ static void print_table(const struct report_request *request, FILE *out, uint32_
         const struct graph_row *row =
             &graph.rows.items[request->sort == SORT_NAME ? i : shown - 1 - i];
         AUTO_FREE char *percent =
-            format_string("%.2f", percent_of(row->own.time, graph.weight.time));
+            format_string("%.2f", percent_of(row->own.amount, graph.weight.amount));
 
         add_row(&grid, row->label, figures_of(profile, row), percent);
     }
 
     struct figures total = {.calls = graph.calls};
     vector_each (row, &graph.rows)
-        total.time += figures_of(profile, row).time;
+        total.amount += figures_of(profile, row).amount;
     if (total.calls.count)
-        total.time_per_call = (double)total.time / (double)total.calls.count;
+        total.amount_per_call = (double)total.amount / (double)total.calls.count;
     for (size_t i = 0; i < COUNT_OF(columns); i++)
         grid_add_rule(&grid);
     add_row(&grid, "Total:", total, "100.00%");
@@ -104,10 +105,11 @@ static bool write_eprof(const struct report_request *request, FILE *out, struct 
             sections.roots.items[request->sort == SORT_NAME ? i : sections.roots.count - 1 - i];
 
         if (root)
-            fprintf(
-                out, "\n****** Process %s    -- %.2f %% of profiled time *** \n",
-                node_function(profile, root)->label,
-                percent_of(profile->nodes.items[root].total.time, profile_weight(profile)->time));
+            fprintf(out, "\n****** Process %s    -- %.2f %% of profiled %s *** \n",
+                    node_function(profile, root)->label,
+                    percent_of(profile->nodes.items[root].total.amount,
+                               profile_weight(profile)->amount),
+                    profile->metric.noun);
         print_table(request, out, root);
     }
     return true;

@@ -67,14 +67,15 @@ static char *term_of(const struct function *function)
     return format_string("{%s,%s,%d}", module_atom, name_atom, MAX(arity, 0));
 }
 
-static struct quantity format_milliseconds(const struct fprof *fprof, uint64_t time)
+/* Milliseconds, or else the metric's own unit. */
+static struct quantity format_figure(const struct fprof *fprof, uint64_t amount)
 {
-    uint64_t microseconds = divide_rounded(time, MICROSECOND);
-    bool timed = fprof->request->profile->timed;
+    uint64_t microseconds = divide_rounded(amount, MICROSECOND);
+    bool timed = in_nanoseconds(fprof->request->profile);
     struct quantity result;
 
     snprintf(result.text, sizeof(result.text), "%" PRIu64 ".%03" PRIu64,
-             timed ? microseconds / 1000 : time, timed ? microseconds % 1000 : 0);
+             timed ? microseconds / 1000 : amount, timed ? microseconds % 1000 : 0);
     return result;
 }
 
@@ -85,8 +86,8 @@ static void print_row(const struct fprof *fprof, const char *opening, const char
 
     fprintf(fprof->out, "%s%s,%*s%4" PRIu64 ",%9s,%9s%s\n", opening, term,
             (int)(NAME_WIDTH - MIN(width, NAME_WIDTH)), "", entry->count,
-            accumulated ? accumulated : format_milliseconds(fprof, entry->accumulated).text,
-            format_milliseconds(fprof, entry->own).text, closing);
+            accumulated ? accumulated : format_figure(fprof, entry->accumulated).text,
+            format_figure(fprof, entry->own).text, closing);
 }
 
 static int compare_entries(const void *left, const void *right, void *context)
@@ -152,14 +153,15 @@ static void gather(struct paragraphs *paragraphs, const struct graph *graph, uin
 {
     vector_each (row, &graph->rows) {
         vector_push(&paragraphs->subjects,
-                    (struct entry){0, row->function, row->calls.count, row->total.time,
-                                   row->own.time - row->own.waiting});
+                    (struct entry){0, row->function, row->calls.count, row->total.amount,
+                                   row->own.amount - row->own.waiting});
         if (row->own.waiting)
             add_edge(paragraphs, (struct entry){row->function, suspend, 0, row->own.waiting, 0});
     }
     vector_each (edge, &graph->edges)
-        add_edge(paragraphs, (struct entry){edge->caller, edge->callee, edge->calls.count,
-                                            edge->total.time, edge->own.time - edge->own.waiting});
+        add_edge(paragraphs,
+                 (struct entry){edge->caller, edge->callee, edge->calls.count, edge->total.amount,
+                                edge->own.amount - edge->own.waiting});
     if (graph->weight.waiting)
         vector_push(&paragraphs->subjects, (struct entry){0, suspend, 0, graph->weight.waiting, 0});
 }
@@ -171,7 +173,7 @@ static void print_process(const struct fprof *fprof, const struct graph *graph, 
     fputs("\n" COLUMN_TITLES, fprof->out);
     print_row(fprof, "[{ ", string,
               &(struct entry){.count = graph->calls.count,
-                              .own = graph->weight.time - graph->weight.waiting},
+                              .own = graph->weight.amount - graph->weight.waiting},
               "undefined", "}].   %%");
     fputc('\n', fprof->out);
 }
@@ -210,9 +212,9 @@ static void print_comments(const struct profile *profile, FILE *out)
         fprintf(out, "%%%% %s\n", *line);
     vector_each (warning, &profile->summary.warnings)
         fprintf(out, "%%%% %s\n", *warning);
-    if (!profile->timed)
-        fputs("%% ACC and OWN are samples, not milliseconds: the input has no unit of time.\n",
-              out);
+    if (!in_nanoseconds(profile))
+        fprintf(out, "%%%% ACC and OWN are %s, not milliseconds.\n",
+                unit_words(profile->metric.unit)->name);
     if (!profile->has_calls)
         fprintf(out, "%%%% CNT is 0 throughout, and means unknown: %s.\n",
                 profile->summary.no_calls_reason);
@@ -228,9 +230,10 @@ static void print_header(const struct fprof *fprof)
 {
     const struct profile *profile = fprof->request->profile;
     const struct weight *whole = profile_weight(profile);
-    uint64_t duration = profile->summary.duration / profile->passes;
-    struct entry totals = {.accumulated = duration ? duration : whole->time,
-                           .own = whole->time - whole->waiting};
+    uint64_t duration =
+        metric_is_time(&profile->metric) ? profile->summary.duration / profile->passes : 0;
+    struct entry totals = {.accumulated = duration ? duration : whole->amount,
+                           .own = whole->amount - whole->waiting};
 
     vector_each (calls, &profile->calls)
         totals.count += calls->caller ? 0 : calls->count;

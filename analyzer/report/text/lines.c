@@ -32,7 +32,7 @@ static bool may_have_lines(const struct function *function)
     return function->kind != TRACE_KERNEL && function->kind != TRACE_MARKER;
 }
 
-/* Returns the time that has no line, though debug information could give it one. */
+/* Returns the amount that has no line, though debug information could give it one. */
 static uint64_t gather_lines(const struct profile *profile, line_list *lines)
 {
     struct intern_table ids = {0};
@@ -47,12 +47,12 @@ static uint64_t gather_lines(const struct profile *profile, line_list *lines)
 
         struct source_line *line = &lines->items[index];
         line->key = key;
-        line->own += node->own.time;
+        line->own += node->own.amount;
         if (!node->line && may_have_lines(node_function(profile, id)))
-            without_line += node->own.time;
+            without_line += node->own.amount;
         if (id >= line->open_until) {
             line->open_until = node->end;
-            line->total += node->total.time;
+            line->total += node->total.amount;
         }
     }
     intern_deinit(&ids);
@@ -138,8 +138,8 @@ static void print_lines(const struct report_request *request, FILE *out, const l
     vector_each (line, lines) {
         const struct function *function = &profile->functions.items[line->key.function];
 
-        grid_add(&grid, "%.1f%%", percent_of(line->own, profile_weight(profile)->time));
-        grid_add(&grid, "%.1f%%", percent_of(line->total, profile_weight(profile)->time));
+        grid_add(&grid, "%.1f%%", percent_of(line->own, profile_weight(profile)->amount));
+        grid_add(&grid, "%.1f%%", percent_of(line->total, profile_weight(profile)->amount));
         if (line->key.file)
             grid_add(&grid, "%s:%u", basename(line->key.file), line->key.number);
         else
@@ -180,9 +180,10 @@ static bool write_lines(const struct report_request *request, FILE *out, struct 
     print_omitted(request, out, available - lines.count, "line");
     if (without_line)
         print_prose(request, out, STYLE_FAINT,
-                    "%s of the time has no line. Lines come from debug information: build with "
+                    "%s of the %s %s no line. Lines come from debug information: build with "
                     "-g, or install the debug symbols, before recording.",
-                    format_share(without_line, profile_weight(profile)->time).text);
+                    format_share(without_line, profile_weight(profile)->amount).text,
+                    profile->metric.noun, metric_is_plural(&profile->metric) ? "have" : "has");
     vector_each (line, &lines)
         free(line->text);
     vector_deinit(&lines);

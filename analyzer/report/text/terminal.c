@@ -67,9 +67,9 @@ void print_omitted(const struct report_request *request, FILE *out, size_t count
                     format_count(count).text, kind, plural(count));
 }
 
-struct quantity format_time(const struct profile *profile, uint64_t time)
+struct quantity format_amount(const struct profile *profile, uint64_t amount)
 {
-    return time ? profile_format_time(profile, time) : format_count(0);
+    return amount ? profile_format_amount(profile, amount) : format_count(0);
 }
 
 struct quantity format_calls(struct call_count calls)

@@ -5,6 +5,9 @@
 
 #define ABSENT "-" /* what was not measured */
 
+#define UNKNOWN_COUNTS                                                                             \
+    "Folded counts may be periods, as perf's are; if each is one sample, add --unit samples."
+
 enum style {
     STYLE_PLAIN,
     STYLE_BOLD,
@@ -29,7 +32,18 @@ void print_summary(const struct report_request *request, FILE *out, const struct
 void print_omitted(const struct report_request *request, FILE *out, size_t count, const char *kind);
 
 /* A bare 0 where no sample fell, as "0 ns" would claim a precision that sampling lacks. */
-struct quantity format_time(const struct profile *profile, uint64_t time);
+struct quantity format_amount(const struct profile *profile, uint64_t amount);
 
 /* The count with separators, or ABSENT. */
 struct quantity format_calls(struct call_count calls);
+
+/* A column of plain numbers counts microseconds, or else the metric's own unit. */
+static inline uint64_t plain_unit(const struct profile *profile)
+{
+    return in_nanoseconds(profile) ? MICROSECOND : 1;
+}
+
+static inline const char *plain_unit_title(const struct profile *profile)
+{
+    return in_nanoseconds(profile) ? "uS" : unit_words(profile->metric.unit)->title;
+}

@@ -19,14 +19,14 @@ static const char *mark_of(const struct function *function)
 static void add_calls(struct grid *grid, const struct profile *profile, const struct graph_row *row)
 {
     const struct function *function = &profile->functions.items[row->function];
-    double time;
+    double amount, unit = (double)plain_unit(profile);
 
-    if (!row->calls.known && function->coverage.inlined && !function->body_time)
+    if (!row->calls.known && function->coverage.inlined && !function->body_amount)
         grid_add(grid, "inlined");
     else
         grid_add(grid, "%s%s", format_calls(row->calls).text, mark_of(function));
-    if (time_per_call(profile, row, &time))
-        grid_add(grid, "%.*f", time < (double)MICROSECOND ? 4 : 2, time / MICROSECOND);
+    if (amount_per_call(profile, row, &amount))
+        grid_add(grid, "%.*f", amount < unit ? 4 : 2, amount / unit);
     else
         grid_add(grid, ABSENT);
 }
@@ -36,30 +36,30 @@ static void add_row(struct grid *grid, const struct report_request *request,
 {
     const struct profile *profile = request->profile;
     const struct weight *whole = profile_weight(profile);
-    struct interval interval = share_interval(judged, whole);
-    double own = percent_of(row->own.time, whole->time);
+    struct interval interval = share_interval(profile, judged);
+    double own = percent_of(row->own.amount, whole->amount);
 
     grid_add(grid, "%.1f%%", own);
     grid_style(grid, 1, own >= HOT_PERCENT ? STYLE_WORSE : STYLE_PLAIN);
-    grid_add(grid, "%.1f%%", percent_of(row->total.time, whole->time));
+    grid_add(grid, "%.1f%%", percent_of(row->total.amount, whole->amount));
     if (interval.known)
         grid_add(grid, "%.1f-%.1f", interval.low, interval.high);
     else
         grid_add(grid, ABSENT);
     grid_style(grid, 1, STYLE_FAINT);
-    grid_add(grid, "%s", format_time(profile, judged->time).text);
-    grid_add(grid, "%s", format_time(profile, judged->waiting).text);
+    grid_add(grid, "%s", format_amount(profile, judged->amount).text);
+    grid_add(grid, "%s", format_amount(profile, judged->waiting).text);
     add_calls(grid, profile, row);
     grid_add(grid, "%s", row->label);
 }
 
-/* Groups have no time of their own, so they get a table by total time. */
+/* Groups have no weight of their own, so they get a table by total. */
 static void print_groups(const struct report_request *request, FILE *out)
 {
     const struct profile *profile = request->profile;
     const struct column columns[] = {
         {"TOTAL", 0, 0},
-        {"TIME", 0, 0},
+        {unit_words(profile->metric.unit)->title, 0, 0},
         {"WAITING", profile->has_waiting ? 0 : COLUMN_HIDDEN, 0},
         {"GROUP", COLUMN_LEFT | COLUMN_SHRINKS, 0},
     };
@@ -75,9 +75,9 @@ static void print_groups(const struct report_request *request, FILE *out)
     for (size_t i = 0; i < shown; i++) {
         const struct weight *total = &profile->nodes.items[groups.roots.items[i]].total;
 
-        grid_add(&grid, "%.1f%%", percent_of(total->time, profile_weight(profile)->time));
-        grid_add(&grid, "%s", format_duration(total->time).text);
-        grid_add(&grid, "%s", format_time(profile, total->waiting).text);
+        grid_add(&grid, "%.1f%%", percent_of(total->amount, profile_weight(profile)->amount));
+        grid_add(&grid, "%s", profile_format_amount(profile, total->amount).text);
+        grid_add(&grid, "%s", format_amount(profile, total->waiting).text);
         grid_add(&grid, "%s", node_function(profile, groups.roots.items[i])->label);
     }
     grid_print(&grid, request, out);
@@ -90,30 +90,44 @@ static void suggest_wall_time(const struct report_request *request, FILE *out)
 {
     const struct summary *summary = &request->profile->summary;
 
-    if (!(summary->features & TRACE_WALL) && !summary->narrowed && summary->process_count == 1 &&
-        !summary->lost && summary->duration >= SECOND &&
-        percent_of(summary->recorded.time, summary->duration) < IDLE_PERCENT)
+    if (metric_is_time(&request->profile->metric) && !(summary->features & TRACE_WALL) &&
+        !summary->narrowed && summary->process_count == 1 && !summary->lost &&
+        summary->duration >= SECOND &&
+        percent_of(summary->recorded.amount, summary->duration) < IDLE_PERCENT)
         print_prose(request, out, STYLE_FAINT,
                     "It was off the CPU for most of the recording; kiri-sampled --wall shows where "
                     "it waits.");
+}
+
+static void suggest_options(const struct report_request *request, FILE *out)
+{
+    const struct profile *profile = request->profile;
+
+    if (profile->metric.unit == UNIT_UNKNOWN)
+        print_prose(request, out, STYLE_FAINT, "There are no intervals. " UNKNOWN_COUNTS);
+    vector_each (metric, &profile->summary.metrics) {
+        if (metric_is_time(&profile->metric))
+            print_prose(request, out, STYLE_FAINT, "Also recorded: %s; see --metric %s.",
+                        metric->noun, metric->name);
+    }
 }
 
 static bool write_top(const struct report_request *request, FILE *out, struct error *error)
 {
     const struct profile *profile = request->profile;
     bool by_total = request->sort == SORT_TOTAL, marked = false;
+    const char *unit_title = unit_words(profile->metric.unit)->title;
+    AUTO_FREE char *amount_title = format_string("%s %s", by_total ? "TOTAL" : "OWN", unit_title);
+    AUTO_FREE char *per_call_title = format_string("%s/CALLS", plain_unit_title(profile));
     unsigned calls_trait = profile->has_calls ? 0 : COLUMN_HIDDEN;
     const struct column columns[] = {
         {"OWN", 0, 0},
         {"TOTAL", 0, 0},
         {by_total ? "TOTAL 95%" : "OWN 95%", COLUMN_OPTIONAL, 0},
-        {!profile->timed ? "SAMPLES"
-         : by_total      ? "TOTAL TIME"
-                         : "OWN TIME",
-         COLUMN_OPTIONAL, 0},
+        {unit_is_measured(profile->metric.unit) ? amount_title : unit_title, COLUMN_OPTIONAL, 0},
         {"WAITING", profile->has_waiting ? 0 : COLUMN_HIDDEN, 0},
         {"CALLS", calls_trait, 0},
-        {"uS/CALLS", calls_trait, 0},
+        {per_call_title, calls_trait, 0},
         {"FUNCTION", COLUMN_LEFT | COLUMN_SHRINKS, 0},
     };
 
@@ -145,6 +159,7 @@ static bool write_top(const struct report_request *request, FILE *out, struct er
     if (marked)
         print_prose(request, out, STYLE_FAINT, "+ There were more calls, inlined or not counted.");
     suggest_wall_time(request, out);
+    suggest_options(request, out);
     return true;
 }
 

@@ -21,6 +21,7 @@ struct branch {
 
 struct tree {
     const struct report_request *request;
+    const char *share_title; /* "%time" */
     struct graph graph;
     VECTOR(struct branch) branches;
     struct occurrences {
@@ -63,7 +64,7 @@ static void grow_tree(struct tree *tree, const struct profile *profile)
         branch_of[id] =
             enter(tree, &ids, branch_of[node->parent], node->function, id < *open_until);
         *open_until = MAX(*open_until, node->end);
-        tree->branches.items[branch_of[id]].own += node->own.time;
+        tree->branches.items[branch_of[id]].own += node->own.amount;
     }
     for (size_t id = tree->branches.count - 1; id; id--) {
         struct branch *branch = &tree->branches.items[id];
@@ -159,7 +160,7 @@ static void print_flat(struct tree *tree, FILE *out)
         {"MODULE", COLUMN_LEFT | COLUMN_SHRINKS, 0},
         {"SRC", COLUMN_LEFT | COLUMN_SHRINKS | COLUMN_OPTIONAL, 0},
         {"entries", profile->has_calls ? 0 : COLUMN_HIDDEN, 0},
-        {"%time", 0, 0},
+        {tree->share_title, 0, 0},
     };
     size_t limit = rows_to_show(request, SIZE_MAX, SIZE_MAX), shown = 0;
     CLEANUP(grid_deinit) struct grid grid;
@@ -169,9 +170,9 @@ static void print_flat(struct tree *tree, FILE *out)
     for (size_t i = 0; i < COUNT_OF(columns); i++)
         grid_add(&grid, "%s", "");
     vector_each (row, &tree->graph.rows) {
-        double share = percent_of(row->own.time, tree->graph.weight.time);
+        double share = percent_of(row->own.amount, tree->graph.weight.amount);
 
-        if ((request->limit ? !row->own.time && !row->calls.count : share < FLAT_PERCENT) ||
+        if ((request->limit ? !row->own.amount && !row->calls.count : share < FLAT_PERCENT) ||
             shown++ >= limit)
             continue;
         add_identity(&grid, &profile->functions.items[row->function], 0);
@@ -193,8 +194,8 @@ static void print_branches(struct tree *tree, FILE *out)
         {"individual", 0, 0},
         {"inherited", 0, 0},
     };
-    const char *const titles[] = {"COST CENTRE", "MODULE", "SRC",  "no.",
-                                  "entries",     "%time",  "%time"};
+    const char *const titles[] = {"COST CENTRE",     "MODULE",         "SRC", "no.", "entries",
+                                  tree->share_title, tree->share_title};
     const struct branch *branches = tree->branches.items;
     size_t omitted = link_heaviest(tree), number = 0;
     CLEANUP(grid_deinit) struct grid grid;
@@ -223,7 +224,8 @@ static void print_branches(struct tree *tree, FILE *out)
 static bool write_tree(const struct report_request *request, FILE *out, struct error *error)
 {
     const struct profile *profile = request->profile;
-    struct tree tree = {.request = request};
+    AUTO_FREE char *share_title = format_string("%%%s", profile->metric.name);
+    struct tree tree = {.request = request, .share_title = share_title};
 
     (void)error;
     tree.functions = allocate(profile->functions.count, sizeof(*tree.functions));

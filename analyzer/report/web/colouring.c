@@ -58,7 +58,7 @@ static const char *module_of(const struct function *function)
     return function->kind == TRACE_KERNEL || function->kind == TRACE_MARKER ? "" : function->module;
 }
 
-/* The hottest modules get the clear colours; frames that only pass time on count a little. */
+/* The hottest modules get the clear colours; frames that only pass weight on count a little. */
 static void colour_modules(struct colouring *colouring)
 {
     const struct profile *profile = colouring->profile;
@@ -75,7 +75,7 @@ static void colour_modules(struct colouring *colouring)
     }
     vector_each (node, &profile->nodes)
         modules.items[ids[node->function]].prominence +=
-            (double)node->own.time + (double)node->total.time / 100;
+            (double)node->own.amount + (double)node->total.amount / 100;
     vector_sort(&modules, compare_prominence);
 
     AUTO_FREE uint8_t *colours = allocate(modules.count, sizeof(*colours));
@@ -124,8 +124,11 @@ void colouring_init(struct colouring *colouring, const struct report_request *re
         .of_function = allocate(request->profile->functions.count, 1),
     };
     if (request->comparison) {
-        add_to_legend(colouring, "slower than the base", COLOUR_SLOWER + SHADES - 1);
-        add_to_legend(colouring, "faster", COLOUR_FASTER + SHADES - 1);
+        bool is_time = metric_is_time(&request->profile->metric);
+
+        add_to_legend(colouring, is_time ? "slower than the base" : "more than the base",
+                      COLOUR_SLOWER + SHADES - 1);
+        add_to_legend(colouring, is_time ? "faster" : "less", COLOUR_FASTER + SHADES - 1);
         add_to_legend(colouring,
                       isfinite(request->comparison->whole.margin) ? "within sampling error"
                                                                   : "unchanged",
@@ -145,7 +148,7 @@ void colouring_deinit(struct colouring *colouring)
 /* The shade deepens at factors of 1.25 and 2. If sampling error is not known, any change shows. */
 static uint8_t colour_of_change(const struct change *change)
 {
-    double larger = fmax((double)change->base.time, (double)change->now.time);
+    double larger = fmax((double)change->base.amount, (double)change->now.amount);
     double size = fabs(change->difference);
 
     if (isfinite(change->margin) ? !change->significant : size == 0)

@@ -15,18 +15,19 @@ static void add_facts(struct headline *headline, const struct profile *profile)
     if (summary->duration)
         add_fact(headline, "Duration", format_duration(summary->duration));
     add_fact(headline,
-             !profile->timed          ? "Samples"
-             : summary->folded_inputs ? "Time"
-                                      : "CPU time",
-             profile_format_time(profile, weight->time - weight->waiting));
+             !metric_is_time(&profile->metric) ? profile->metric.noun
+             : summary->folded_inputs          ? unit_words(profile->metric.unit)->label
+                                               : "CPU time",
+             profile_format_amount(profile, weight->amount - weight->waiting));
     if (profile->has_waiting)
         add_fact(headline, "Waiting", format_duration(weight->waiting));
     if (!summary->folded_inputs) { /* other tools do not say what they lost */
         add_fact(headline, "Samples", format_count(weight->samples));
         add_fact(headline, "Lost", format_count(summary->lost));
     }
-    add_fact(headline, "Truncated", format_share(summary->truncated.time, summary->recorded.time));
-    add_fact(headline, "Unnamed", format_share(summary->unnamed.time, summary->recorded.time));
+    add_fact(headline, "Truncated",
+             format_share(summary->truncated.amount, summary->recorded.amount));
+    add_fact(headline, "Unnamed", format_share(summary->unnamed.amount, summary->recorded.amount));
 }
 
 static void add_sentences(struct headline *headline, const struct summary *summary,
@@ -52,8 +53,8 @@ static void add_comparison(struct headline *headline, const struct comparison *c
             &headline->cautions,
             format_string("Widths are this run's: %s of the base (%s) was in stacks that "
                           "are gone, and has no frame here.",
-                          profile_format_time(base, comparison->vanished).text,
-                          format_share(comparison->vanished, comparison->whole.base.time).text));
+                          profile_format_amount(base, comparison->vanished).text,
+                          format_share(comparison->vanished, comparison->whole.base.amount).text));
 }
 
 /* The summary's first line starts with the target, and its next two are all figures. */

@@ -1,6 +1,7 @@
 #include "analyzer/report/web/script_data.h"
 
 #include <inttypes.h>
+#include <sys/param.h>
 
 #include "analyzer/report/json_texts.h"
 #include "analyzer/report/web/markup.h"
@@ -88,15 +89,15 @@ static json_t *coverage_remark(const struct coverage *coverage)
 /* What the table of functions shows beyond sums over the tree. */
 static void add_row(json_t *function, const struct profile *profile, const struct graph_row *row)
 {
-    struct interval interval = share_interval(&row->own, profile_weight(profile));
+    struct interval interval = share_interval(profile, &row->own);
     json_t *remark = coverage_remark(&profile->functions.items[row->function].coverage);
     double per_call;
 
-    if (interval.known && row->own.time)
+    if (interval.known && row->own.amount)
         json_object_set_new(function, "interval", json_pack("[ff]", interval.low, interval.high));
     if (row->calls.known)
         json_object_set_new(function, "calls", json_integer((json_int_t)row->calls.count));
-    if (time_per_call(profile, row, &per_call))
+    if (amount_per_call(profile, row, &per_call))
         json_object_set_new(function, "perCall", json_real(per_call));
     if (remark && profile->has_calls)
         json_object_set(function, "remark", remark);
@@ -128,15 +129,33 @@ static void write_nodes(FILE *out, const struct profile *profile, const struct c
 
     WRITE_COLUMN(out, "nodeDepth", node, &profile->nodes, node->depth);
     WRITE_COLUMN(out, "nodeFunction", node, &profile->nodes, node->function);
-    WRITE_COLUMN(out, "nodeOwn", node, &profile->nodes, node->own.time);
+    WRITE_COLUMN(out, "nodeOwn", node, &profile->nodes, node->own.amount);
     if (profile->has_waiting)
         WRITE_COLUMN(out, "nodeWaiting", node, &profile->nodes, node->own.waiting);
     if (comparison) {
         WRITE_COLUMN(out, "nodeBase", node, &profile->nodes,
-                     comparison->nodes[node - first].base.time);
+                     comparison->nodes[node - first].base.amount);
         WRITE_COLUMN(out, "nodeColour", node, &profile->nodes,
                      colour_of_node(colouring, node - first));
     }
+}
+
+/* What fills a thread's lane in one bucket: all of its time, or the most that any thread has. */
+static uint64_t full_lane(const struct profile *profile)
+{
+    const struct timeline *timeline = &profile->timeline;
+    uint64_t most = 1, sum = 0;
+
+    if (metric_is_time(&profile->metric))
+        return timeline->width / profile->passes;
+    vector_each (cell, &timeline->cells) {
+        if (cell > timeline->cells.items &&
+            (cell->bucket != cell[-1].bucket || cell->thread != cell[-1].thread))
+            sum = 0;
+        sum += cell->weight.amount;
+        most = MAX(most, sum);
+    }
+    return most;
 }
 
 static void write_timeline(FILE *out, const struct profile *profile)
@@ -149,18 +168,18 @@ static void write_timeline(FILE *out, const struct profile *profile)
                               json_pack("{ss ss ss sI sI sI}", "name", thread->name, "process",
                                         thread->process_name, "host", thread->host, "pid",
                                         (json_int_t)thread->pid, "tid", (json_int_t)thread->tid,
-                                        "weight", (json_int_t)thread->weight.time));
+                                        "weight", (json_int_t)thread->weight.amount));
     }
     write_member(out, "threads", threads);
     write_member(out, "timeline",
                  json_pack("{sI sI si sI}", "start",
                            (json_int_t)(timeline->start - profile->summary.start), "width",
                            (json_int_t)timeline->width, "buckets", timeline->bucket_count, "full",
-                           (json_int_t)(timeline->width / profile->passes)));
+                           (json_int_t)full_lane(profile)));
     WRITE_COLUMN(out, "cellBucket", cell, &timeline->cells, cell->bucket);
     WRITE_COLUMN(out, "cellThread", cell, &timeline->cells, cell->thread);
     WRITE_COLUMN(out, "cellNode", cell, &timeline->cells, cell->node);
-    WRITE_COLUMN(out, "cellTime", cell, &timeline->cells, cell->weight.time);
+    WRITE_COLUMN(out, "cellAmount", cell, &timeline->cells, cell->weight.amount);
     if (profile->has_waiting)
         WRITE_COLUMN(out, "cellWaiting", cell, &timeline->cells, cell->weight.waiting);
 }
@@ -180,6 +199,7 @@ void write_script_data(FILE *out, enum document document, const struct report_re
     if (profile->timeline.bucket_count)
         write_timeline(out, profile);
     write_member(out, "functions", functions);
-    fprintf(out, "\"timed\":%d,\"counted\":%d,\"widestFirst\":%d}</script>\n", profile->timed,
-            profile->has_calls, request->sort == SORT_DEFAULT);
+    fprintf(out, "\"unit\":\"%s\",\"counted\":%d,\"widestFirst\":%d}</script>\n",
+            unit_words(profile->metric.unit)->name, profile->has_calls,
+            request->sort == SORT_DEFAULT);
 }

@@ -23,7 +23,7 @@ enum {
 
 struct box {
     uint32_t node;
-    uint64_t time;
+    uint64_t amount;
     double left;
 };
 
@@ -35,7 +35,7 @@ struct static_svg {
     FILE *out;
     const struct report_request *request;
     const struct colouring *colouring;
-    double scale; /* pixels for a unit of time */
+    double scale; /* pixels for a unit of the metric */
     unsigned top; /* of the row being drawn */
 };
 
@@ -131,13 +131,13 @@ static void write_tooltip(struct static_svg *svg, uint32_t node)
 
     fputs("<title>", svg->out);
     markup_text(svg->out, node ? node_function(profile, node)->label : ROOT_FRAME_NAME);
-    fprintf(svg->out, " (%s, %.2f%%", profile_format_time(profile, total->time).text,
-            percent_of(total->time, profile_weight(profile)->time));
+    fprintf(svg->out, " (%s, %.2f%%", profile_format_amount(profile, total->amount).text,
+            percent_of(total->amount, profile_weight(profile)->amount));
     if (total->waiting)
         fprintf(svg->out, ", %s waiting", format_duration(total->waiting).text);
     if (comparison)
         fprintf(svg->out, ", base %s",
-                profile_format_time(profile, comparison->nodes[node].base.time).text);
+                profile_format_amount(profile, comparison->nodes[node].base.amount).text);
     fputs(")</title>", svg->out);
 }
 
@@ -160,11 +160,11 @@ static void draw_box(struct static_svg *svg, const struct box *box)
 {
     const struct profile *profile = svg->request->profile;
     uint64_t waiting = profile->nodes.items[box->node].total.waiting;
-    double width = (double)box->time * svg->scale;
+    double width = (double)box->amount * svg->scale;
     int columns = (int)((width - 5) / COLUMN_WIDTH);
 
     width -= fmin(1, width / 4);
-    double waited = width * percent_of(waiting, box->time) / 100;
+    double waited = width * percent_of(waiting, box->amount) / 100;
     fputs("<g>", svg->out);
     write_tooltip(svg, box->node);
     draw_rectangle(svg, box->left, 0, width, ROW_HEIGHT - 1,
@@ -185,10 +185,10 @@ static int compare_widest_first(const void *left, const void *right)
 {
     const struct box *a = left, *b = right;
 
-    return COMPARE(b->time, a->time) ?: COMPARE(a->node, b->node);
+    return COMPARE(b->amount, a->amount) ?: COMPARE(a->node, b->node);
 }
 
-/* Narrow children become one grey box, so that their time is not taken for their parent's own. */
+/* Narrow children become one grey box, so that their weight is not taken for their parent's own. */
 static void draw_children(struct static_svg *svg, const struct box *parent, struct boxes *row)
 {
     const struct node *nodes = svg->request->profile->nodes.items;
@@ -197,10 +197,11 @@ static void draw_children(struct static_svg *svg, const struct box *parent, stru
 
     for (uint32_t child = parent->node + 1; child < nodes[parent->node].end;
          child = nodes[child].end) {
-        double width = (double)nodes[child].total.time * svg->scale;
+        double width = (double)nodes[child].total.amount * svg->scale;
 
         if (width >= NARROWEST_BOX)
-            vector_push(&row->list, (struct box){.node = child, .time = nodes[child].total.time});
+            vector_push(&row->list,
+                        (struct box){.node = child, .amount = nodes[child].total.amount});
         else
             narrow += width;
     }
@@ -209,7 +210,7 @@ static void draw_children(struct static_svg *svg, const struct box *parent, stru
               compare_widest_first);
     for (size_t i = first; i < row->list.count; i++) {
         row->list.items[i].left = left;
-        left += (double)row->list.items[i].time * svg->scale;
+        left += (double)row->list.items[i].amount * svg->scale;
         draw_box(svg, &row->list.items[i]);
     }
     if (narrow >= NARROWEST_BOX)
@@ -219,10 +220,10 @@ static void draw_children(struct static_svg *svg, const struct box *parent, stru
 static void draw_frames(struct static_svg *svg)
 {
     const struct profile *profile = svg->request->profile;
-    struct box root = {.time = profile_weight(profile)->time, .left = MARGIN};
+    struct box root = {.amount = profile_weight(profile)->amount, .left = MARGIN};
     struct boxes above = {0};
 
-    svg->scale = INNER_WIDTH / (double)root.time;
+    svg->scale = INNER_WIDTH / (double)root.amount;
     draw_box(svg, &root);
     vector_push(&above.list, root);
     for (unsigned depth = 1; above.list.count && depth <= MOST_ROWS; depth++) {
@@ -259,7 +260,7 @@ unsigned draw_static_svg(FILE *out, const struct report_request *request,
           out);
     draw_headline(&svg, headline);
     draw_legend(&svg);
-    if (profile_weight(request->profile)->time)
+    if (profile_weight(request->profile)->amount)
         draw_frames(&svg);
     else
         draw_paragraph(&svg, "No samples here.", QUIET);

@@ -3,15 +3,16 @@ import re
 
 import pytest
 
-from support.known_profiles import awkward_trace, phased_trace, random_trace
+from support.known_profiles import awkward_trace, memory_trace, phased_trace, random_trace
 from support.programs import require, run
 from support.traces import MILLISECOND, Frame, Trace, analyze
 
 
 @pytest.fixture
 def annotate(tmp_path):
-    def annotate(source, *flags, **options):
-        analyze("--format", "callgrind", "--output", tmp_path / "out", source, **options)
+    def annotate(source, *flags, metric="time", **options):
+        analyze("--format", "callgrind", "--output", tmp_path / "out", "--metric", metric, source,
+                **options)
         result = run(require("callgrind_annotate"), "--threshold=100", "--show-percs=no",
                      "--auto=no", *flags, tmp_path / "out")
         assert result.stderr == ""
@@ -48,6 +49,11 @@ def test_waiting_calls_and_losses(annotate, tmp_path):
     assert re.search(r"200,000,000  < \S+:parse \(1,000x\).*\n"
                      r" *100,000,000  < \S+:print \(2,000x\)", callers)
     assert "7 samples were lost" in callers and '1x stands for "unknown"' in callers
+
+
+def test_another_metric(annotate, tmp_path):
+    text = annotate(memory_trace(tmp_path / "t"), "--show=Page_faults", metric="page-faults")
+    assert costs(text) == {None: 2560, "leak": 2560}
 
 
 def test_lines(annotate, tmp_path):

@@ -4,15 +4,16 @@ import re
 
 import pytest
 
-from support.known_profiles import awkward_trace, phased_trace, random_trace
+from support.known_profiles import awkward_trace, memory_trace, phased_trace, random_trace
 from support.programs import require, run
 from support.traces import Frame, Trace, analyze
 
 
 @pytest.fixture
 def pprof(tmp_path):
-    def pprof(source, *flags, **options):
-        analyze("--format", "pprof", "--output", tmp_path / "out.pb.gz", source, **options)
+    def pprof(source, *flags, metric="time", **options):
+        analyze("--format", "pprof", "--output", tmp_path / "out.pb.gz", "--metric", metric, source,
+                **options)
         result = run(require("go"), "tool", "pprof", "-nodefraction=0", *flags,
                      tmp_path / "out.pb.gz", timeout=600)
         assert result.stderr in ("", "Main binary filename not available.\n")  # for folded input
@@ -33,7 +34,7 @@ def flat(*arguments, **options):
 
 
 def test_is_whole_gzip(tmp_path):
-    for write in (awkward_trace, phased_trace, Trace().write):
+    for write in (awkward_trace, memory_trace, phased_trace, Trace().write):
         write(tmp_path / "t")
         message = gzip.decompress(analyze("--format", "pprof", tmp_path / "t", text=False).stdout)
         assert b"nanoseconds" in message
@@ -78,6 +79,15 @@ def test_folded_input_is_counts(pprof):
     stacks = "main;" + "again;" * 20000 + "a 3\nmain 4\n"
     assert top(pprof, "-", input=stacks) == {"main": (4, 7), "a": (3, 3), "again": (0, 3)}
     assert "Type: samples" in pprof("-", "-top", input=stacks)
+
+
+@pytest.mark.full
+def test_other_metrics(pprof, tmp_path):
+    trace = memory_trace(tmp_path / "t")
+    assert re.search(r"Type: allocated\n.* 30MB +75.00%.* churn",
+                     pprof(trace, "-top", metric="allocated"), re.S)
+    assert flat(pprof, trace, metric="page-faults") == {"leak": 2560}
+    assert flat(pprof, trace, "-sample_index=samples", metric="live") == {"leak": 10}
 
 
 def test_folded_times_claim_no_number_of_samples():

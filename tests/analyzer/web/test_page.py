@@ -5,7 +5,7 @@ import re
 import pytest
 from selenium.webdriver import Keys
 
-from support.known_profiles import awkward_trace, phased_trace, random_trace
+from support.known_profiles import awkward_trace, memory_trace, phased_trace, random_trace
 from support.traces import Frame, Thread, Trace, analyze
 
 pytestmark = pytest.mark.unsanitized
@@ -52,10 +52,20 @@ def test_summary(browser, show, tmp_path):
     assert "7 samples were lost" in browser.element("noscript").text
 
 
+def test_another_metric_has_its_own_unit(browser, show, tmp_path):
+    show(memory_trace(tmp_path / "t"), "--metric", "allocated")
+    assert dict(browser.rows(".headline .facts div"))["allocated bytes"] == "40.0 MiB"
+    assert table(browser)["churn"][1:] == ["30.0 MiB", "75.0%"] * 2 + ["60", "512.0 KiB"]
+    browser.element(".lane:nth-child(2) button").click()
+    assert own_times(browser) == {"leak": "10.0 MiB"}
+    show(tmp_path / "t", "--metric", "live")
+    assert own_times(browser) == {"leak": "10.0 MiB"} and not browser.texts(".timeline")
+
+
 def test_folded_input_has_no_times_and_no_losses(browser, show):
     show("-", input="main;a 1500\nmain;b 500\n")
     facts = dict(browser.rows(".headline .facts div"))
-    assert facts["Samples"] == "2,000" and "Lost" not in facts and not browser.texts(".timeline")
+    assert facts["Count"] == "2,000" and "Lost" not in facts and not browser.texts(".timeline")
     assert table(browser)["a"] == ["1,500", "75.0%", "1,500", "75.0%"]
 
 

@@ -117,9 +117,9 @@ class FunctionTable {
             report.counted && {
                 title: "Per call",
                 kind: "count",
-                hint: "Time in its body, divided by calls",
+                hint: "What is charged to its body, divided by calls",
                 value: (fn) => this.figuresOf(fn).perCall,
-                cell: formatDuration,
+                cell: (weight) => report.formatWeight(weight),
             },
         ].filter(Boolean);
     }

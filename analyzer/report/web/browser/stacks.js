@@ -24,7 +24,9 @@ class Report {
     }
 
     formatWeight(weight) {
-        return this.timed ? formatDuration(weight) : formatCount(weight);
+        const formats = { nanoseconds: formatDuration, bytes: formatSize, events: formatEvents };
+
+        return (formats[this.unit] ?? formatCount)(weight);
     }
 
     // For each function, whether its name or label contains the text, in either letter case.

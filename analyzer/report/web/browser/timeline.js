@@ -1,4 +1,4 @@
-// Time by thread, on which a range, a thread and a kind of time are selected. Time is cut into
+// Weight by thread, on which a range, a thread and a kind of time are selected. Time is cut into
 // equal buckets, and a cell is the weight of one stack of one thread in one bucket.
 
 const LANES_AT_FIRST = 5;
@@ -98,7 +98,7 @@ class Timeline {
     }
 
     addLanes(wanted) {
-        const { cellThread, cellBucket, cellTime, cellWaiting } = this.report;
+        const { cellThread, cellBucket, cellAmount, cellWaiting } = this.report;
         const first = this.lanes.children.length;
         const loads = new Map(
             this.threads
@@ -115,8 +115,8 @@ class Timeline {
         cellThread.forEach((thread, cell) => {
             const load = loads.get(thread);
             if (!load) return;
-            load.all[cellBucket[cell]] += cellTime[cell];
-            load.running[cellBucket[cell]] += cellTime[cell] - (cellWaiting?.[cell] ?? 0);
+            load.all[cellBucket[cell]] += cellAmount[cell];
+            load.running[cellBucket[cell]] += cellAmount[cell] - (cellWaiting?.[cell] ?? 0);
         });
         loads.forEach((load, thread) => this.lanes.append(this.lane(thread, load)));
 
@@ -125,13 +125,13 @@ class Timeline {
         this.more.textContent = `Show more (${formatPlural(left, "thread")} left)`;
     }
 
-    // A full lane is a thread that ran, or waited, all of the time.
+    // A full lane is a thread that ran, or waited, all of the time; of another metric, the most.
     lane(thread, load) {
         const { name, tid, process, pid, host } = this.report.threads[thread];
-        const column = (time) =>
-            `V${Math.max(0, 1 - time / this.report.timeline.full).toFixed(2)}h1`;
-        const area = (kind, times) =>
-            svg("path", { class: kind, d: `M0 1${Array.from(times, column).join("")}V1z` });
+        const column = (amount) =>
+            `V${Math.max(0, 1 - amount / this.report.timeline.full).toFixed(2)}h1`;
+        const area = (kind, amounts) =>
+            svg("path", { class: kind, d: `M0 1${Array.from(amounts, column).join("")}V1z` });
         const toggle = () => {
             this.thread = this.thread === thread ? null : thread;
             this.commit();
@@ -225,7 +225,7 @@ class Timeline {
             kind,
             range: [from, to],
         } = this;
-        const { cellNode, cellThread, cellBucket, cellTime, cellWaiting } = report;
+        const { cellNode, cellThread, cellBucket, cellAmount, cellWaiting } = report;
         const own = new Float64Array(report.parent.length),
             waiting = cellWaiting && own.slice();
 
@@ -234,7 +234,7 @@ class Timeline {
             if (this.thread !== null && this.thread !== cellThread[cell]) return;
 
             const waited = cellWaiting?.[cell] ?? 0;
-            if (kind !== "waiting") own[node] += cellTime[cell] - waited;
+            if (kind !== "waiting") own[node] += cellAmount[cell] - waited;
             if (kind !== "running" && waited) {
                 own[node] += waited;
                 waiting[node] += waited;

@@ -80,6 +80,19 @@ function formatDuration(nanoseconds) {
     return nanoseconds ? `${value.toFixed(value >= 100 ? 0 : value >= 10 ? 1 : 2)} ${name}` : "0";
 }
 
+function formatSize(bytes) {
+    const names = ["B", "KiB", "MiB", "GiB", "TiB", "PiB", "EiB"];
+    const power = Math.max(0, Math.floor(Math.log2(bytes) / 10));
+
+    if (!bytes) return "0";
+    return `${power ? (bytes / 1024 ** power).toFixed(1) : formatEvents(bytes)} ${names[power]}`;
+}
+
+// A figure for each call may be far below one.
+function formatEvents(count) {
+    return count < 100 && !Number.isInteger(count) ? count.toPrecision(3) : formatCount(count);
+}
+
 function formatShare(part, whole) {
     const percent = whole ? (100 * part) / whole : 0;
 

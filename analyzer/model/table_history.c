@@ -1,6 +1,8 @@
-#include "analyzer/input/tables.h"
+#include "analyzer/model/table_history.h"
 
 #include <sys/param.h>
+
+#include "analyzer/model/tally.h"
 
 enum {
     FIGURE_COUNT = sizeof(struct intern_statistics) / sizeof(uint64_t)
@@ -67,9 +69,9 @@ static void add_growth(struct intern_statistics *sum, const struct intern_statis
     intern_statistics_add(sum, &grown.named);
 }
 
-static struct table *find_sum(struct profile *profile, const struct table *table)
+static struct table *find_sum(table_list *sums, const struct table *table)
 {
-    vector_each (sum, &profile->tables) {
+    vector_each (sum, sums) {
         if (sum->name == table->name && sum->internal == table->internal &&
             sum->steps.count == table->steps.count)
             return sum;
@@ -79,16 +81,16 @@ static struct table *find_sum(struct profile *profile, const struct table *table
                         .since = UINT64_MAX};
     vector_each (step, &table->steps)
         vector_push(&sum.steps, (struct trace_table_step){step->name, step->by_address, {0}});
-    vector_push(&profile->tables, sum);
-    return &profile->tables.items[profile->tables.count - 1];
+    vector_push(sums, sum);
+    return &sums->items[sums->count - 1];
 }
 
-void table_history_finish(const struct table_history *history, struct profile *profile,
-                          bool continued)
+void table_history_sum(const struct table_history *history, table_list *sums, bool continued,
+                       uint64_t start)
 {
     vector_each (span, &history->spans) {
         const struct table *first = &span->first, *last = &span->last;
-        struct table *sum = find_sum(profile, last);
+        struct table *sum = find_sum(sums, last);
 
         for (size_t i = 0; i < last->steps.count; i++)
             add_growth(&sum->steps.items[i].statistics,
@@ -99,7 +101,7 @@ void table_history_finish(const struct table_history *history, struct profile *p
         sum->recordings += !continued || !sum->recordings;
         sum->entries =
             MAX(sum->entries, last->steps.items[last->steps.count - 1].statistics.insertions);
-        sum->since = MIN(sum->since, first->until ? first->until : profile->summary.start);
+        sum->since = MIN(sum->since, first->until ? first->until : start);
         sum->until = MAX(sum->until, last->until);
     }
 }

@@ -1,7 +1,9 @@
 /* Turns the ever-growing figures of one trace's tables into their growth in the selected time. */
 #pragma once
 
-#include "analyzer/model/tally.h"
+#include "analyzer/model/profile.h"
+
+struct tally;
 
 struct table_span {
     struct table first, last;
@@ -18,6 +20,9 @@ void table_history_deinit(struct table_history *history);
 void table_history_add(struct table_history *history, struct tally *tally,
                        const struct trace_table *table, uint64_t time, bool carried_over);
 
-/* Adds the growth to the profile. `continued`: so did an earlier part of the recording. */
-void table_history_finish(const struct table_history *history, struct profile *profile,
-                          bool continued);
+/*
+ * Adds the growth to `sums`. `continued`: so did an earlier part of the recording. `start` is that
+ * of the selected time.
+ */
+void table_history_sum(const struct table_history *history, table_list *sums, bool continued,
+                       uint64_t start);
