@@ -1,6 +1,6 @@
 #include "daemon/calls/bodies.h"
 
-#include "daemon/calls/ordering.h"
+#include "lib/base/range.h"
 #include "objects/cfi/cfi_entries.h"
 
 void bodies_list(body_list *bodies, struct symbol_table *table)

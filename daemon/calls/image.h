@@ -3,7 +3,7 @@
 
 #include "daemon/process/maps.h"
 #include "lib/base/error.h"
-#include "objects/elf/range.h"
+#include "lib/base/range.h"
 
 struct image {
     pid_t pid;

@@ -1,7 +1,7 @@
 #include "daemon/calls/program_text.h"
 
-#include "daemon/calls/ordering.h"
 #include "lib/base/intern.h"
+#include "lib/base/range.h"
 #include "objects/elf/budget.h"
 
 /* A cold part takes the number of the function that its name begins with. */

@@ -3,7 +3,7 @@
 
 #include "daemon/calls/bodies.h"
 #include "lib/base/cursor.h"
-#include "objects/elf/range.h"
+#include "lib/base/range.h"
 
 struct loaded_section {
     uint64_t address, size;

@@ -3,8 +3,8 @@
 #include <fcntl.h>
 #include <signal.h>
 
-#include "daemon/calls/ordering.h"
 #include "daemon/calls/site.h"
+#include "lib/base/range.h"
 #include "lib/base/units.h"
 
 #define MAX_STACK (8 * MIB)

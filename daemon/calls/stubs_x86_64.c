@@ -5,7 +5,7 @@
 #include <sys/auxv.h>
 
 #include "daemon/calls/decode_x86_64.h"
-#include "objects/elf/range.h"
+#include "lib/base/range.h"
 
 enum {
     WORD = 8,

@@ -3,8 +3,8 @@
 #include <fcntl.h>
 #include <sys/resource.h>
 
-#include "daemon/calls/ordering.h"
 #include "lib/base/clock.h"
+#include "lib/base/range.h"
 
 #define AMPLE_COUNTERS (64 * MIB)
 #define FRUGAL_COUNTERS (256 * KIB)

@@ -1,9 +1,9 @@
 #include "daemon/calls/survey.h"
 
 #include "daemon/calls/hazards.h"
-#include "daemon/calls/ordering.h"
 #include "daemon/calls/references.h"
 #include "lib/base/pattern.h"
+#include "lib/base/range.h"
 #include "objects/symbols.h"
 
 /* What is known of the bodies that share a name. */

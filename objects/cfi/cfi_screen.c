@@ -4,8 +4,8 @@
 #include <gelf.h>
 
 #include "lib/base/cursor.h"
+#include "lib/base/range.h"
 #include "objects/elf/budget.h"
-#include "objects/elf/range.h"
 
 enum {
     OPCODE_MASK = 0xc0,

@@ -6,8 +6,8 @@
  */
 #pragma once
 
+#include "lib/base/range.h"
 #include "objects/elf/elf_file.h"
-#include "objects/elf/range.h"
 
 struct line_row {
     uint64_t address;

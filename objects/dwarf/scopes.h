@@ -7,8 +7,8 @@
 #include <elfutils/libdw.h>
 
 #include "lib/base/intern.h"
+#include "lib/base/range.h"
 #include "objects/elf/elf_file.h"
-#include "objects/elf/range.h"
 
 struct scope {
     uint64_t position; /* of its DIE in memory */

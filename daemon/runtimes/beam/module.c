@@ -1,6 +1,6 @@
 #include "daemon/runtimes/beam/module.h"
 
-#include "objects/elf/range.h"
+#include "lib/base/range.h"
 
 /* The record is a series of C structs, each with a name at its end and its padding after that. */
 enum {

@@ -18,6 +18,12 @@ typedef VECTOR(struct range) range_list;
 
 size_t count_items_up_to(const void *items, size_t count, size_t size, uint64_t address);
 
+/* The order that `count_up_to` searches in. */
+static inline int compare_by_start(const void *left, const void *right)
+{
+    return COMPARE(*(const uint64_t *)left, *(const uint64_t *)right);
+}
+
 void range_list_sort(range_list *ranges);
 
 /* In a sorted list, the range that starts nearest before `address`, if it holds it; or NULL. */

@@ -1,4 +1,4 @@
-#include "objects/elf/range.h"
+#include "lib/base/range.h"
 
 size_t count_items_up_to(const void *items, size_t count, size_t size, uint64_t address)
 {
