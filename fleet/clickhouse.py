@@ -95,5 +95,5 @@ class Database:
 
     def _refusal(self, reason: str) -> Failure:
         missing = "doesn't exist" in reason or "does not exist" in reason
-        remedy = "; create the tables with kiri-fleet-load --create" if missing else ""
+        remedy = "; add the missing tables with kiri-fleet-load --create" if missing else ""
         return Failure(f"ClickHouse at {self.address} refused: {reason.strip()}{remedy}")

@@ -11,6 +11,7 @@ from typing import IO, Any, Iterator
 
 from clickhouse import Database, statement
 from command import Failure, Parser, find_analyzer, notice, run
+from tables import TIME, tables_of
 
 SECOND = 10**9
 
@@ -27,12 +28,18 @@ def analyze(path: Path, *options: str) -> Iterator[bytes]:
             raise Failure(log.read().decode(errors="replace").strip() or "kiri-analyze failed")
 
 
-def describe(path: Path) -> dict[str, Any]:
-    """The trace's row in `loads`, but for its attempt."""
-    summary = json.loads(b"".join(analyze(path, "--format", "json", "--limit", "1")))["summary"]
+def summarise(path: Path, metric: str) -> dict[str, Any]:
+    report = analyze(path, "--format", "json", "--limit", "1", "--metric", metric)
+    summary: dict[str, Any] = json.loads(b"".join(report))["summary"]
     if summary["start"] is None:
         raise Failure("it holds folded stacks, which have no host or time")
+    return summary
+
+
+def describe(summary: dict[str, Any]) -> dict[str, Any]:
+    """The trace's row in `loads`, but for its attempt."""
     return {
+        "metric": TIME,
         "host": summary["host"] or "",
         "trace": summary["start"],
         "since": summary["start"] // SECOND,
@@ -45,11 +52,19 @@ def describe(path: Path) -> dict[str, Any]:
     }
 
 
+def describe_metric(summary: dict[str, Any], metric: dict[str, str]) -> dict[str, Any]:
+    """Likewise in `metric_loads`."""
+    load = describe(summary) | {"metric": metric["name"], "unit": metric["unit"],
+                                "kind": metric["kind"], "recording": summary["recording"],
+                                "duration": summary["duration"]}
+    return load | {"since": load["until"]} if metric["kind"] == "level" else load
+
+
 def spool_rows(path: Path, load: dict[str, Any], spool: IO[bytes]) -> int:
     """Writes the trace's rows as one attempt, widens `load` to cover them, and counts them."""
-    count = 0
+    count, lines = 0, analyze(path, "--format", "rows", "--metric", load["metric"])
     with gzip.GzipFile(fileobj=spool, mode="wb", compresslevel=1) as rows:
-        for count, row in enumerate(map(json.loads, analyze(path, "--format", "rows")), 1):
+        for count, row in enumerate(map(json.loads, lines), 1):
             load["since"] = min(load["since"], row["time"])
             load["until"] = max(load["until"], row["time"])
             load["total"] += row["weight"]
@@ -62,25 +77,39 @@ def find_attempts(database: Database, query: str, **values: Any) -> list[int]:
     return [int(row["attempt"]) for row in database.select(statement(query, **values))]
 
 
-def load_trace(database: Database, path: Path) -> None:
-    load = describe(path) | {"attempt": time.time_ns()}
+def load_metric(database: Database, path: Path, load: dict[str, Any]) -> bool:
+    """False if it was loaded already."""
+    load["attempt"], tables = time.time_ns(), tables_of(load["metric"])
     with tempfile.TemporaryFile() as spool:
         rows = spool_rows(path, load, spool)
-        complete = find_attempts(database, "complete_attempts", rows=rows, **load)
-        listed = find_attempts(database, "listed_attempts", **load)
+        fields: dict[str, Any] = {"rows": rows, **load, **tables}
+        complete = find_attempts(database, "complete_attempts", **fields)
+        listed = find_attempts(database, "listed_attempts", **fields)
         if listed and (not rows or max(listed) in complete):
-            notice(f"{path} is loaded already")
-            return
+            return False
 
         # An attempt whose acknowledgement was lost only needs listing, unless a later one is.
         if complete and complete[0] > max(listed, default=0):
             load["attempt"] = complete[0]
         elif rows:
-            database.insert("stacks", spool)
-            if load["attempt"] not in find_attempts(database, "complete_attempts", rows=rows,
-                                                    **load):
+            database.insert(tables["stacks"], spool)
+            if load["attempt"] not in find_attempts(database, "complete_attempts", **fields):
                 raise Failure("ClickHouse accepted its rows, but does not hold them all")
-    database.insert("loads", io.BytesIO(gzip.compress(json.dumps(load).encode())))
+    database.insert(tables["loads"], io.BytesIO(gzip.compress(json.dumps(load).encode())))
+    return True
+
+
+def load_trace(database: Database, path: Path) -> None:
+    summary = summarise(path, TIME)
+    loaded = load_metric(database, path, describe(summary))
+    for metric in summary.get("metrics", []):
+        load = describe_metric(summarise(path, metric["name"]), metric)
+        try:
+            loaded |= load_metric(database, path, load)
+        except Failure as failure:
+            raise Failure(f"its time is loaded, but not {metric['name']}: {failure}") from None
+    if not loaded:
+        notice(f"{path} is loaded already")
 
 
 def main() -> bool:
@@ -89,7 +118,7 @@ def main() -> bool:
     parser.add_argument("traces", nargs="*", type=Path, metavar="TRACE",
                         help="a trace, or a folder of *.trace")
     parser.add_argument("--create", action="store_const", const="schema", dest="script",
-                        help="first create the database and its tables")
+                        help="first create the database, and any tables that it lacks")
     parser.add_argument("--create-distributed", action="store_const", const="distributed",
                         dest="script", help="first create tables that span the cluster kiri")
     options = parser.parse_intermixed_args()

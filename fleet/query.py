@@ -10,6 +10,7 @@ from typing import Any
 
 from clickhouse import Database, Sql, literal, statement
 from command import Failure, Parser, notice, run
+from tables import TIME, tables_of
 
 SECOND = 10**9
 END_OF_TIME = 2**32 - 2**20  # near the last DateTime
@@ -49,6 +50,8 @@ def parse_options() -> argparse.Namespace:
                             help=f"keep only each {column} of that name; may be repeated")
     parser.add_argument("--group", choices=["host", "process"], type=str.lower, metavar="WHAT",
                         help="put the host or process at the root of each stack")
+    parser.add_argument("--metric", default=TIME, metavar="NAME",
+                        help="time (default), or another that the traces hold")
     parser.add_argument("--time", choices=TIMES, default="both", type=str.lower, metavar="KIND",
                         help="cpu, waiting or both (default), of --wall traces")
     parser.add_argument("--unit", choices=["ns"], type=str.lower, metavar="ns",
@@ -56,6 +59,8 @@ def parse_options() -> argparse.Namespace:
     options = parser.parse_args()
     if options.since >= options.until:
         parser.error("--to must be later than the start")
+    if options.metric.lower() != TIME and (options.unit or options.time != "both"):
+        parser.error("--time and --unit are for time; another metric is printed in its own unit")
     return options
 
 
@@ -65,14 +70,15 @@ def matching(column: str, globs: list[str]) -> Sql:
     return Sql(f"({' OR '.join(tests or ['1 = 1'])})")
 
 
-def check_quality(quality: dict[str, int], kind: str) -> None:
-    if not quality.get("traces"):
-        raise Failure("no trace was loaded for those hosts and times")
+def check_waiting(quality: dict[str, int], kind: str) -> None:
     if kind == "waiting" and not quality["with_waiting"]:
         raise Failure("cannot show waiting time: none of these traces was recorded with --wall")
     if kind != "cpu" and 0 < quality["with_waiting"] < quality["traces"]:
         notice(f"warning: only {quality['with_waiting']:,} of {quality['traces']:,} traces "
                "recorded waiting time; --time cpu compares like with like")
+
+
+def warn_of_losses(quality: dict[str, int]) -> None:
     if quality["lost"]:
         notice(f"warning: {quality['lost']:,} samples were lost while these traces were recorded")
     if quality["incomplete"]:
@@ -89,30 +95,76 @@ def choose_counts(rows: list[dict[str, Any]], quality: dict[str, int], exact: bo
     period = 1 if exact else SECOND // quality["highest_rate"]
     counts, remainder = [], period // 2
     for row in rows:
-        count, remainder = divmod(int(row["nanoseconds"]) + remainder, period)
+        count, remainder = divmod(int(row["amount"]) + remainder, period)
         counts.append(count)
     return counts
 
 
+class Selection:
+    """One metric of the hosts and times that the options choose."""
+
+    def __init__(self, database: Database, options: argparse.Namespace, metric: str) -> None:
+        self.database, self.options = database, options
+        self.fields = {"since": options.since, "until": options.until,
+                       "hosts": matching("host", options.host), **tables_of(metric)}
+        self.fields["chosen_loads"] = statement("chosen_loads", **self.fields)
+
+    def select(self, query: str, **more: str) -> list[dict[str, Any]]:
+        return list(self.database.select(statement(query, **self.fields, **more)))
+
+    def quality(self) -> dict[str, int]:
+        return {name: int(value) for row in self.select("quality") for name, value in row.items()}
+
+    def stacks(self, amount: str, is_level: bool = False) -> list[dict[str, Any]]:
+        rows = self.select(
+            "folded", group=Sql(self.options.group) if self.options.group else "",
+            amount=Sql(amount), processes=matching("process", self.options.process),
+            files=statement("last_files", **self.fields) if is_level else Sql("1 = 1"))
+        if not rows:
+            raise Failure("the traces of those hosts and times hold no such samples")
+        return rows
+
+
+def find_metric(recorded: list[dict[str, Any]], name: str) -> dict[str, Any]:
+    found = [row for row in recorded if row["metric"].lower() == name.lower()]
+    if not found:
+        names = ", ".join(dict.fromkeys([TIME] + [row["metric"] for row in recorded]))
+        raise Failure(f"cannot show {name}: for those hosts and times there is only {names}")
+    if len(found) > 1:
+        meanings = " and ".join(f"a {row['kind']} of {row['unit']}" for row in found)
+        raise Failure(f"cannot sum {name}, which is {meanings}; select fewer hosts or times")
+    return found[0]
+
+
+def query_metric(of_time: Selection, everything: dict[str, int]) -> list[dict[str, Any]]:
+    metric = find_metric(of_time.select("metrics"), of_time.options.metric)
+    selection = Selection(of_time.database, of_time.options, metric["metric"])
+    quality, is_level = selection.quality(), metric["kind"] == "level"
+    sources = "hosts" if is_level else "traces"
+    if quality[sources] < everything[sources]:
+        notice(f"warning: only {quality[sources]:,} of {everything[sources]:,} {sources} have "
+               f"{metric['metric']} for those times")
+    warn_of_losses(quality)
+    return selection.stacks("weight", is_level)
+
+
 def main() -> bool:
     options = parse_options()
-    database = Database(options.url)
-    selection = {"since": options.since, "until": options.until,
-                 "hosts": matching("host", options.host)}
-    selection["chosen_loads"] = statement("chosen_loads", **selection)
-
-    quality = {name: int(value) for row in database.select(statement("quality", **selection))
-               for name, value in row.items()}
-    check_quality(quality, options.time)
-    rows = list(database.select(statement(
-        "folded", group=Sql(options.group) if options.group else "",
-        nanoseconds=Sql(TIMES[options.time]), processes=matching("process", options.process),
-        **selection)))
-    if not rows:
-        raise Failure("the traces of those hosts and times hold no such samples")
+    of_time = Selection(Database(options.url), options, TIME)
+    quality = of_time.quality()
+    if not quality.get("traces"):
+        raise Failure("no trace was loaded for those hosts and times")
+    if options.metric.lower() == TIME:
+        check_waiting(quality, options.time)
+        warn_of_losses(quality)
+        rows = of_time.stacks(TIMES[options.time])
+        counts = choose_counts(rows, quality, exact=bool(options.unit))
+    else:
+        rows = query_metric(of_time, quality)
+        counts = [int(row["amount"]) for row in rows]
 
     signal.signal(signal.SIGPIPE, signal.SIG_DFL)
-    for row, count in zip(rows, choose_counts(rows, quality, exact=bool(options.unit))):
+    for row, count in zip(rows, counts):
         root = (row["root"].replace(";", r"\x3b") or "[unnamed]") + ";" if options.group else ""
         if count:
             sys.stdout.buffer.write(f"{root}{row['stack']} {count}\n".encode())

@@ -2,11 +2,11 @@
 SELECT
     host,
     trace,
-    argMax(attempt, (total, attempt)) AS chosen,
+    argMax(attempt, {fullness}) AS chosen,
     max(lost) AS lost_samples,
-    argMax(whole, (total, attempt)) AS is_whole,
+    argMax(whole, {fullness}) AS is_whole,
     any(frequency) AS rate,
     any(wall) AS has_waiting
-FROM loads
-WHERE until >= toDateTime({since}) AND since < toDateTime({until}) AND {hosts}
+FROM {loads}
+WHERE until >= toDateTime({since}) AND since < toDateTime({until}) AND {hosts} AND {of_metric}
 GROUP BY host, trace

@@ -1,3 +1,4 @@
 SELECT attempt
-FROM loads
+FROM {loads}
 WHERE until >= toDateTime({since}) AND host = {host} AND trace = {trace} AND total = {total}
+    AND {of_metric}

@@ -2,8 +2,8 @@
 import random
 from collections import Counter
 
-from support.traces import (CALLERS, CALLS, EVENTS, KERNEL, LEVEL, MILLISECOND, RING_FULL, WALL,
-                            Frame, Metric, Thread, Trace)
+from support.traces import (CALLERS, CALLS, EVENTS, KERNEL, LEVEL, MILLISECOND, RING_FULL, SECOND,
+                            START, WALL, Frame, Metric, Thread, Trace)
 
 WORKER = Thread(tid=101, name="worker")
 
@@ -65,12 +65,13 @@ def phased_trace(path):
     return trace.cover("print", counted=False, reason="shorter than a jump").write(path)
 
 
-def memory_trace(path):
+def memory_trace(path, host="host", start_second=0):
     """Two seconds of compute. In the first, churn allocates and frees 30 MiB in 60 calls. In the
     second, leak allocates and touches 10 MiB on another thread."""
     mib, worker = 2**20, Thread(100, 101, "app", "worker")
     trace = Trace(CALLS, metrics=[Metric("allocated", period=mib), Metric("live", kind=LEVEL),
-                                  Metric("page-faults", EVENTS, period=1)])
+                                  Metric("page-faults", EVENTS, period=1)],
+                  host=host, start=START + start_second * SECOND)
     trace.amount("allocated", "main;churn", mib, 30, 64).amount("live", "main;churn", mib, 30, 64)
     trace.sample("main;compute", 1000).loss(RING_FULL, 3, "allocated").calls("churn", 60)
     trace.amount("live", "main;churn", mib, 30, 64, since=0, released=True)
