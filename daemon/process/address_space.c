@@ -60,11 +60,16 @@ void address_space_insert(struct address_space *space, struct mapping mapping)
     vector_remove(&space->mappings, first, after - first);
 }
 
-const struct mapping *address_space_find(const struct address_space *space, uint64_t address)
+const struct mapping *address_space_find_from(const struct address_space *space, uint64_t address)
 {
     size_t index = first_ending_after(space, address);
 
-    if (index == space->mappings.count || space->mappings.items[index].start > address)
-        return NULL;
-    return &space->mappings.items[index];
+    return index < space->mappings.count ? &space->mappings.items[index] : NULL;
+}
+
+const struct mapping *address_space_find(const struct address_space *space, uint64_t address)
+{
+    const struct mapping *mapping = address_space_find_from(space, address);
+
+    return mapping && mapping->start <= address ? mapping : NULL;
 }

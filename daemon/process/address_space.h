@@ -23,3 +23,6 @@ void address_space_insert(struct address_space *space, struct mapping mapping);
 
 /* NULL outside every mapping. Valid until the next insertion. */
 const struct mapping *address_space_find(const struct address_space *space, uint64_t address);
+
+/* Likewise, or else the next one above `address`. */
+const struct mapping *address_space_find_from(const struct address_space *space, uint64_t address);

@@ -28,7 +28,7 @@ static bool read_text(struct maps *maps, pid_t pid)
     return true;
 }
 
-static bool read_maps(struct maps *maps, pid_t pid, bool only_executable)
+bool maps_read_all(struct maps *maps, pid_t pid)
 {
     *maps = (struct maps){0};
     if (!read_text(maps, pid))
@@ -43,8 +43,7 @@ static bool read_maps(struct maps *maps, pid_t pid, bool only_executable)
         int path_at = 0;
 
         if (sscanf(line, "%" SCNx64 "-%" SCNx64 " %4s %" SCNx64 " %x:%x %" SCNu64 " %n", &map.start,
-                   &end, map.access, &map.offset, &major, &minor, &map.inode, &path_at) < 7 ||
-            (only_executable && map.access[2] != 'x'))
+                   &end, map.access, &map.offset, &major, &minor, &map.inode, &path_at) < 7)
             continue;
         map.size = end - map.start;
         map.device = makedev(major, minor);
@@ -52,16 +51,6 @@ static bool read_maps(struct maps *maps, pid_t pid, bool only_executable)
         vector_push(&maps->mappings, map);
     }
     return true;
-}
-
-bool maps_read(struct maps *maps, pid_t pid)
-{
-    return read_maps(maps, pid, true);
-}
-
-bool maps_read_all(struct maps *maps, pid_t pid)
-{
-    return read_maps(maps, pid, false);
 }
 
 void maps_deinit(struct maps *maps)

@@ -1,4 +1,4 @@
-/* Reads a live process's executable mappings from /proc. */
+/* Reads a live process's mappings from /proc. */
 #pragma once
 
 #include "daemon/process/object_store.h"
@@ -9,6 +9,5 @@ struct maps {
 };
 
 /* Leaves the cause in errno. A kernel thread has none. */
-bool maps_read(struct maps *maps, pid_t pid);
 bool maps_read_all(struct maps *maps, pid_t pid); /* executable or not */
 void maps_deinit(struct maps *maps);

@@ -4,26 +4,25 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <inttypes.h>
-#include <linux/fs.h>
-#include <linux/magic.h>
 #include <sys/auxv.h>
-#include <sys/ioctl.h>
 #include <sys/mman.h>
 #include <sys/stat.h>
-#include <sys/statfs.h>
 
-#include "lib/base/clock.h"
+#include "daemon/process/file_identity.h"
+#include "lib/base/units.h"
 
-#define DELETED_SUFFIX " (deleted)"
 #define IDLE_LIFETIME (30 * SECOND)
 
 enum {
-    MAX_IDLE_OBJECTS = 128
+    MAX_IDLE_OBJECTS = 128,
+    MAX_ROOT_DEPTH = 64, /* folders above a root that is not the top one */
 };
 
 struct stored_object {
     dev_t device;
-    ino_t inode; /* cannot be reused while the object holds the file open */
+    ino_t inode;         /* cannot be reused while the object holds the file open */
+    dev_t mapped_device; /* as the kernel described its first mapping */
+    uint64_t mapped_inode, mapped_generation, mapped_time;
     uint64_t last_used;
     struct object *object;
 };
@@ -58,35 +57,6 @@ void object_store_deinit(struct object_store *store)
     close_variable(&store->own_root_fd);
 }
 
-/* A time in the future comes from a wrong clock, and says nothing. */
-static bool is_after_mapping(struct timespec change, const struct mapped_file *map)
-{
-    return nanoseconds_of(change) > wall_time_of(map->time) &&
-           nanoseconds_of(change) <= read_clock(CLOCK_REALTIME);
-}
-
-static bool has_generation(int fd, uint32_t generation)
-{
-    long actual = 0;
-
-    return !generation || ioctl(fd, FS_IOC_GETVERSION, &actual) != 0 ||
-           (uint32_t)actual == generation;
-}
-
-static bool is_mapped_file(int fd, const struct stat *status, const struct mapped_file *map)
-{
-    struct statfs filesystem;
-
-    if (fstatfs(fd, &filesystem) != 0 || is_after_mapping(status->st_mtim, map))
-        return false;
-
-    /* A mapping reports the device, and maybe the inode, of a layer beneath these. */
-    if (filesystem.f_type == OVERLAYFS_SUPER_MAGIC)
-        return status->st_ino == map->inode;
-    return status->st_ino == map->inode && has_generation(fd, map->generation) &&
-           (status->st_dev == map->device || filesystem.f_type == BTRFS_SUPER_MAGIC);
-}
-
 static int open_through_process(pid_t pid, const char *entry)
 {
     AUTO_CLOSE int link = process_open(pid, entry, O_PATH);
@@ -117,6 +87,23 @@ static int open_by_route(const struct object_store *store, const struct process 
                         map->path);
 }
 
+static struct stored_object *find_stored(struct object_store *store, const struct stat *status)
+{
+    vector_each (stored, &store->objects) {
+        if (stored->inode == status->st_ino && stored->device == status->st_dev &&
+            object_file_is_intact(&stored->object->file))
+            return stored;
+    }
+    return NULL;
+}
+
+/* On overlayfs that may take a live process to find out, and the next one may be gone already. */
+static bool is_known_as(const struct stored_object *stored, const struct mapped_file *map)
+{
+    return stored && stored->mapped_inode == map->inode && stored->mapped_device == map->device &&
+           stored->mapped_time <= map->time && stored->mapped_generation == map->generation;
+}
+
 static int open_mapped_file(struct object_store *store, const struct process *process,
                             const struct mapped_file *map, struct stat *status)
 {
@@ -124,29 +111,62 @@ static int open_mapped_file(struct object_store *store, const struct process *pr
         AUTO_CLOSE int fd = open_by_route(store, process, map, route);
 
         store->out_of_descriptors |= fd < 0 && errno == EMFILE;
-        if (fd >= 0 && fstat(fd, status) == 0 && is_mapped_file(fd, status, map))
+        if (fd >= 0 && fstat(fd, status) == 0 &&
+            (is_known_as(find_stored(store, status), map) ||
+             is_mapped_file(fd, status, map, route <= ROUTE_EXECUTABLE)))
             return take_fd(&fd);
     }
     return -1;
 }
 
-static struct object *find_stored(struct object_store *store, const struct stat *status)
+static bool is_same_file(const struct stat *one, const struct stat *other)
 {
-    vector_each (stored, &store->objects) {
-        if (stored->inode == status->st_ino && stored->device == status->st_dev &&
-            object_file_is_intact(&stored->object->file))
-            return stored->object;
-    }
-    return NULL;
+    return one->st_dev == other->st_dev && one->st_ino == other->st_ino;
 }
 
-static char *path_without_suffix(const char *path)
+static bool leads_to(int root_fd, const char *path, const struct stat *file)
 {
-    size_t length = strlen(path), suffix = strlen(DELETED_SUFFIX);
+    AUTO_CLOSE int fd = open_in_root(root_fd, path);
+    struct stat status;
 
-    if (length > suffix && strcmp(path + length - suffix, DELETED_SUFFIX) == 0)
-        length -= suffix;
-    return format_string("%.*s", (int)length, path);
+    return fd >= 0 && fstat(fd, &status) == 0 && is_same_file(&status, file);
+}
+
+/* -1 at the top of a mount namespace. */
+static int open_parent(int folder_fd)
+{
+    AUTO_CLOSE int parent = openat(folder_fd, "..", O_PATH | O_CLOEXEC);
+    struct stat inner, outer;
+
+    if (fstat(folder_fd, &inner) != 0 || fstat(parent, &outer) != 0 || is_same_file(&inner, &outer))
+        return -1;
+    return take_fd(&parent);
+}
+
+/*
+ * A file's debug files are in the root that the file is in, and a process that called chroot has
+ * left that root. Returns the innermost root that has the file, and makes `path` its path there.
+ */
+static int open_home(const struct object_store *store, const struct process *process,
+                     const struct stat *file, const char **path)
+{
+    for (const char *ending = *path; ending; ending = strchr(ending + 1, '/')) {
+        if (leads_to(process->root_fd, ending, file)) {
+            *path = ending;
+            return fcntl(process->root_fd, F_DUPFD_CLOEXEC, 0);
+        }
+    }
+
+    int outer = open_parent(process->root_fd);
+    for (int depth = 0; outer >= 0 && !leads_to(outer, *path, file); depth++) {
+        AUTO_CLOSE int inner = outer;
+
+        outer = depth < MAX_ROOT_DEPTH ? open_parent(inner) : -1;
+    }
+    if (outer >= 0)
+        return outer;
+    return fcntl(leads_to(store->own_root_fd, *path, file) ? store->own_root_fd : process->root_fd,
+                 F_DUPFD_CLOEXEC, 0);
 }
 
 static struct object *retained(struct object *object)
@@ -165,15 +185,18 @@ struct object *object_store_get(struct object_store *store, const struct process
 
     struct stat status;
     AUTO_CLOSE int fd = open_mapped_file(store, process, map, &status);
-    struct object *object = fd < 0 ? NULL : find_stored(store, &status);
-    if (object)
-        return retained(object);
+    struct stored_object *stored = fd < 0 ? NULL : find_stored(store, &status);
+    if (stored)
+        return retained(stored->object);
 
-    AUTO_FREE char *path = path_without_suffix(map->path);
-    object = object_create(take_fd(&fd), process->root_fd, path);
+    AUTO_FREE char *whole_path = mapped_file_path(map);
+    const char *path = whole_path;
+    AUTO_CLOSE int root_fd = fd < 0 || !*path ? -1 : open_home(store, process, &status, &path);
+    struct object *object = object_create(take_fd(&fd), root_fd, path);
     if (object->file.fd >= 0)
-        vector_push(&store->objects, (struct stored_object){status.st_dev, status.st_ino, map->time,
-                                                            retained(object)});
+        vector_push(&store->objects, (struct stored_object){
+                                         status.st_dev, status.st_ino, map->device, map->inode,
+                                         map->generation, map->time, map->time, retained(object)});
     return object;
 }
 

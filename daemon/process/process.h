@@ -8,11 +8,19 @@
 #include "daemon/core/task.h"
 #include "daemon/process/address_space.h"
 
+/* Code that may have been moved: see moved_text.h. */
+struct suspect {
+    struct mapping mapping; /* as it would be; holds a reference */
+    uint64_t deadline, next_check;
+    bool is_likely;
+};
+
 struct process {
     pid_t pid;
     char name[TASK_NAME_SIZE];
     int root_fd; /* for `open_in_root`; -1 if unknown */
     struct address_space space;
+    VECTOR(struct suspect) suspects;
     uint64_t known_since; /* `space` says nothing about earlier times */
     uint64_t ended;       /* when its last thread left, or 0 */
     size_t live_threads;

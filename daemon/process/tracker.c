@@ -5,7 +5,7 @@
 #include <signal.h>
 #include <stdio.h>
 
-#include "daemon/process/maps.h"
+#include "daemon/process/moved_text.h"
 #include "lib/base/clock.h"
 
 /* A thread is still sampled for a while after its exit is reported, as it frees its memory. */
@@ -22,6 +22,7 @@ static void drop_image(struct tracker *tracker, struct process *process)
 {
     tracker->observer->forget(tracker->observer, process);
     address_space_deinit(&process->space);
+    moved_text_forget(process);
 }
 
 static void remove_process(struct tracker *tracker, pid_t pid)
@@ -137,23 +138,40 @@ static void add_mapped_file(struct tracker *tracker, struct process *process,
     struct object *object = object_store_get(&tracker->objects, process, map);
     uint64_t bias = object_bias(object, map->start, map->size, map->offset);
 
+    moved_text_notice(process, map, object);
     insert_mapping(tracker, process,
                    (struct mapping){map->start, map->start + map->size, bias, object}, false);
     code_release(&object->code);
 }
 
+/* Instruments are not told: a probe on the file would never fire in the copy. */
+static void place_moved_text(struct tracker *tracker, struct process *process)
+{
+    struct mapping moved;
+
+    while (process->suspects.count && moved_text_confirm(process, monotonic_now(), &moved)) {
+        insert_mapping(tracker, process, moved, true);
+        code_release(&moved.object->code);
+    }
+}
+
 static bool read_image(struct tracker *tracker, struct process *process)
 {
     struct maps maps;
-    bool read = maps_read(&maps, process->pid);
+    bool read = maps_read_all(&maps, process->pid);
     int cause = errno;
 
     /* Later events are applied on top; earlier ones are in the listing already. */
     process->known_since = monotonic_now();
     refresh_root(process);
     address_space_deinit(&process->space);
-    vector_each (map, &maps.mappings)
-        add_mapped_file(tracker, process, map);
+    moved_text_forget(process);
+    vector_each (map, &maps.mappings) {
+        if (map->access[2] == 'x')
+            add_mapped_file(tracker, process, map);
+    }
+    moved_text_survey(process, &tracker->objects, &maps);
+    place_moved_text(tracker, process);
     maps_deinit(&maps);
     errno = cause;
     return read;
@@ -186,7 +204,10 @@ struct process *tracker_process(struct tracker *tracker, pid_t pid)
 {
     if (!id_map_get(&tracker->processes, pid))
         tracker_adopt(tracker, pid);
-    return id_map_get(&tracker->processes, pid);
+
+    struct process *process = id_map_get(&tracker->processes, pid);
+    place_moved_text(tracker, process);
+    return process;
 }
 
 static void apply_fork(struct tracker *tracker, const struct event *event)
@@ -217,6 +238,7 @@ static void apply_fork(struct tracker *tracker, const struct event *event)
     begin_thread(tracker, child, event->tid, child->name);
     vector_each (mapping, &parent->space.mappings)
         insert_mapping(tracker, child, *mapping, true);
+    moved_text_inherit(child, parent);
 }
 
 static void apply_exec(struct tracker *tracker, const struct event *event)

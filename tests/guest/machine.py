@@ -19,20 +19,23 @@ TWO_CPUS = ["-accel", "tcg", "-smp", "2"]
 KERNEL_OPTIONS = "console=ttyS0 quiet panic=-1 mitigations=off tsc=reliable cryptomgr.notests"
 
 
-def kernel_image(meta_package):
-    """The kernel that the meta-package stands for today. It is cached, and never installed."""
+def kernel_file(meta_package, name, member):
+    """A file of the kernel that the meta-package stands for today: cached, and never installed."""
     depends = run(require("apt-cache"), "depends", meta_package).stdout
     package = re.search(r"Depends: (linux-image-\S+)", depends)[1]
-    image = CACHE / "kernels" / package.replace("linux-image-", "vmlinuz-")
-    if not image.exists():
-        image.parent.mkdir(parents=True, exist_ok=True)
-        with tempfile.TemporaryDirectory(dir=image.parent) as folder:
+    file = CACHE / "kernels" / package.replace("linux-image", name)
+    if not file.exists():
+        file.parent.mkdir(parents=True, exist_ok=True)
+        with tempfile.TemporaryDirectory(dir=file.parent) as folder:
             run("apt-get", "-qq", "download", package, cwd=folder, timeout=600)
-            member = f"./boot/{image.name}"
-            run("sh", "-c", 'dpkg-deb --fsys-tarfile ./*.deb | tar -x --occurrence "$0"', member,
-                cwd=folder)
-            Path(folder, member).rename(image)
-    return image
+            run("sh", "-c", 'dpkg-deb --fsys-tarfile ./*.deb | tar -xO --wildcards "$0" > file',
+                member, cwd=folder)
+            Path(folder, "file").rename(file)
+    return file
+
+
+def kernel_image(meta_package):
+    return kernel_file(meta_package, "vmlinuz", "./boot/vmlinuz-*")
 
 
 def install(root, program):
