@@ -97,3 +97,6 @@ uint64_t arch_jump_target(struct cursor code, uint64_t address);
 
 /* The slot of the GOT that an entry of the PLT jumps through. */
 uint64_t arch_plt_slot(struct cursor code, uint64_t address);
+
+/* How many bytes, from the first on, belong to a function that has no size and no CFI. */
+size_t arch_function_size(struct cursor code);

@@ -1,5 +1,5 @@
 PACKAGES_build += libelf-dev libdw-dev libiberty-dev libdeflate-dev liblzma-dev
-PACKAGES_test += g++ binutils llvm clang xz-utils
+PACKAGES_test += g++ binutils llvm clang xz-utils musl-tools
 PACKAGES_full += lld mold dwz rustc golang-go libc6-dbg
 
 ARCHIVES_objects := $(BUILD)/lib/objects.a $(ARCHIVES_arch)

@@ -1,9 +1,11 @@
 #include "objects/symbols.h"
 
+#include <ctype.h>
 #include <inttypes.h>
 
 #include "objects/dwarf/dwarf_attribute.h"
 #include "objects/symbols/declaration.h"
+#include "objects/symbols/namesakes.h"
 #include "objects/symbols/symbol_table.h"
 
 /* Functions are described once and remembered, so that all their addresses agree. */
@@ -88,20 +90,67 @@ static struct dwarf_unit *unit_at(struct symbols *symbols, uint64_t address)
     return open_dwarf(symbols) ? dwarf_units_at(symbols->units, address) : NULL;
 }
 
+static const char *keep(struct symbols *symbols, char *text)
+{
+    vector_push(&symbols->names, text);
+    return text;
+}
+
 /* Takes over `name`. */
 static struct trace_function make_function(struct symbols *symbols, enum trace_function_kind kind,
                                            char *name, struct source_place place)
 {
     const char *object = symbols->file->path;
 
-    vector_push(&symbols->names, name);
-    return (struct trace_function){
-        kind, name, basename(place.file[0] ? place.file : object), object, place.file, place.line};
+    return (struct trace_function){kind,
+                                   keep(symbols, name),
+                                   basename(place.file[0] ? place.file : object),
+                                   object,
+                                   place.file,
+                                   place.line,
+                                   "",
+                                   ""};
 }
 
-/* `file_of_code` stands in where none is declared: in Go, and for what a compiler generates. */
+static struct shared_code find_sharers(struct symbols *symbols, const struct symbol *symbol)
+{
+    struct shared_code shared = symbol_table_shared(symbols->table, symbol);
+
+    /* A weak function is in the DWARF of every unit that uses it, and keeps its symbol. */
+    if (symbol->binding == STB_WEAK || !is_linked_by_gold(symbol_table_file(symbols->table)) ||
+        !open_dwarf(symbols))
+        return shared;
+
+    struct shared_code described = shared_code_in_dwarf(symbols->units, symbol->address);
+    bool knows_more = described.count > shared.count;
+    shared_code_deinit(knows_more ? &shared : &described);
+    return knows_more ? described : shared;
+}
+
+/* The symbol of the function's real body, unless that may be another function's. */
+static const struct symbol *own_symbol(struct symbols *symbols, struct scopes *scopes,
+                                       const Dwarf_Die *origin)
+{
+    uint64_t address = scopes_address_of(scopes, origin);
+    const struct symbol *symbol = address ? symbol_table_at(symbols->table, address) : NULL;
+
+    if (!symbol)
+        return NULL;
+
+    CLEANUP(shared_code_deinit) struct shared_code shared = find_sharers(symbols, symbol);
+    return shared.count && !shared.differ_only_in_source ? NULL : symbol;
+}
+
+/* With line tables only, DWARF gives these no scope and no line. */
+static bool is_anonymous(const char *name)
+{
+    return name && (strncmp(name, "{closure#", strlen("{closure#")) == 0 ||
+                    strncmp(name, "operator()", strlen("operator()")) == 0);
+}
+
+/* `place_of_code` stands in where none is declared: in Go, and for what a compiler generates. */
 static struct trace_function declared_function(struct symbols *symbols, struct scopes *scopes,
-                                               uint32_t scope, const char *file_of_code)
+                                               uint32_t scope, struct source_place place_of_code)
 {
     Dwarf_Die origin = die_behind(scopes_die(scopes, scope), DW_AT_abstract_origin);
     struct trace_function *function = cache_entry(&symbols->by_origin, (uintptr_t)origin.addr);
@@ -110,13 +159,18 @@ static struct trace_function declared_function(struct symbols *symbols, struct s
         return *function;
 
     /* An inlined copy takes the name of the real body, which may be an alias or have parameters. */
-    uint64_t address = scopes_address_of(scopes, &origin);
-    const struct symbol *symbol = address ? symbol_table_at(symbols->table, address) : NULL;
+    const struct symbol *symbol = own_symbol(symbols, scopes, &origin);
     char *name = symbol ? symbol_function_name(symbol) : declaration_name(symbols->units, origin);
     struct source_place place = declaration_place(symbols->units, origin);
+    bool only_hash_tells = !place.file[0] && symbol && rust_hash_of(symbol->name);
+
     if (!place.file[0])
-        place = (struct source_place){file_of_code, 0};
+        place =
+            (struct source_place){place_of_code.file, is_anonymous(name) ? place_of_code.line : 0};
     *function = make_function(symbols, TRACE_NATIVE, name ?: copy_string(""), place);
+    function->variant =
+        keep(symbols, only_hash_tells ? symbol_variant(symbol)
+                                      : declaration_variant(symbols->units, origin));
     return *function;
 }
 
@@ -157,7 +211,7 @@ static struct source_place add_inlined(struct symbols *symbols, uint64_t address
         if (rejoins_caller(scopes, scope))
             continue;
 
-        struct trace_function function = declared_function(symbols, scopes, scope, place.file);
+        struct trace_function function = declared_function(symbols, scopes, scope, place);
         if (function.name[0])
             vector_push(names, (struct named_frame){function, place.file, place.line});
         place = place_of_call(unit, scopes_die(scopes, scope));
@@ -170,24 +224,46 @@ static struct trace_function body_in_dwarf(struct symbols *symbols, uint64_t add
 {
     struct dwarf_unit *unit = unit_at(symbols, address);
     named_frames inlined = {0};
-    const char *file = add_inlined(symbols, address, &inlined).file;
+    struct source_place place = add_inlined(symbols, address, &inlined);
     uint32_t body = unit ? scopes_body_at(dwarf_unit_scopes(unit), address) : 0;
 
     vector_deinit(&inlined);
-    return body ? declared_function(symbols, dwarf_unit_scopes(unit), body, file)
-                : (struct trace_function){.name = "", .file = file};
+    return body ? declared_function(symbols, dwarf_unit_scopes(unit), body, place)
+                : (struct trace_function){.name = "", .file = place.file};
+}
+
+static bool is_from_header(const struct trace_function *body)
+{
+    const char *extension = strrchr(basename(body->file), '.');
+
+    return body->name[0] && body->file[0] &&
+           (!extension || tolower((unsigned char)extension[1]) != 'c');
+}
+
+static struct trace_function describe_symbol(struct symbols *symbols, const struct symbol *symbol)
+{
+    struct trace_function body = body_in_dwarf(symbols, symbol->address), function;
+    CLEANUP(shared_code_deinit) struct shared_code shared = find_sharers(symbols, symbol);
+
+    if (shared.count && !(shared.differ_only_in_source && is_from_header(&body))) {
+        function = make_function(symbols, TRACE_NATIVE, copy_string(shared.name),
+                                 (struct source_place){"", 0});
+        function.shared_with = keep(symbols, copy_string(shared.others));
+        function.variant = keep(symbols, symbol_variant(symbol));
+        return function;
+    }
+    function = make_function(symbols, TRACE_NATIVE, symbol_function_name(symbol),
+                             (struct source_place){body.file, body.line});
+    function.variant = body.name[0] ? body.variant : keep(symbols, symbol_variant(symbol));
+    return function;
 }
 
 static struct trace_function named_function(struct symbols *symbols, const struct symbol *symbol)
 {
     struct trace_function *function = cache_entry(&symbols->by_start, symbol->address);
 
-    if (!function->name) {
-        struct trace_function body = body_in_dwarf(symbols, symbol->address);
-
-        *function = make_function(symbols, TRACE_NATIVE, symbol_function_name(symbol),
-                                  (struct source_place){body.file, body.line});
-    }
+    if (!function->name)
+        *function = describe_symbol(symbols, symbol);
     return *function;
 }
 
@@ -224,7 +300,9 @@ void symbols_name(struct symbols *symbols, uint64_t address, named_frames *names
 {
     size_t first = names->count;
     struct trace_function real = symbols_function(symbols, address);
-    struct source_place place = add_inlined(symbols, address, names);
+    /* What DWARF says of shared code is true of only one of its functions. */
+    struct source_place place =
+        real.shared_with[0] ? (struct source_place){"", 0} : add_inlined(symbols, address, names);
 
     vector_push(names, (struct named_frame){real, place.file, place.line});
     for (size_t last = names->count - 1; first < last; first++, last--) {
@@ -267,7 +345,8 @@ static void visit_inlined_in_unit(struct symbols *symbols, struct scopes *scopes
         names.count = 0;
         add_inlined(symbols, range.start, &names);
 
-        struct trace_function function = declared_function(symbols, scopes, range.owner, "");
+        struct trace_function function =
+            declared_function(symbols, scopes, range.owner, (struct source_place){"", 0});
         if (function.name[0])
             visit(&function, context);
     }

@@ -82,7 +82,7 @@ static void unescape(char *text)
 static uint32_t define_function(struct tally *tally, char *name)
 {
     size_t length = strlen(name), stem = length - strlen(KERNEL_SUFFIX);
-    struct trace_function function = {TRACE_NATIVE, name, "", "", "", 0};
+    struct trace_function function = {TRACE_NATIVE, name, "", "", "", .line = 0};
 
     if (length > strlen(KERNEL_SUFFIX) && strcmp(name + stem, KERNEL_SUFFIX) == 0) {
         name[stem] = '\0';

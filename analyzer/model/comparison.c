@@ -5,6 +5,7 @@
 /* Ever looser ways to recognise a function in another build. */
 enum likeness {
     LIKENESS_EXACT,
+    LIKENESS_FILE,   /* it moved within its file */
     LIKENESS_MODULE, /* the object was renamed or moved */
     LIKENESS_NAME,   /* and with it the module, where that is the object's name */
     LIKENESS_STEM,   /* the compiler cloned it differently; or it is a thread with another id */
@@ -20,7 +21,7 @@ struct side {
 
 /* The functions of one identity, on each side. */
 struct candidates {
-    uint32_t function[2], count[2];
+    VECTOR(const struct function *) sides[2];
 };
 
 static size_t stem_length(const struct function *function)
@@ -43,14 +44,40 @@ static char *identity(const struct function *function, enum likeness likeness)
     size_t length = likeness == LIKENESS_STEM ? stem_length(function) : strlen(function->name);
     bool module_counts = likeness <= LIKENESS_MODULE || function->kind == TRACE_BEAM ||
                          function->kind == TRACE_HASKELL;
+    bool variant_counts =
+        likeness == LIKENESS_EXACT || (likeness <= LIKENESS_NAME && function->variant[0] != '#');
 
-    return format_string("%d\n%.*s\n%s\n%s\n%s", function->kind == TRACE_KERNEL, (int)length,
-                         function->name, module_counts ? function->module : "",
-                         likeness == LIKENESS_EXACT ? function->object : "",
-                         likeness == LIKENESS_EXACT ? function->file : "");
+    return format_string(
+        "%d\n%.*s\n%s\n%s\n%s\n%s\n%u", function->kind == TRACE_KERNEL, (int)length, function->name,
+        module_counts ? function->module : "", likeness <= LIKENESS_FILE ? function->object : "",
+        likeness <= LIKENESS_FILE ? function->file : "", variant_counts ? function->variant : "",
+        likeness == LIKENESS_EXACT ? function->line : 0);
 }
 
-/* Pairs the functions, not yet paired, whose identity is unique on both sides. */
+static int compare_lines(const void *left, const void *right)
+{
+    return COMPARE((*(const struct function *const *)left)->line,
+                   (*(const struct function *const *)right)->line);
+}
+
+/* Edits move the namesakes of one file, but seldom change their order. */
+static bool pair_in_order(struct candidates *candidates)
+{
+    if (candidates->sides[0].count != candidates->sides[1].count)
+        return false;
+    for (int side = 0; side < 2; side++) {
+        vector_sort(&candidates->sides[side], compare_lines);
+
+        const struct function **items = candidates->sides[side].items;
+        for (size_t i = 1; i < candidates->sides[side].count; i++) {
+            if (items[i]->line == items[i - 1]->line || strcmp(items[i]->file, items[0]->file) != 0)
+                return false;
+        }
+    }
+    return true;
+}
+
+/* Pairs the functions, not yet paired, whose identity leaves no doubt. */
 static void match_functions(struct side sides[2], enum likeness likeness)
 {
     struct intern_table identities = {0};
@@ -58,21 +85,27 @@ static void match_functions(struct side sides[2], enum likeness likeness)
 
     for (int side = 0; side < 2; side++) {
         for (uint32_t id = 1; id < sides[side].profile->functions.count; id++) {
+            const struct function *function = &sides[side].profile->functions.items[id];
+
             if (sides[side].partners[id])
                 continue;
 
-            AUTO_FREE char *key = identity(&sides[side].profile->functions.items[id], likeness);
+            AUTO_FREE char *key = identity(function, likeness);
             uint32_t index = intern_string(&identities, key, NULL);
             vector_resize(&candidates, intern_count(&identities));
-            candidates.items[index].function[side] = id;
-            candidates.items[index].count[side]++;
+            vector_push(&candidates.items[index].sides[side], function);
         }
     }
-    vector_each (pair, &candidates) {
-        if (pair->count[0] == 1 && pair->count[1] == 1) {
-            sides[0].partners[pair->function[0]] = pair->function[1];
-            sides[1].partners[pair->function[1]] = pair->function[0];
+    vector_each (alike, &candidates) {
+        for (size_t i = pair_in_order(alike) ? alike->sides[0].count : 0; i-- > 0;) {
+            uint32_t now = alike->sides[0].items[i] - sides[0].profile->functions.items;
+            uint32_t base = alike->sides[1].items[i] - sides[1].profile->functions.items;
+
+            sides[0].partners[now] = base;
+            sides[1].partners[base] = now;
         }
+        vector_deinit(&alike->sides[0]);
+        vector_deinit(&alike->sides[1]);
     }
     intern_deinit(&identities);
     vector_deinit(&candidates);

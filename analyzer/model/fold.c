@@ -29,6 +29,19 @@ static void merge_coverage(struct coverage *module, const struct coverage *funct
     module->partial |= function->partial;
 }
 
+/* Returns the function that stands for all builds of this one. */
+static uint32_t merge_builds(struct draft *draft, uint32_t id)
+{
+    uint32_t identity = identity_of(&draft->tally->identities, id);
+    struct coverage *all = &draft->functions.items[identity].coverage;
+    const struct coverage *one = &draft->functions.items[id].coverage;
+
+    merge_coverage(all, one);
+    all->inlined |= one->inlined;
+    all->refusal = *all->refusal ? all->refusal : one->refusal;
+    return identity;
+}
+
 static uint32_t *choose_shown_functions(struct draft *draft, const uint8_t *marks, size_t count)
 {
     const struct selection *selection = draft->selection;
@@ -39,7 +52,7 @@ static uint32_t *choose_shown_functions(struct draft *draft, const uint8_t *mark
 
         if (selection->cost_centres.count && !(marks[id] & MARK_COST_CENTRE))
             continue;
-        shown_as[id] = id;
+        shown_as[id] = merge_builds(draft, id);
         if (selection->grouping == GROUP_MODULE && *function.module) {
             shown_as[id] = draft_stand_in(draft, ROLE_MODULE, function.module);
             merge_coverage(&draft->functions.items[shown_as[id]].coverage, &function.coverage);
@@ -71,7 +84,7 @@ static struct placement place_under(struct folding *folding, struct placement pa
 {
     const struct selection *selection = folding->selection;
     uint32_t function = folding->shown_as[frame.function];
-    bool is_module = function != frame.function;
+    bool is_module = folding->draft->functions.items[function].role == ROLE_MODULE;
 
     if (!function || (frame.inlined && !selection->inline_frames))
         return parent;

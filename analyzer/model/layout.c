@@ -45,7 +45,7 @@ static int compare_functions(const void *left, const void *right)
 
     return strcmp(first->label, second->label)     ?:
            strcmp(first->object, second->object) ?:
-           strcmp(first->file, second->file)     ?: COMPARE(first, second);
+           strcmp(first->file, second->file)     ?: COMPARE(first->line, second->line) ?: strcmp(first->variant, second->variant) ?: COMPARE(first, second);
 }
 
 /* Copies the functions in use, by label. Returns the new id of each of the tally's. */

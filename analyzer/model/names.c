@@ -86,24 +86,34 @@ void name_function(struct string_pool *strings, struct function *function)
         function->label = string_pool_keep(strings, format_string("%s:%s", module, name));
 }
 
-static const char *object_name(const struct function *function)
+static char *object_name(const struct function *function)
 {
-    return basename(function->object);
+    return copy_string(basename(function->object));
 }
 
-static const char *source_path(const struct function *function)
+static char *source_path(const struct function *function)
 {
-    return function->file;
+    return copy_string(function->file);
 }
 
-static const char *object_path(const struct function *function)
+static char *object_path(const struct function *function)
 {
-    return function->object;
+    return copy_string(function->object);
 }
 
-/* What may tell functions of one label apart, the shortest first. */
-static const char *(*const details[])(const struct function *) = {object_name, source_path,
-                                                                  object_path};
+static char *first_line(const struct function *function)
+{
+    return function->line ? format_string("line %u", function->line) : copy_string("");
+}
+
+static char *variant(const struct function *function)
+{
+    return copy_string(function->variant);
+}
+
+/* What may tell functions of one label apart, the most helpful first. Each is to be freed. */
+static char *(*const details[])(const struct function *) = {object_name, source_path, object_path,
+                                                            first_line, variant};
 
 static int compare_labels(const void *left, const void *right)
 {
@@ -116,22 +126,40 @@ static int compare_labels(const void *left, const void *right)
 
 /* Among functions of one label, adds `detail` if it tells any apart; or a number if it is NULL. */
 static void qualify(struct profile *profile, struct function **same, size_t count,
-                    const char *(*detail)(const struct function *))
+                    char *(*detail)(const struct function *))
 {
+    AUTO_FREE char *first = detail ? detail(same[0]) : NULL;
     bool differs = !detail;
 
-    for (size_t i = 1; i < count && !differs; i++)
-        differs = strcmp(detail(same[0]), detail(same[i])) != 0;
-    for (size_t i = 0; i < count && differs; i++) {
+    for (size_t i = 1; i < count && !differs; i++) {
+        AUTO_FREE char *text = detail(same[i]);
+
+        differs = strcmp(first, text) != 0;
+    }
+    for (size_t i = !detail; i < count && differs; i++) {
         struct function *function = same[i];
         size_t stem = strlen(function->label) - strlen(function->qualifier);
+        AUTO_FREE char *text = detail ? detail(function) : format_string("%zu", i + 1);
 
-        if (detail ? !*detail(function) : i == 0)
+        if (!*text)
             continue;
-        function->label = profile_keep(
-            profile, detail ? format_string("%s (%s)", function->label, detail(function))
-                            : format_string("%s (%zu)", function->label, i + 1));
+        function->label = profile_keep(profile, format_string("%s (%s)", function->label, text));
         function->qualifier = function->label + stem;
+    }
+}
+
+static void mark_namesakes(struct profile *profile)
+{
+    CLEANUP(intern_deinit) struct intern_table names = {0};
+    AUTO_FREE struct function **firsts = allocate(profile->functions.count, sizeof(*firsts));
+
+    vector_each (function, &profile->functions) {
+        AUTO_FREE char *key = format_string("%s\n%s", function->object, function->frame_name);
+        struct function **first = &firsts[intern_string(&names, key, NULL)];
+
+        if (*first)
+            (*first)->has_namesake = function->has_namesake = true;
+        *first = function;
     }
 }
 
@@ -140,6 +168,7 @@ void make_labels_unique(struct profile *profile)
     VECTOR(struct function *) sorted = {0};
     bool shared = true;
 
+    mark_namesakes(profile);
     for (size_t id = 1; id < profile->functions.count; id++)
         vector_push(&sorted, &profile->functions.items[id]);
     for (size_t round = 0; shared; round++) {
@@ -168,7 +197,8 @@ static bool is_qualified_label(const struct function *function, const char *text
         return false;
     text += stem;
     for (size_t i = 0; i < COUNT_OF(details) && *text; i++) {
-        AUTO_FREE char *qualifier = format_string(" (%s)", details[i](function));
+        AUTO_FREE char *detail = details[i](function);
+        AUTO_FREE char *qualifier = format_string(" (%s)", detail);
 
         if (strncmp(text, qualifier, strlen(qualifier)) == 0)
             text += strlen(qualifier);
@@ -182,6 +212,7 @@ bool function_matches(const struct function *function, const char *glob)
 
     /* A name copied from a report matches too, however its language writes it. */
     return pattern_matches_function(glob, function->name, function->module, function->object) ||
+           pattern_matches_any(glob, function->sharers, function->module, function->object) ||
            strcmp(glob, shown) == 0 || is_qualified_label(function, glob) ||
            (shown != function->name && strpbrk(glob, ".:") && fnmatch(glob, shown, 0) == 0);
 }

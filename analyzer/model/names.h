@@ -9,6 +9,12 @@ void name_function(struct string_pool *strings, struct function *function);
 /* Qualifies the labels that several of the profile's functions share. */
 void make_labels_unique(struct profile *profile);
 
+/* Functions of one name in different objects are written alike in folded stacks. */
+static inline const char *folded_name(const struct function *function)
+{
+    return function->has_namesake ? function->label : function->frame_name;
+}
+
 bool function_matches(const struct function *function, const char *glob);
 
 static inline bool is_marker(const struct function *function, const char *name)

@@ -15,7 +15,8 @@
 #include "lib/base/units.h"
 #include "lib/trace/records.h"
 
-#define OTHER_FUNCTION "[other]" /* takes the weight of what a selection left without a frame */
+#define OTHER_FUNCTION "[other]"     /* takes the weight of what a selection left without a frame */
+#define SHARED_CODE " [shared code]" /* ends the name of a body that several functions have */
 
 enum function_role {
     ROLE_CODE,   /* a function, or a marker such as [truncated] */
@@ -35,6 +36,9 @@ struct function {
     enum function_role role;
     const char *name, *module, *object, *file;
     uint32_t line;
+    const char *variant; /* as in the trace */
+    const char *sharers; /* of shared code: all its functions' names, with a line feed between */
+    bool has_namesake;   /* in the profile and in its own object */
 
     const char *label;      /* "lattice.c:connect_node", "Data.Map.insert": unique in the profile */
     const char *frame_name; /* as in folded stacks, "connect_node", "schedule_[k]": not unique */

@@ -2,7 +2,6 @@
 
 #include <sys/param.h>
 
-#include "analyzer/model/names.h"
 #include "lib/base/text.h"
 
 uint32_t frame_intern(struct intern_table *frames, struct frame frame)
@@ -15,9 +14,9 @@ void tally_init(struct tally *tally, const struct selection *selection)
     *tally = (struct tally){.selection = selection, .to = UINT64_MAX, .pool = string_pool_create()};
     tally->by_thread = selection->by_thread || groups_by_task(selection);
     tally_string(tally, "");
-    tally_function(tally, &(struct trace_function){TRACE_MARKER, "", "", "", "", 0});
+    tally_function(tally, &(struct trace_function){TRACE_MARKER, "", "", "", "", .line = 0});
     tally->other = tally_function(
-        tally, &(struct trace_function){TRACE_MARKER, OTHER_FUNCTION, "", "", "", 0});
+        tally, &(struct trace_function){TRACE_MARKER, OTHER_FUNCTION, "", "", "", .line = 0});
     tally_thread(tally, "", &(struct trace_thread){0, 0, "", ""});
     frame_intern(&tally->frames, (struct frame){0});
     timeline_builder_init(&tally->timeline, selection->timeline);
@@ -32,12 +31,13 @@ static void unsettled_deinit(struct unsettled *unsettled)
 
 void tally_deinit(struct tally *tally)
 {
-    struct intern_table *tables[] = {&tally->frames,      &tally->string_ids, &tally->function_ids,
-                                     &tally->thread_ids,  &tally->stack_ids,  &tally->call_ids,
-                                     &tally->process_ids, &tally->notes,      &tally->recordings};
+    struct intern_table *tables[] = {&tally->frames,    &tally->string_ids, &tally->thread_ids,
+                                     &tally->stack_ids, &tally->call_ids,   &tally->process_ids,
+                                     &tally->notes,     &tally->recordings};
 
     for (size_t i = 0; i < COUNT_OF(tables); i++)
         intern_deinit(tables[i]);
+    identities_deinit(&tally->identities);
     vector_deinit(&tally->offered);
     vector_deinit(&tally->inputs);
     vector_deinit(&tally->strings);
@@ -143,50 +143,6 @@ uint32_t tally_string(struct tally *tally, const char *raw)
 
     if (added)
         vector_push(&tally->strings, string_pool_keep(tally->pool, text_printable(raw)));
-    return id;
-}
-
-/*
- * Tells util.c in one folder from util.c in another. Only the last folder counts, as compilers
- * spell the path of one header in many ways.
- */
-static const char *folder_and_name(const char *path)
-{
-    const char *name = strrchr(path, '/');
-    const char *folder = name ? memrchr(path, '/', name - path) : NULL;
-
-    return folder ? folder + 1 : path;
-}
-
-uint32_t tally_function(struct tally *tally, const struct trace_function *function)
-{
-    bool added;
-    uint32_t key[] = {
-        function->kind,
-        tally_string(tally, function->name),
-        tally_string(tally, function->module),
-        tally_string(tally, function->object),
-        function->kind == TRACE_NATIVE ? tally_string(tally, folder_and_name(function->file)) : 0,
-    };
-    uint32_t id = intern(&tally->function_ids, key, sizeof(key), &added);
-
-    if (added) {
-        struct function defined = {
-            .kind = function->kind,
-            .name = tally->strings.items[key[1]],
-            .module = tally->strings.items[key[2]],
-            .object = tally->strings.items[key[3]],
-            .line = function->line,
-            .coverage.refusal = "",
-        };
-
-        defined.file = tally_text(tally, function->file);
-        if (id && !*defined.name)
-            defined.name = "[no name]";
-        name_function(tally->pool, &defined);
-        tally->label_bytes += strlen(defined.label);
-        vector_push(&tally->functions, defined);
-    }
     return id;
 }
 

@@ -6,6 +6,7 @@
  */
 #pragma once
 
+#include "analyzer/model/identity.h"
 #include "analyzer/model/levels.h"
 #include "analyzer/model/table_history.h"
 #include "analyzer/model/timeline.h"
@@ -99,6 +100,7 @@ struct tally {
     struct string_pool *pool;
     VECTOR(const char *) strings;
     function_list functions;
+    struct identities identities;
     uint32_t other;      /* the function [other] */
     thread_list threads; /* selected or not */
     VECTOR(struct tally_process) processes;
@@ -109,7 +111,7 @@ struct tally {
     table_list tables;
     struct unsettled unsettled;
     struct timeline_builder timeline;
-    struct intern_table string_ids, function_ids, thread_ids, process_ids, stack_ids, call_ids;
+    struct intern_table string_ids, thread_ids, process_ids, stack_ids, call_ids;
     struct intern_table recordings, notes;
 
     uint64_t all_amounts, all_calls, label_bytes;
@@ -154,8 +156,6 @@ static inline const char *tally_text(struct tally *tally, const char *raw)
 
     return tally->strings.items[id];
 }
-
-uint32_t tally_function(struct tally *tally, const struct trace_function *function);
 
 uint32_t tally_process(struct tally *tally, const char *host, uint32_t pid);
 uint32_t tally_thread(struct tally *tally, const char *host, const struct trace_thread *thread);

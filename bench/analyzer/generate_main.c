@@ -24,11 +24,12 @@ static uint32_t *define_stacks(struct trace_writer *writer, uint64_t count)
 
     for (unsigned i = 0; i < FUNCTIONS; i++) {
         AUTO_FREE char *name = format_string("function_%u", i);
-        struct trace_function function = {TRACE_NATIVE, name, "app.c", "/app", "app.c", i + 1};
+        struct trace_function function = {TRACE_NATIVE, name,    "app.c",
+                                          "/app",       "app.c", .line = i + 1};
 
         locations[i] = trace_define_location(
-            writer,
-            &(struct trace_location){trace_define_function(writer, &function), 0, "app.c", i + 1});
+            writer, &(struct trace_location){trace_define_function(writer, &function), 0, "app.c",
+                                             .line = i + 1});
     }
     for (uint64_t i = 0; i < count; i++) {
         uint32_t parent = i ? nodes[i - 1 - below(i / NEAREST_CALLERS + 1)] : 0;

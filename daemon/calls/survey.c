@@ -32,7 +32,9 @@ static bool is_selected(const struct surveyor *surveyor, const struct trace_func
 
     for (size_t i = 0; i < globs->count; i++) {
         if (pattern_matches_function(globs->items[i], function->name, function->module,
-                                     function->object))
+                                     function->object) ||
+            pattern_matches_any(globs->items[i], function->shared_with, function->module,
+                                function->object))
             selected = surveyor->selection->glob_matched[i] = true;
     }
     return selected;
@@ -50,6 +52,11 @@ static bool may_be_selected(const struct surveyor *surveyor, const struct body *
     if (!globs->count)
         return surveyor->is_main;
 
+    CLEANUP(shared_code_deinit)
+    struct shared_code shared = symbol_table_shared(surveyor->table, body->symbol);
+    if (shared.count)
+        return true;
+
     AUTO_FREE char *name = symbol_function_name(body->symbol);
     return is_selected(surveyor,
                        &(struct trace_function){.name = name, .module = "", .object = ""});
@@ -58,7 +65,8 @@ static bool may_be_selected(const struct surveyor *surveyor, const struct body *
 static struct family *family_of(struct surveyor *surveyor, const struct trace_function *function,
                                 bool *added)
 {
-    AUTO_FREE char *key = format_string("%s\n%s", function->module, function->name);
+    AUTO_FREE char *key = format_string("%s\n%s\n%u\n%s", function->module, function->name,
+                                        function->line, function->variant);
     uint32_t id = intern_string(&surveyor->names, key, added);
 
     vector_resize(&surveyor->families, intern_count(&surveyor->names));
@@ -97,7 +105,9 @@ static struct trace_function function_copy(const struct trace_function *function
                                    copy_string(function->module),
                                    copy_string(function->object),
                                    copy_string(function->file),
-                                   function->line};
+                                   function->line,
+                                   copy_string(function->variant),
+                                   copy_string(function->shared_with)};
 }
 
 static void function_free(const struct trace_function *function)
@@ -106,6 +116,8 @@ static void function_free(const struct trace_function *function)
     free((char *)function->module);
     free((char *)function->object);
     free((char *)function->file);
+    free((char *)function->variant);
+    free((char *)function->shared_with);
 }
 
 static void notice_inlined(const struct trace_function *function, void *context)

@@ -42,7 +42,8 @@ static char *ask_kernel(struct kernel_code *kernel, uint64_t address)
 static void name_address(struct code *code, uint64_t address, named_frames *names)
 {
     struct kernel_code *kernel = CONTAINER_OF(code, struct kernel_code, code);
-    struct trace_function function = {TRACE_KERNEL, UNNAMED, CORE_MODULE, CORE_MODULE, "", 0};
+    struct trace_function function = {TRACE_KERNEL, UNNAMED, CORE_MODULE,
+                                      CORE_MODULE,  "",      .line = 0};
     char *text = ask_kernel(kernel, address);
 
     if (text) {

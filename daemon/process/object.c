@@ -23,7 +23,7 @@ static void name_address(struct code *code, uint64_t address, named_frames *name
 
     /* Nothing says where its functions start, so the whole object is one row. */
     const char *name = basename(object->file.path);
-    struct trace_function whole = {TRACE_UNNAMED, name, name, object->file.path, "", 0};
+    struct trace_function whole = {TRACE_UNNAMED, name, name, object->file.path, "", .line = 0};
     vector_push(names, (struct named_frame){.function = whole, .file = ""});
 }
 

@@ -23,11 +23,14 @@ static const struct code_operations operations = {name_address, destroy};
 struct code *named_code_create(const struct trace_function *function)
 {
     struct trace_function copy = *function;
-    const char **strings[] = {&copy.name, &copy.module, &copy.object, &copy.file};
+    const char **strings[] = {&copy.name, &copy.module,  &copy.object,
+                              &copy.file, &copy.variant, &copy.shared_with};
     size_t size = sizeof(struct named_code);
 
-    for (size_t i = 0; i < COUNT_OF(strings); i++)
+    for (size_t i = 0; i < COUNT_OF(strings); i++) {
+        *strings[i] = *strings[i] ?: "";
         size += strlen(*strings[i]) + 1;
+    }
 
     struct named_code *named = allocate(1, size);
     char *next = named->strings;

@@ -55,3 +55,15 @@ bool pattern_matches_function(const char *glob, const char *name, const char *mo
     AUTO_FREE char *bare = length ? format_string("%.*s", (int)length, name) : NULL;
     return bare && matches_anywhere(glob, bare, module, object_path);
 }
+
+bool pattern_matches_any(const char *glob, const char *names, const char *module,
+                         const char *object_path)
+{
+    AUTO_FREE char *copy = names && *names ? copy_string(names) : NULL;
+
+    for (char *rest = copy, *name; (name = strsep(&rest, "\n"));) {
+        if (pattern_matches_function(glob, name, module, object_path))
+            return true;
+    }
+    return false;
+}

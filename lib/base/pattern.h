@@ -10,3 +10,7 @@
  */
 bool pattern_matches_function(const char *glob, const char *name, const char *module,
                               const char *object_path);
+
+/* Likewise for any of `names`, which has one a line, or is NULL. */
+bool pattern_matches_any(const char *glob, const char *names, const char *module,
+                         const char *object_path);

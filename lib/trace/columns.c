@@ -7,13 +7,22 @@
  *   i  an id: 2 x id if it is no higher than any before it, else 2 x (its rise) - 1
  */
 static const char *const codings[RECORD_KIND_LIMIT] = {
-    [RECORD_FUNCTIONS] = "piiiip", [RECORD_LOCATIONS] = "ddip",
-    [RECORD_NODES] = "ii",         [RECORD_THREADS] = "ddii",
-    [RECORD_NOTES] = "p",          [RECORD_COVERAGE] = "dppp",
-    [RECORD_SAMPLES] = "dpidp",    [RECORD_LOSSES] = "dpp",
-    [RECORD_CALLS] = "ddddpp",     [RECORD_TABLES] = "dppppppppppppp",
-    [RECORD_AMOUNTS] = "dppipppp", [RECORD_METRIC_LOSSES] = "dppp",
+    [RECORD_FUNCTIONS] = "piiiipii",
+    [RECORD_LOCATIONS] = "ddip",
+    [RECORD_NODES] = "ii",
+    [RECORD_THREADS] = "ddii",
+    [RECORD_NOTES] = "p",
+    [RECORD_COVERAGE] = "dppp",
+    [RECORD_SAMPLES] = "dpidp",
+    [RECORD_LOSSES] = "dpp",
+    [RECORD_CALLS] = "ddddpp",
+    [RECORD_TABLES] = "dppppppppppppp",
+    [RECORD_AMOUNTS] = "dppipppp",
+    [RECORD_METRIC_LOSSES] = "dppp",
 };
+
+/* For a kind that has gained columns, how many it first had. Absent ones read as 0. */
+static const uint8_t first_column_counts[RECORD_KIND_LIMIT] = {[RECORD_FUNCTIONS] = 6};
 
 static uint64_t encode(char coding, uint64_t *state, uint64_t value)
 {
@@ -81,8 +90,11 @@ void column_writer_deinit(struct column_writer *writer)
 bool column_reader_init(struct column_reader *reader, enum record_kind kind, struct cursor payload)
 {
     *reader = (struct column_reader){.kind = kind, .rows_left = cursor_varint(&payload)};
-    for (size_t i = 0; codings[kind][i]; i++)
-        reader->columns[i] = cursor_split(&payload, cursor_varint(&payload));
+    for (size_t i = 0; codings[kind][i]; i++) {
+        if (!payload.left && first_column_counts[kind] && i >= first_column_counts[kind])
+            break;
+        reader->columns[reader->column_count++] = cursor_split(&payload, cursor_varint(&payload));
+    }
     return !payload.failed;
 }
 
@@ -92,7 +104,9 @@ bool column_reader_next(struct column_reader *reader, void *row)
     bool failed = false;
 
     for (size_t i = 0; coding[i]; i++) {
-        uint64_t value = decode(coding[i], &reader->state[i], cursor_varint(&reader->columns[i]));
+        uint64_t value = i < reader->column_count ? decode(coding[i], &reader->state[i],
+                                                           cursor_varint(&reader->columns[i]))
+                                                  : 0;
 
         memcpy((uint64_t *)row + i, &value, sizeof(value));
         failed |= reader->columns[i].failed;

@@ -42,13 +42,16 @@ static const char *add_function(struct definitions *all, const struct function_r
     if (!is_defined_or_none(&all->strings, row->name) ||
         !is_defined_or_none(&all->strings, row->module) ||
         !is_defined_or_none(&all->strings, row->object) ||
-        !is_defined_or_none(&all->strings, row->file))
+        !is_defined_or_none(&all->strings, row->file) ||
+        !is_defined_or_none(&all->strings, row->variant) ||
+        !is_defined_or_none(&all->strings, row->shared_with))
         return malformed;
 
     /* A kind from a later writer is still a named function. */
     uint32_t kind = row->kind <= TRACE_JIT ? row->kind : TRACE_NATIVE;
-    vector_push(&all->functions, (struct stored_function){kind, row->name, row->module, row->object,
-                                                          row->file, row->line});
+    vector_push(&all->functions,
+                (struct stored_function){kind, row->name, row->module, row->object, row->file,
+                                         row->line, row->variant, row->shared_with});
     return all->functions.count > TRACE_MAX_DEFINITIONS ? too_many : NULL;
 }
 

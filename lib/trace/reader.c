@@ -317,6 +317,8 @@ struct trace_function trace_reader_function(const struct trace_reader *reader, u
         .object = definitions_string(all, stored->object),
         .file = definitions_string(all, stored->file),
         .line = stored->line,
+        .variant = definitions_string(all, stored->variant),
+        .shared_with = definitions_string(all, stored->shared_with),
     };
 }
 

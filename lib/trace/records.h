@@ -87,6 +87,13 @@ struct trace_function {
     const char *object; /* path of the executable or library, or "[vdso]" */
     const char *file;   /* path of the source file that defines it */
     uint32_t line;
+
+    /*
+     * What tells it from another function for which all the above is the same: "util.c", "<u8>".
+     * It should be the same in every build; one that starts with # need not be.
+     */
+    const char *variant;
+    const char *shared_with; /* other functions that have this very code: their names, one a line */
 };
 
 /* A place in a function. An inlined body refers to the place that it was inlined into. */

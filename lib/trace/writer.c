@@ -143,6 +143,8 @@ uint32_t trace_define_function(struct trace_writer *writer, const struct trace_f
     row.module = define_string(writer, function->module);
     row.object = define_string(writer, function->object);
     row.file = define_string(writer, function->file);
+    row.variant = define_string(writer, function->variant);
+    row.shared_with = define_string(writer, function->shared_with);
     return define(writer, RECORD_FUNCTIONS, &row, sizeof(row));
 }
 

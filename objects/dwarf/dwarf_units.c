@@ -153,6 +153,15 @@ struct dwarf_unit *dwarf_units_at(struct dwarf_units *units, uint64_t address)
     return found ? dwarf_units_nth(units, found->owner) : NULL;
 }
 
+struct dwarf_unit *dwarf_units_starting_at(struct dwarf_units *units, uint64_t address,
+                                           size_t index)
+{
+    size_t count = count_up_to(&units->ranges, address);
+    const struct range *range = index < count ? &units->ranges.items[count - 1 - index] : NULL;
+
+    return range && range->start == address ? dwarf_units_nth(units, range->owner) : NULL;
+}
+
 struct scopes *dwarf_unit_scopes(struct dwarf_unit *unit)
 {
     struct dwarf_units *units = unit->units;

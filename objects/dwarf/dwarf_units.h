@@ -17,6 +17,10 @@ void dwarf_units_close(struct dwarf_units *units);
 struct dwarf_unit *dwarf_units_at(struct dwarf_units *units, uint64_t address);
 struct dwarf_unit *dwarf_units_nth(struct dwarf_units *units, size_t index);
 
+/* Among the units that have a range that starts at `address`; NULL past the last. */
+struct dwarf_unit *dwarf_units_starting_at(struct dwarf_units *units, uint64_t address,
+                                           size_t index);
+
 /* The unit that a DIE or an attribute belongs to. */
 struct dwarf_unit *dwarf_units_of(struct dwarf_units *units, Dwarf_CU *handle);
 

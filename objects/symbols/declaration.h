@@ -7,6 +7,9 @@
  * none. */
 char *declaration_name(struct dwarf_units *units, Dwarf_Die function);
 
+/* As `trace_function.variant`: what tells instances of one generic function apart, or "". */
+char *declaration_variant(struct dwarf_units *units, Dwarf_Die function);
+
 struct source_place declaration_place(struct dwarf_units *units, Dwarf_Die function);
 
 /* Whether `call` only shows gcc putting a function that it had split together again. */

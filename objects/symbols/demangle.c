@@ -1,5 +1,6 @@
 #include "objects/symbols/demangle.h"
 
+#include <ctype.h>
 #include <libiberty/demangle.h>
 
 #include "lib/base/vector.h"
@@ -8,10 +9,13 @@
 static const struct suffix {
     const char *word;
     enum body_kind kind;
+    bool is_tag;
 } suffixes[] = {
-    {"cold", BODY_COLD},        {"part", BODY_PART},      {"isra", BODY_WHOLE},
-    {"constprop", BODY_WHOLE},  {"lto_priv", BODY_WHOLE}, {"llvm", BODY_WHOLE},
-    {"localalias", BODY_WHOLE}, {"__uniq", BODY_WHOLE},   {"specialized", BODY_WHOLE},
+    {"cold", BODY_COLD, false},         {"part", BODY_PART, false},
+    {"isra", BODY_WHOLE, false},        {"constprop", BODY_WHOLE, false},
+    {"lto_priv", BODY_WHOLE, true},     {"llvm", BODY_WHOLE, true},
+    {"localalias", BODY_WHOLE, false},  {"__uniq", BODY_WHOLE, true},
+    {"specialized", BODY_WHOLE, false},
 };
 
 static const struct suffix *find_suffix(const char *word, const char *end)
@@ -44,12 +48,60 @@ static size_t stem_length(const char *name, enum body_kind *kind)
     return stem_end - name;
 }
 
-enum body_kind body_kind_of(const char *linker_name)
+struct linker_name linker_name_parse(const char *linker_name)
+{
+    struct linker_name parts = {0};
+
+    parts.stem_length = stem_length(linker_name, &parts.kind);
+
+    const char *start = linker_name + parts.stem_length;
+    if (*start != '.' || parts.stem_length == MAX_NAME_LENGTH)
+        return parts;
+
+    const char *end = strchrnul(start + 1, '.');
+    const struct suffix *first = find_suffix(start + 1, end);
+    if (first && !first->is_tag)
+        return parts;
+    if (first && *end)
+        end += 1 + strspn(end + 1, "0123456789");
+    parts.tag_length = end - start;
+    parts.tag_is_unique = first;
+    return parts;
+}
+
+bool has_internal_linkage(const char *mangled)
+{
+    if (mangled[1] != 'Z' || rust_hash_of(mangled))
+        return false;
+    if (memmem(mangled, strnlen(mangled, MAX_NAME_LENGTH), "_GLOBAL__N", strlen("_GLOBAL__N")))
+        return true;
+
+    /* An L precedes the name, after any namespaces. A lambda's name holds its function's. */
+    const char *end = mangled + strnlen(mangled, MAX_NAME_LENGTH);
+    for (const char *at = mangled; (at = memchr(at, 'Z', end - at));) {
+        at += 1 + (at[1] == 'N');
+        for (char *name; at < end && isdigit((unsigned char)*at);) {
+            size_t length = strtoul(at, &name, 10);
+
+            at = name < end && length < (size_t)(end - name) ? name + length : end;
+        }
+        if (at < end && at[0] == 'L' && isdigit((unsigned char)at[1]))
+            return true;
+    }
+    return false;
+}
+
+const char *rust_hash_of(const char *linker_name)
 {
     enum body_kind kind;
+    size_t length = stem_length(linker_name, &kind), size = strlen("17h0123456789abcdefE");
 
-    stem_length(linker_name, &kind);
-    return kind;
+    if (length <= size || strncmp(linker_name, "_ZN", 3) != 0)
+        return NULL;
+
+    const char *hash = linker_name + length - size;
+    return strncmp(hash, "17h", 3) == 0 && strspn(hash + 3, "0123456789abcdef") == 16 ? hash + 3
+                                                                                      : NULL;
 }
 
 /* The end of the template arguments that `text` is inside of, or NULL. */

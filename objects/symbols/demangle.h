@@ -2,6 +2,7 @@
 #pragma once
 
 #include <stdbool.h>
+#include <stddef.h>
 
 /* What a body is to the function that it is named after. */
 enum body_kind {
@@ -10,7 +11,21 @@ enum body_kind {
     BODY_COLD, /* `.cold`: unlikely blocks, which the function jumps into */
 };
 
-enum body_kind body_kind_of(const char *linker_name);
+/* "parse.lto_priv.1.isra.0.cold" is a stem, a tag, and the suffixes of a copy. */
+struct linker_name {
+    size_t stem_length;
+    size_t tag_length;  /* what an optimiser added to tell static functions of one name apart */
+    bool tag_is_unique; /* in the whole object, and not just in its unit */
+    enum body_kind kind;
+};
+
+struct linker_name linker_name_parse(const char *linker_name);
+
+/* Whether a C++ name is that of something static, or in an anonymous namespace. */
+bool has_internal_linkage(const char *mangled);
+
+/* The 16 digits that end a name in Rust's older mangling, or NULL. */
+const char *rust_hash_of(const char *linker_name);
 
 static inline bool is_mangled(const char *name)
 {

@@ -3,7 +3,7 @@
 #include "objects/elf/budget.h"
 
 enum {
-    MEMORY_FOR_EACH_BYTE = 8 /* of a table: libelf's copy, and two lists that grow by doubling */
+    MEMORY_FOR_EACH_BYTE = 16 /* of a table: libelf's copy, and lists that grow by doubling */
 };
 
 static void cut_versions(char *names, size_t size)
@@ -59,24 +59,54 @@ static enum symbol_kind kind_of(const GElf_Sym *entry, const GElf_Shdr *section)
     }
 }
 
+/* The linker's bounds of a section say nothing of the function that happens to start there. */
+static bool is_section_bound(const char *name, const GElf_Sym *entry)
+{
+    return GELF_ST_TYPE(entry->st_info) == STT_NOTYPE && !entry->st_size &&
+           (strncmp(name, "__start_", strlen("__start_")) == 0 ||
+            strncmp(name, "__stop_", strlen("__stop_")) == 0);
+}
+
+/* Link-time optimisation makes units of its own, among which it keeps names unique. */
+static bool is_source_name(const char *name)
+{
+    return name[0] && name[0] != '<' && !strstr(name, ".ltrans") && strcmp(name, "ld-temp.o") != 0;
+}
+
 void elf_symbols_collect(const struct elf_symbols *table, const struct elf_file *file,
                          symbol_list *symbols)
 {
+    uint32_t unit = 0;
+    const char *source = NULL;
+
     vector_reserve(symbols, symbols->count + table->count);
     for (size_t i = 0; i < table->count; i++) {
         GElf_Sym entry = {0};
         const char *name = elf_symbols_entry(table, i, &entry);
 
+        if (GELF_ST_TYPE(entry.st_info) == STT_FILE) {
+            source = is_source_name(name) ? name : NULL;
+            unit = source ? i + 1 : 0;
+        }
         if (!name[0] || entry.st_shndx >= file->section_count ||
             GELF_ST_TYPE(entry.st_info) == STT_SECTION)
             continue;
 
         const GElf_Shdr *section = &file->sections[entry.st_shndx].header;
-        if (section->sh_flags & SHF_ALLOC)
-            vector_push(symbols, (struct symbol){.address = entry.st_value,
-                                                 .size = entry.st_size,
-                                                 .name = name,
-                                                 .kind = kind_of(&entry, section),
-                                                 .binding = GELF_ST_BIND(entry.st_info)});
+        if (!(section->sh_flags & SHF_ALLOC))
+            continue;
+
+        /* Linkers make hidden symbols local, and some list them under the last file. */
+        bool is_static = GELF_ST_BIND(entry.st_info) == STB_LOCAL &&
+                         GELF_ST_VISIBILITY(entry.st_other) == STV_DEFAULT;
+        vector_push(symbols, (struct symbol){.address = entry.st_value,
+                                             .size = entry.st_size,
+                                             .name = name,
+                                             .kind = is_section_bound(name, &entry)
+                                                         ? SYMBOL_DATA
+                                                         : kind_of(&entry, section),
+                                             .binding = GELF_ST_BIND(entry.st_info),
+                                             .unit = is_static ? unit : 0,
+                                             .source = is_static ? source : NULL});
     }
 }

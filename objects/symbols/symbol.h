@@ -21,6 +21,14 @@ struct symbol {
     enum symbol_kind kind;
     uint8_t binding; /* STB_LOCAL, STB_GLOBAL or STB_WEAK */
     bool verbatim;   /* Go's: a dot does not start a suffix */
+
+    /* For a local symbol, its translation unit: a number from 1, and the source file's name. */
+    uint32_t unit;
+    const char *source;
+
+    /* Only among a table's code. */
+    const char *variant; /* what tells it from its namesakes, or NULL */
+    uint64_t end;        /* for one of no size, a bound that its instructions set, or 0 */
 };
 
 typedef VECTOR(struct symbol) symbol_list;

@@ -2,21 +2,27 @@
 
 #include <sys/param.h>
 
+#include "arch/arch.h"
 #include "objects/cfi/cfi_entries.h"
 #include "objects/elf/debug_file.h"
 #include "objects/symbols/demangler.h"
 #include "objects/symbols/go_functions.h"
+#include "objects/symbols/namesakes.h"
 #include "objects/symbols/stubs.h"
 
 enum {
-    MAX_COMPARED = 256, /* bytes of a name, when choosing among aliases */
-    MAX_NESTED = 16,    /* functions that lie inside another */
+    MAX_COMPARED = 256,      /* bytes of a name, when choosing among aliases */
+    MAX_SIZELESS = 64 << 10, /* bytes of a function with no size, in a stripped object */
+    MAX_NESTED = 16,         /* functions that lie inside another */
 };
 
 struct symbol_table {
     struct elf_file *file, *debug_file;
     symbol_list all, code;
+    symbol_list aliases; /* by address: all symbols of each address that has several */
+    bool linker_folds;
     VECTOR(char *) name_tables;
+    variant_list variants;
     bool cfi_is_read;
     range_list cfi;
 };
@@ -66,12 +72,20 @@ static void index_code(struct symbol_table *table)
     uint64_t covered_to = 0;
     size_t kept = 0;
 
-    code->count = 0;
+    code->count = table->aliases.count = 0;
     vector_each (symbol, &table->all) {
         if (symbol->kind != SYMBOL_DATA)
             vector_push(code, *symbol);
     }
     vector_sort(code, compare_addresses);
+    namesakes_tell_apart(code, &table->variants);
+    for (size_t i = 0; i < code->count; i++) {
+        const struct symbol *symbol = &code->items[i];
+
+        if ((i && symbol[-1].address == symbol->address) ||
+            (i + 1 < code->count && symbol[1].address == symbol->address))
+            vector_push(&table->aliases, *symbol);
+    }
     vector_each (symbol, code) {
         uint64_t end = symbol->address + symbol->size;
 
@@ -137,6 +151,49 @@ static void name_jump_targets(struct symbol_table *table)
     index_code(table);
 }
 
+static bool lacks_local_functions(const struct symbol_table *table)
+{
+    vector_each (symbol, &table->all) {
+        if (symbol->kind == SYMBOL_FUNCTION && symbol->binding == STB_LOCAL)
+            return false;
+    }
+    return true;
+}
+
+/* In a stripped object, any number of functions may lie between one symbol and the next. */
+static void bound_sizeless_symbols(struct symbol_table *table)
+{
+    AUTO_FREE uint8_t *bytes = allocate(MAX_SIZELESS, 1);
+    const struct symbol *last = table->code.items + table->code.count - 1;
+
+    vector_each (symbol, &table->code) {
+        const struct elf_section *section =
+            symbol->size ? NULL : elf_file_code_at(table->file, symbol->address);
+
+        if (!section)
+            continue;
+
+        uint64_t within = symbol->address - section->header.sh_addr;
+        size_t size = MIN(MAX_SIZELESS, section->header.sh_size - within);
+        if (symbol < last)
+            size = MIN(size, symbol[1].address - symbol->address);
+        if (elf_file_read(table->file, section->header.sh_offset + within, bytes, size))
+            symbol->end = symbol->address + arch_function_size(cursor_over(bytes, size));
+    }
+}
+
+/* GNU ld leaves no mark, and cannot fold. */
+static bool linker_folds(const struct elf_file *file)
+{
+    size_t size;
+    AUTO_FREE char *comment =
+        file ? elf_section_read(file, elf_file_section(file, ".comment"), &size) : NULL;
+
+    return (file && is_linked_by_gold(file)) ||
+           (comment && (memmem(comment, size, "Linker: ", strlen("Linker: ")) ||
+                        memmem(comment, size, "mold ", strlen("mold "))));
+}
+
 struct symbol_table *symbol_table_open(const struct object_file *file)
 {
     struct symbol_table *table = allocate(1, sizeof(*table));
@@ -146,8 +203,11 @@ struct symbol_table *symbol_table_open(const struct object_file *file)
         return table;
     if (!elf_file_section(table->file, ".symtab") || !elf_file_section(table->file, ".debug_info"))
         table->debug_file = debug_file_find(file, table->file);
+    table->linker_folds = linker_folds(table->file) || linker_folds(table->debug_file);
     collect_all(table);
     index_code(table);
+    if (table->code.count && lacks_local_functions(table))
+        bound_sizeless_symbols(table);
     if (strcmp(file->path, "[vdso]") == 0)
         name_jump_targets(table);
     return table;
@@ -160,6 +220,10 @@ void symbol_table_close(struct symbol_table *table)
     vector_each (names, &table->name_tables)
         free(*names);
     vector_deinit(&table->name_tables);
+    vector_each (variant, &table->variants)
+        free(*variant);
+    vector_deinit(&table->variants);
+    vector_deinit(&table->aliases);
     vector_deinit(&table->all);
     vector_deinit(&table->code);
     vector_deinit(&table->cfi);
@@ -205,7 +269,8 @@ static bool sizeless_reaches(struct symbol_table *table, const struct symbol *sy
 
     if (own)
         return address < own->end;
-    return count_up_to(cfi, address) == count_up_to(cfi, symbol->address) &&
+    return (!symbol->end || address < symbol->end) &&
+           count_up_to(cfi, address) == count_up_to(cfi, symbol->address) &&
            elf_file_code_at(table->file, address) == elf_file_code_at(table->file, symbol->address);
 }
 
@@ -221,6 +286,17 @@ const struct symbol *symbol_table_at(struct symbol_table *table, uint64_t addres
             return symbol;
     }
     return NULL;
+}
+
+struct shared_code symbol_table_shared(const struct symbol_table *table,
+                                       const struct symbol *symbol)
+{
+    size_t first = symbol->address ? count_up_to(&table->aliases, symbol->address - 1) : 0;
+    size_t count = count_up_to(&table->aliases, symbol->address) - first;
+
+    if (!count || symbol->kind != SYMBOL_FUNCTION)
+        return (struct shared_code){0};
+    return shared_code_of_symbols(table->aliases.items + first, count, symbol, table->linker_folds);
 }
 
 struct unnamed_code symbol_table_unnamed_at(struct symbol_table *table, uint64_t address)
@@ -245,7 +321,7 @@ struct unnamed_code symbol_table_unnamed_at(struct symbol_table *table, uint64_t
         gap.end = MIN(gap.end, cfi->items[entries].start);
     if (symbols) {
         const struct symbol *before = &table->code.items[symbols - 1];
-        gap.start = MAX(gap.start, before->address + before->size);
+        gap.start = MAX(gap.start, MAX(before->end, before->address + before->size));
     }
     if (symbols < table->code.count)
         gap.end = MIN(gap.end, table->code.items[symbols].address);
@@ -265,5 +341,5 @@ char *symbol_function_name(const struct symbol *symbol)
 
 enum body_kind symbol_body_kind(const struct symbol *symbol)
 {
-    return symbol->verbatim ? BODY_WHOLE : body_kind_of(symbol->name);
+    return symbol->verbatim ? BODY_WHOLE : linker_name_parse(symbol->name).kind;
 }

@@ -6,7 +6,7 @@
 
 #include "objects/elf/elf_file.h"
 #include "objects/symbols/demangle.h"
-#include "objects/symbols/symbol.h"
+#include "objects/symbols/shared_code.h"
 
 struct symbol_table;
 
@@ -28,9 +28,13 @@ const struct symbol *symbol_table_find(const struct symbol_table *table, const c
 
 /*
  * The symbol of code that holds `address`, or NULL. One with no size reaches to the next symbol,
- * the next CFI entry or the end of its section.
+ * the next CFI entry or the end of its section; in a stripped object, only as far as it can run.
  */
 const struct symbol *symbol_table_at(struct symbol_table *table, uint64_t address);
+
+/* The functions whose code one of `symbol_table_code` is. The caller releases it. */
+struct shared_code symbol_table_shared(const struct symbol_table *table,
+                                       const struct symbol *symbol);
 
 /* Code that has no symbol: one CFI entry, or else all that lies between known functions. */
 struct unnamed_code {

@@ -186,7 +186,8 @@ def test_functions_of_one_name_stay_apart(tmp_path):
     assert {f["label"]: f["own"]["samples"] for f in profile(path)["functions"]} == {
         "app.c:init (a.so)": 1, "app.c:init (b.so) (/src/x/app.c)": 2,
         "app.c:init (b.so) (/src/y/app.c)": 4, "kernel:init": 8}
-    assert folded(path) == {"init": 7, "init_[k]": 8}
+    assert folded(path) == {"init": 1, "app.c:init (b.so) (/src/x/app.c)": 2,
+                            "app.c:init (b.so) (/src/y/app.c)": 4, "init_[k]": 8}
     assert folded(path, "--focus", "app.c:init (a.so)") == {"init": 1}
 
 

@@ -18,8 +18,11 @@ static void print_frame(const struct named_frame *frame)
 {
     const struct trace_function *function = &frame->function;
 
-    printf("%d\t%s\t%s\t%s\t%u\t%s\t%u\n", function->kind, function->name, function->module,
-           function->file, function->line, frame->file, frame->line);
+    printf("%d\t%s\t%s\t%s\t%u\t%s\t%u\t%s\t", function->kind, function->name, function->module,
+           function->file, function->line, frame->file, frame->line, function->variant ?: "");
+    for (const char *next = function->shared_with ?: ""; *next; next++)
+        putchar(*next == '\n' ? '|' : *next);
+    putchar('\n');
 }
 
 static void print_function(const struct trace_function *function, void *context)

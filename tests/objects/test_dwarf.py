@@ -21,7 +21,8 @@ def assert_places_agree(answers, reference, addresses):
     for address, frames, expected in zip(addresses, answers, places_by_llvm(reference, addresses),
                                          strict=True):
         places = [(Path(frame.file).name, frame.line) for frame in frames if frame.line]
-        assert places == [place for place in expected if place[1]], hex(address)
+        assert places == [place for place in expected if place[1] and not frames[0].shared_with], (
+            hex(address))
 
 
 def descriptions(answers):

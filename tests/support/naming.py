@@ -8,6 +8,7 @@ from typing import NamedTuple
 import pytest
 
 from support.programs import BUILD, CACHE, ROOT, require, run
+from support.recording import build
 
 TOOL = BUILD / "tests" / "objects" / "name_tool"
 PROGRAMS = ROOT / "tests" / "objects" / "programs"
@@ -22,6 +23,8 @@ class Frame(NamedTuple):
     declared_line: int
     file: str
     line: int
+    variant: str
+    shared_with: str
 
     @classmethod
     def parse(cls, text):
@@ -71,10 +74,27 @@ def compile_program(folder, source, *flags, compiler="gcc"):
     return program
 
 
-def compile_rust(folder, *flags):
+def build_namesakes(folder, files, *flags, compiler="gcc"):
+    """A program whose two files each have a static `work`. The first takes 75% of the time."""
+    for file, macros in zip(files, (["ENTRY first", "SECONDS 0.3", "MAIN"],
+                                    ["ENTRY second", "SECONDS 0.1"])):
+        (folder / file).parent.mkdir(parents=True, exist_ok=True)
+        (folder / file).write_text("".join(f"#define {macro}\n" for macro in macros)
+                                   + (PROGRAMS / "namesake.c").read_text())
+    return build(folder / files[0], folder, folder / files[1], *flags, compiler=compiler,
+                 name="namesakes")
+
+
+def build_identical(folder, linker, *flags):
+    require(f"ld.{linker}")
+    return build(PROGRAMS / "identical.c", folder, "-ffunction-sections", f"-fuse-ld={linker}",
+                 "-Wl,--icf=all", *flags)
+
+
+def compile_rust(folder, *flags, source="chain.rs"):
     # Debian's compiler, whatever else is installed.
-    run(require("/usr/bin/rustc"), "-O", *flags, PROGRAMS / "chain.rs", cwd=folder)
-    return folder / "chain"
+    run(require("/usr/bin/rustc"), "-O", *flags, PROGRAMS / source, cwd=folder)
+    return folder / Path(source).stem
 
 
 def compile_go(folder, *flags):

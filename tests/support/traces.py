@@ -32,6 +32,9 @@ class Frame(NamedTuple):
     file: str = ""
     line: int = 0
     inlined: bool = False  # into the frame before it
+    declared: int = 0  # the function's own line, if it is not 1
+    variant: str = ""
+    shared_with: str = ""
 
 
 class Thread(NamedTuple):
@@ -84,7 +87,8 @@ class Trace:
     def _function(self, frame):
         frame = as_frame(frame)
         return self._define("function", frame.kind, frame.name, frame.module, frame.object,
-                            frame.file, 1 if frame.file else 0)
+                            frame.file, frame.declared or (1 if frame.file else 0),
+                            frame.variant, frame.shared_with)
 
     def location(self, frames):
         """The id of a real frame, with those inlined into it."""

@@ -33,7 +33,7 @@ static void count_periods(struct folded_line *lines, size_t count, uint64_t peri
 static bool seems_to_have_two_counts(const struct profile *profile, const struct folded_line *lines)
 {
     for (size_t i = 0; i < profile->nodes.count; i++) {
-        const char *space = strrchr(node_function(profile, lines[i].node)->frame_name, ' ');
+        const char *space = strrchr(folded_name(node_function(profile, lines[i].node)), ' ');
 
         if (lines[i].count && (!space || !is_folded_count(space + 1)))
             return false;

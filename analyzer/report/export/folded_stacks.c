@@ -2,6 +2,8 @@
 
 #include <stdio.h>
 
+#include "analyzer/model/names.h"
+
 /* Escapes what a reader of folded text would take for a separator, padding or a comment. */
 static uint32_t intern_name(struct intern_table *names, const char *name)
 {
@@ -44,7 +46,8 @@ void folded_stacks_init(struct folded_stacks *stacks, const struct profile *prof
         .first_alike = allocate(profile->nodes.count, sizeof(uint32_t)),
     };
     for (size_t id = 0; id < profile->functions.count; id++)
-        stacks->name_of[id] = intern_name(&stacks->names, profile->functions.items[id].frame_name);
+        stacks->name_of[id] =
+            intern_name(&stacks->names, folded_name(&profile->functions.items[id]));
     find_alike_stacks(stacks);
     vector_push(&stacks->frames, (struct folded_frame){0});
 }

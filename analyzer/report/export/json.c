@@ -164,6 +164,16 @@ static const char *kind_name(const struct function *function)
     return (size_t)function->kind < COUNT_OF(kinds) ? kinds[function->kind] : "other";
 }
 
+static json_t *sharers_value(const struct function *function)
+{
+    AUTO_FREE char *copy = *function->sharers ? copy_string(function->sharers) : NULL;
+    json_t *names = copy ? json_array() : json_null();
+
+    for (char *rest = copy, *name; (name = strsep(&rest, "\n"));)
+        json_array_append_new(names, json_string(name));
+    return names;
+}
+
 static json_t *function_value(const struct profile *profile, const struct graph_row *row)
 {
     const struct function *function = &profile->functions.items[row->function];
@@ -171,8 +181,8 @@ static json_t *function_value(const struct profile *profile, const struct graph_
     double amount;
 
     return json_pack(
-        "{s:o, s:s, s:s, s:o, s:o, s:o, s:o, s:s, s:o, s:o, s:o, s:o, s:b, s:b, s:o}", "id",
-        number(row->function), "label", function->label, "name", function->name, "module",
+        "{s:o, s:s, s:s, s:o, s:o, s:o, s:o, s:s, s:o, s:o, s:o, s:o, s:b, s:b, s:o, s:o, s:o}",
+        "id", number(row->function), "label", function->label, "name", function->name, "module",
         text_or_null(function->module), "object", text_or_null(function->object), "file",
         text_or_null(function->file), "line", number_if(function->line, function->line), "kind",
         kind_name(function), "own", share_value(profile, &row->own), "total",
@@ -180,7 +190,8 @@ static json_t *function_value(const struct profile *profile, const struct graph_
         metric_is_time(&profile->metric) ? "time_per_call" : "amount_per_call",
         amount_per_call(profile, row, &amount) ? json_real(amount) : json_null(), "inlined",
         coverage->inlined, "partly_counted", coverage->counted && coverage->partial, "not_counted",
-        text_or_null(coverage->refusal));
+        text_or_null(coverage->refusal), "variant", text_or_null(function->variant), "shared_by",
+        sharers_value(function));
 }
 
 /* Returns which functions were listed. Those never sampled or called come last. */

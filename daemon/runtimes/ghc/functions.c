@@ -64,7 +64,8 @@ static struct code *code_named(struct haskell_functions *functions, enum trace_f
                                const char *module, const char *name)
 {
     AUTO_FREE char *key = format_string("%s\n%s", module, name);
-    struct trace_function function = {kind, name, module, functions->object->file.path, "", 0};
+    struct trace_function function = {kind, name,     module, functions->object->file.path,
+                                      "",   .line = 0};
     bool is_new;
     uint32_t id = intern_string(&functions->names, key, &is_new);
 

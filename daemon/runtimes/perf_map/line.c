@@ -99,7 +99,8 @@ bool perf_map_line_parse(char *text, struct perf_map_line *line)
     if (!parse_hexadecimal(&text, &line->start) || !parse_hexadecimal(&text, &line->size) ||
         !*text || line->start + line->size <= line->start)
         return false;
-    line->function = (struct trace_function){TRACE_JIT, text, JIT_OBJECT, JIT_OBJECT, "", 0};
+    line->function =
+        (struct trace_function){TRACE_JIT, text, JIT_OBJECT, JIT_OBJECT, "", .line = 0};
     line->is_python = parse_python(text, line);
     if (!line->is_python)
         parse_v8(text, line);

@@ -64,7 +64,7 @@ TEST(lines_of_perf_maps_are_taken_apart)
 
 TEST(code_that_takes_the_place_of_other_code_is_named_from_its_time_on)
 {
-    const struct trace_function function = {TRACE_JIT, "f", "", "", "", 0};
+    const struct trace_function function = {TRACE_JIT, "f", "", "", "", .line = 0};
     struct code *old = named_code_create(&function), *new = named_code_create(&function);
     struct jit_map jit_map = {0};
 
