@@ -26,6 +26,7 @@ enum message_kind {
     MESSAGE_WAIT_TAIL,  /* likewise; `weight` is nanoseconds of waits whose stacks were not sent */
     MESSAGE_PART,    /* a `stack_message` with data for this CPU's next message of another kind */
     MESSAGE_HOTPLUG, /* a bare `message_header`; the CPU `place` is coming or going */
+    MESSAGE_FAULT,   /* likewise; `weight` is the address of an instruction that faulted */
 };
 
 /* Set in the place of a thread that waits for anything but a CPU. */

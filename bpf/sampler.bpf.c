@@ -1,4 +1,5 @@
 /* The sampler's entry points. SPDX-License-Identifier: BSD-2-Clause OR GPL-2.0-only */
+#include "bpf/faults.h"
 #include "bpf/following.h"
 #include "bpf/stack_copy.h"
 #include "bpf/ticks.h"
@@ -90,6 +91,13 @@ int on_hotplug(__u64 *arguments)
 
     if (bpf_ringbuf_output(&ring, &message, sizeof(message), BPF_RB_FORCE_WAKEUP) != 0)
         missed_hotplug = true;
+    return 0;
+}
+
+SEC("tp_btf/signal_deliver")
+int on_signal(__u64 *arguments)
+{
+    tell_of_fault(arguments[0]);
     return 0;
 }
 

@@ -139,6 +139,15 @@ static void handle_process_event(struct collector *self, const struct event *eve
     }
 }
 
+static void handle_fault(struct collector *self, const struct event *event)
+{
+    struct process *process = tracker_process(&self->tracker, event->pid);
+    const struct mapping *mapping = address_space_find(&process->space, event->fault_pc);
+
+    if (mapping)
+        instruments_notify(self->instruments, notice_fault, process, mapping, event->fault_pc);
+}
+
 static void handle(struct event_sink *sink, const struct event *event)
 {
     struct collector *self = CONTAINER_OF(sink, struct collector, sink);
@@ -149,6 +158,8 @@ static void handle(struct event_sink *sink, const struct event *event)
         waits_end(&self->waits, event->tid, event->time, event->tail.weight);
     else if (event->kind == EVENT_WAIT_TAIL)
         handle_wait_tail(self, event);
+    else if (event->kind == EVENT_FAULT)
+        handle_fault(self, event);
     else if (event->kind == EVENT_LOSS)
         recorder_add_loss(self->recorder, event->loss.cause, event->loss.count);
     else

@@ -225,6 +225,7 @@ static void complete(struct options *options)
     if (!options->source.frequency)
         options->source.frequency = broad ? FLEET_FREQUENCY : PROCESS_FREQUENCY;
     options->source.target = options->target.kind;
+    options->source.faults = options->instruments.calls;
     if (options->instruments.tables.count)
         options->source.flag_needing_bpf = "--table";
 }

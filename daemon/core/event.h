@@ -17,6 +17,7 @@ enum event_kind {
     EVENT_EXIT,   /* of one thread */
     EVENT_BLIND,  /* the last five kinds may be missing from now until `blind_until` */
     EVENT_LOSS,
+    EVENT_FAULT, /* of the instruction at `fault_pc`; each at most once a second */
 };
 
 /* An executable mapping, as the kernel describes it. */
@@ -53,6 +54,7 @@ struct event {
             pid_t pid, tid;
         } parent;
         uint64_t blind_until;
+        uint64_t fault_pc;
         struct {
             uint64_t weight;
             uint32_t place;

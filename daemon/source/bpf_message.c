@@ -41,6 +41,7 @@ void event_from_message(const struct message_header *message, struct message_par
         [MESSAGE_WAIT_BEGIN] = EVENT_WAIT_BEGIN,
         [MESSAGE_WAIT_END] = EVENT_WAIT_END,
         [MESSAGE_WAIT_TAIL] = EVENT_WAIT_TAIL,
+        [MESSAGE_FAULT] = EVENT_FAULT,
     };
 
     event->kind = kinds[message->kind];
@@ -50,6 +51,8 @@ void event_from_message(const struct message_header *message, struct message_par
     if (event->kind == EVENT_WAIT_TAIL || event->kind == EVENT_WAIT_END) {
         event->tail.weight = message->weight;
         event->tail.place = message->place;
+    } else if (event->kind == EVENT_FAULT) {
+        event->fault_pc = message->weight;
     } else {
         const struct stack_message *stack = (const struct stack_message *)message;
 
