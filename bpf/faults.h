@@ -1,4 +1,5 @@
-/* Tells the daemon which instructions fault, as a function may be left there before it is counted. */
+/* Tells the daemon which instructions fault, as a function may be left there before it is counted.
+ */
 #pragma once
 
 #include "bpf/following.h"

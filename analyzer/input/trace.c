@@ -46,6 +46,16 @@ static bool weigh(const struct trace_input *input, const struct trace_sample *sa
     return true;
 }
 
+static void note_process(struct trace_input *input, uint32_t thread, uint32_t stack)
+{
+    struct tally *tally = input->tally;
+    struct recorded_process process = {input->header->recording_id,
+                                       tally->threads.items[thread].process};
+
+    if (input->header->features & TRACE_CALLS)
+        uncounted_note_sample(&tally->uncounted, process, tally->stacks.items[stack].node);
+}
+
 static bool add_sample(struct trace_input *input, const struct trace_sample *sample,
                        struct error *error)
 {
@@ -60,6 +70,7 @@ static bool add_sample(struct trace_input *input, const struct trace_sample *sam
     if (!trace_ids_stack(&input->ids, thread.id, sample->node, &stack, error))
         return false;
     tally_weight(tally, thread.id, stack, &weight);
+    note_process(input, thread.id, stack);
     tally->uneven |= weight.waiting || since != until;
     if (tally->timeline.width)
         timeline_add(&tally->timeline, stack, since, until, &weight);
@@ -96,6 +107,7 @@ static bool add_amount(struct trace_input *input, const struct trace_amount *amo
         return false;
     if (!tally->metric.is_level) {
         tally_weight(tally, thread.id, stack, &weight);
+        note_process(input, thread.id, stack);
         if (tally->timeline.width)
             timeline_add(&tally->timeline, stack, time, time, &weight);
     } else if (tally_admits(tally, weight.amount)) {
@@ -125,6 +137,8 @@ static void add_calls(struct trace_input *input, const struct trace_calls *calls
     uint32_t process = tally_process(tally, input->header->host, calls->pid);
 
     tally->processes.items[process].has_calls = true;
+    uncounted_note_calls(&tally->uncounted,
+                         (struct recorded_process){input->header->recording_id, process});
     if (!selects_pid(tally->selection, calls->pid))
         return;
     for (size_t i = 0; i < COUNT_OF(edges); i++) {

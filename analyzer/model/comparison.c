@@ -148,7 +148,7 @@ static void add_row(struct comparison *comparison, const struct side sides[2], u
     if (!sides[0].rows[function] && !sides[1].rows[base_function])
         return;
     for (int side = 0; side < 2; side++) {
-        rows[side].calls.known = sides[side].profile->functions.items[ids[side]].coverage.counted;
+        rows[side].calls = no_counted_calls(sides[side].profile, ids[side], 0);
         if (sides[side].rows[ids[side]])
             rows[side] = *sides[side].rows[ids[side]];
     }
@@ -218,7 +218,7 @@ static double size_of_change(const struct comparison_row *row, enum sort_key key
 {
     if (key != SORT_CALLS)
         return fabs(key == SORT_TOTAL ? row->total.difference : row->own.difference);
-    if (!row->calls.known || !row->base_calls.known)
+    if (!calls_are_exact(row->calls) || !calls_are_exact(row->base_calls))
         return 0;
     return fabs((double)row->calls.count - (double)row->base_calls.count);
 }

@@ -34,6 +34,8 @@ static const char *why_no_calls(const struct draft *draft)
         return "calls are not counted by stack, so --focus and --ignore cannot apply to them";
     if (selection->threads.count || selection->grouping == GROUP_THREAD)
         return "calls are counted by process, so they cannot be split by thread";
+    if (uncounted_is_whole_selection(draft))
+        return "the selected processes were not counted";
     if (selection->time == TIME_WAITING)
         return "calls are not counted apart for --time waiting";
     if (selection->time_must_match_calls && selection->inline_frames)
@@ -61,7 +63,9 @@ static void decide_calls(struct draft *draft)
                      "Calls are stored about once a second: the time that they cover differs "
                      "from the selected time by %s.",
                      format_duration(calls_misfit(draft)).text);
-    if (reason) {
+    if (!reason) {
+        uncounted_mark_functions(draft);
+    } else {
         vector_each (function, &draft->functions)
             function->coverage =
                 (struct coverage){.inlined = function->coverage.inlined, .refusal = ""};
@@ -219,8 +223,8 @@ static void warn_of_low_counts(struct profile *profile)
     }
     if (count)
         profile_warn(profile,
-                     "Some calls of %s%s%s%s%s%s are missing, as they were inlined or went to a "
-                     "body that was not counted; --format cprof marks each such function.",
+                     "Some calls of %s%s%s%s%s%s are missing, as they were inlined or made where "
+                     "they were not counted; --format cprof marks each such function.",
                      hottest[0]->label, count > 1 ? ", " : "", count > 1 ? hottest[1]->label : "",
                      count > 2 ? ", " : "", count > 2 ? hottest[2]->label : "",
                      count > LISTED_NAMES ? " and others" : "");

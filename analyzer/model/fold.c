@@ -75,6 +75,9 @@ static uint32_t *choose_groups(struct draft *draft)
                           many_hosts ? " on " : "", many_hosts ? thread->host : "");
 
         groups[id] = draft_stand_in(draft, ROLE_GROUP, name);
+        draft->functions.items[groups[id]].coverage.partial =
+            draft->profile->has_calls &&
+            !draft->tally->processes.items[draft->threads.items[id].process].has_calls;
     }
     return groups;
 }

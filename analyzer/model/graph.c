@@ -3,9 +3,21 @@
 struct graph_builder {
     struct graph *graph;
     const struct profile *profile;
+    uint32_t group;
     struct intern_table row_ids, edge_ids;
     VECTOR(uint32_t) open_until; /* by row: the end of its outermost frame on the current stack */
 };
+
+struct call_count no_counted_calls(const struct profile *profile, uint32_t function, uint32_t group)
+{
+    const struct coverage *coverage = &profile->functions.items[function].coverage;
+    bool partial = coverage->partial;
+
+    if (group)
+        partial = (partial && !coverage->exact_by_process) ||
+                  profile->functions.items[group].coverage.partial;
+    return (struct call_count){coverage->counted && !partial, 0, coverage->counted && partial};
+}
 
 static uint32_t row_of(struct graph_builder *builder, uint32_t function)
 {
@@ -14,9 +26,10 @@ static uint32_t row_of(struct graph_builder *builder, uint32_t function)
     uint32_t id = intern(&builder->row_ids, &function, sizeof(function), &added);
 
     if (added) {
-        vector_push(
-            &builder->graph->rows,
-            (struct graph_row){function, defined->label, .calls.known = defined->coverage.counted});
+        struct call_count calls = no_counted_calls(builder->profile, function, builder->group);
+
+        vector_push(&builder->graph->rows,
+                    (struct graph_row){function, defined->label, .calls = calls});
         vector_push(&builder->open_until, 0);
     }
     return id;
@@ -60,12 +73,13 @@ static void add_edge_calls(struct graph_builder *builder, uint32_t caller, uint3
 {
     struct call_count *calls = &edge_of(builder, caller, callee)->calls;
 
-    *calls = (struct call_count){true, calls->count + count};
+    calls->known = true;
+    calls->count += count;
     if (caller)
         row_of(builder, caller);
 }
 
-static void add_calls(struct graph_builder *builder, uint32_t group)
+static void add_calls(struct graph_builder *builder)
 {
     const struct profile *profile = builder->profile;
     const struct calls *end = profile->calls.items + profile->calls.count;
@@ -73,7 +87,7 @@ static void add_calls(struct graph_builder *builder, uint32_t group)
 
     /* A function's whole count comes first, then its parts by caller. */
     vector_each (calls, &profile->calls) {
-        if (group && calls->group != group)
+        if (builder->group && calls->group != builder->group)
             continue;
 
         uint32_t row_id = row_of(builder, calls->function);
@@ -82,7 +96,8 @@ static void add_calls(struct graph_builder *builder, uint32_t group)
             add_edge_calls(builder, calls->caller, calls->function, calls->count);
             unattributed -= unattributed < calls->count ? unattributed : calls->count;
         } else {
-            *row_calls = (struct call_count){true, row_calls->count + calls->count};
+            row_calls->known = true;
+            row_calls->count += calls->count;
             builder->graph->rows.items[row_id].calls_in_passes += calls->in_passes;
             builder->graph->calls.count += calls->count;
             unattributed = calls->count;
@@ -106,12 +121,16 @@ static int compare_edges(const void *left, const void *right)
 
 void graph_init(struct graph *graph, const struct profile *profile, uint32_t root)
 {
-    struct graph_builder builder = {.graph = graph, .profile = profile};
+    struct graph_builder builder = {graph, profile, .group = profile->nodes.items[root].function};
 
     *graph = (struct graph){profile->nodes.items[root].total, .calls.known = profile->has_calls};
     add_nodes(&builder, root);
     if (profile->calls.count)
-        add_calls(&builder, profile->nodes.items[root].function);
+        add_calls(&builder);
+    vector_each (row, &graph->rows)
+        graph->calls.partial |= row->calls.partial;
+    graph->calls.partial |= profile->functions.items[builder.group].coverage.partial;
+    graph->calls.known &= graph->calls.count || !graph->calls.partial;
     vector_sort(&graph->edges, compare_edges);
     graph_sort(graph, SORT_DEFAULT);
     intern_deinit(&builder.row_ids);
@@ -161,7 +180,7 @@ bool amount_per_call(const struct profile *profile, const struct graph_row *row,
     uint64_t body_amount = profile->functions.items[row->function].body_amount;
 
     /* With no sample in it, the amount is too small to have been seen, not zero. */
-    if (!row->calls.count || !body_amount)
+    if (!row->calls.count || row->calls.partial || !body_amount)
         return false;
     *amount = (double)body_amount * (double)profile->passes / (double)row->calls_in_passes;
     return true;

@@ -7,7 +7,17 @@
 struct call_count {
     bool known; /* if not, it is shown as absent, never as 0 */
     uint64_t count;
+    bool partial; /* there were more, whose weight is in the profile too */
 };
+
+static inline bool calls_are_exact(struct call_count calls)
+{
+    return calls.known && !calls.partial;
+}
+
+/* Of a function in which no call was counted, within a group or, for group 0, the whole profile. */
+struct call_count no_counted_calls(const struct profile *profile, uint32_t function,
+                                   uint32_t group);
 
 /* A sample adds to `total` once, however often the function is on its stack. */
 struct graph_row {

@@ -25,10 +25,11 @@ enum function_role {
 };
 
 struct coverage {
-    bool counted;        /* calls were counted, so no calls means 0 */
-    bool partial;        /* some body of that name ran uncounted, in some trace */
-    bool inlined;        /* it also has inlined copies, whose calls cannot be counted */
-    const char *refusal; /* why it, or a body of it, was asked for and not counted */
+    bool counted;          /* calls were counted, so unless it is partial no calls means 0 */
+    bool partial;          /* it also ran uncounted: in another body, process, stretch or trace */
+    bool exact_by_process; /* partial only through processes that were not counted at all */
+    bool inlined;          /* it also has inlined copies, whose calls cannot be counted */
+    const char *refusal;   /* why it, or a body of it, was asked for and not counted */
 };
 
 struct function {

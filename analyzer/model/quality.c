@@ -138,7 +138,6 @@ static void warn_of_losses(struct draft *draft)
     }
 }
 
-/* Such as forked children: their time would make every call of the parent look slower. */
 static void warn_of_uncounted_processes(struct draft *draft)
 {
     uint64_t recorded = draft->profile->summary.recorded.amount, uncounted = 0;
@@ -150,8 +149,8 @@ static void warn_of_uncounted_processes(struct draft *draft)
     }
     if (draft->tally->all_calls && percent_of(uncounted, recorded) >= MUCH_UNCOUNTED)
         profile_warn(draft->profile,
-                     "%s of the %s %s in processes where no call was counted. Leave them out "
-                     "with --pid before trusting the %s per call.",
+                     "%s of the %s %s in processes that were not counted. Leave them out "
+                     "with --pid to see the %s per call of their functions.",
                      format_share(uncounted, recorded).text, noun, verb_for(draft->profile), noun);
 }
 

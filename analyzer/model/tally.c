@@ -46,6 +46,7 @@ void tally_deinit(struct tally *tally)
     vector_deinit(&tally->processes);
     vector_deinit(&tally->stacks);
     vector_deinit(&tally->calls);
+    uncounted_deinit(&tally->uncounted);
     levels_deinit(&tally->levels);
     table_list_deinit(&tally->tables);
     unsettled_deinit(&tally->unsettled);
@@ -218,7 +219,8 @@ bool tally_check(const struct tally *tally, struct error *error)
     if (tally->overflowed)
         return fail(error, "its amounts or calls add up to more than 2^62");
     if (MAX(MAX(intern_count(&tally->frames), tally->levels.holdings.count),
-            MAX(tally->stacks.count, tally->calls.count)) > MAX_FRAMES)
+            MAX(tally->stacks.count, tally->calls.count)) > MAX_FRAMES ||
+        intern_count(&tally->uncounted.samples) > MAX_FRAMES)
         return fail(error, "past the limit of %s distinct frames or stacks; %s",
                     format_count(MAX_FRAMES).text, remedy);
     if (MAX(MAX(tally->functions.count, tally->strings.count),

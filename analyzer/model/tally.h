@@ -10,6 +10,7 @@
 #include "analyzer/model/levels.h"
 #include "analyzer/model/table_history.h"
 #include "analyzer/model/timeline.h"
+#include "analyzer/model/uncounted.h"
 #include "lib/base/error.h"
 
 enum tally_limit {
@@ -108,6 +109,7 @@ struct tally {
     VECTOR(struct stack) stacks; /* whose nodes are frames; a level's weights are in `levels` */
     struct levels levels;
     VECTOR(struct tally_calls) calls;
+    struct uncounted uncounted;
     table_list tables;
     struct unsettled unsettled;
     struct timeline_builder timeline;

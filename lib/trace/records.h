@@ -169,7 +169,8 @@ struct trace_loss {
 /*
  * Calls between two moments, about a second apart. With `caller` 0 these are all calls of
  * `function`. Otherwise they are the part that came from `caller`, a real function, and are not
- * to be added to the former.
+ * to be added to the former. Each file has a record, if only with a count of 0, of every process
+ * that was counted.
  */
 struct trace_calls {
     uint64_t since, time;
@@ -181,6 +182,7 @@ struct trace_calls {
 /*
  * Whether a function's calls are counted; in each file, before any counts of it. A function with
  * no such record was not asked for. One name may have several bodies, and so several records.
+ * A counted function that also ran uncounted has a second record, which may come after its counts.
  */
 struct trace_coverage {
     uint32_t function;

@@ -209,7 +209,7 @@ static bool *print_functions(struct json_writer *writer, const struct report_req
         listed[graph->rows.items[i].function] = true;
     }
     for (uint32_t id = 1; id < profile->functions.count && left; id++) {
-        struct graph_row idle = {id, .calls.known = profile->functions.items[id].coverage.counted};
+        struct graph_row idle = {id, .calls = no_counted_calls(profile, id, 0)};
 
         if (listed[id])
             continue;

@@ -75,14 +75,15 @@ static void add_row(struct grid *grid, const struct report_request *request,
     grid_add(grid, "%s", format_amount(profile, change->base.amount).text);
     grid_add(grid, "%s", format_amount(profile, change->now.amount).text);
     grid_add(grid, "%s", format_size_of(profile, change->margin).text);
-    if (row->calls.known && row->base_calls.known)
+    if (calls_are_exact(row->calls) && calls_are_exact(row->base_calls))
         grid_add(grid, "%s%s", sign_of(calls),
                  format_count(calls < 0 ? row->base_calls.count - row->calls.count
                                         : row->calls.count - row->base_calls.count)
                      .text);
     else
         grid_add(grid, ABSENT);
-    grid_add(grid, "%s", format_calls(row->calls).text);
+    grid_add(grid, "%s%s", format_calls(row->calls).text,
+             row->calls.known && row->calls.partial ? "+" : "");
     grid_add(grid, "%s", row->label);
 }
 

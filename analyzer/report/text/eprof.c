@@ -34,7 +34,7 @@ static void add_row(struct grid *grid, const char *label, struct figures figures
         grid_add(grid, ABSENT);
     grid_add(grid, "%s", percent);
     grid_add(grid, "%" PRIu64, figures.amount);
-    if (figures.calls.known)
+    if (calls_are_exact(figures.calls))
         grid_add(grid, "%.2f", figures.amount_per_call);
     else
         grid_add(grid, ABSENT);

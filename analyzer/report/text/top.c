@@ -11,7 +11,7 @@ static const double HOT_PERCENT = 5, IDLE_PERCENT = 25;
 
 static const char *mark_of(const struct function *function)
 {
-    if (!function->coverage.counted)
+    if (!function->coverage.counted || (function->coverage.partial && !function->was_called))
         return "";
     return function->coverage.inlined || function->coverage.partial ? "+" : "";
 }
@@ -21,7 +21,7 @@ static void add_calls(struct grid *grid, const struct profile *profile, const st
     const struct function *function = &profile->functions.items[row->function];
     double amount, unit = (double)plain_unit(profile);
 
-    if (!row->calls.known && function->coverage.inlined && !function->body_amount)
+    if (!function->coverage.counted && function->coverage.inlined && !function->body_amount)
         grid_add(grid, "inlined");
     else
         grid_add(grid, "%s%s", format_calls(row->calls).text, mark_of(function));

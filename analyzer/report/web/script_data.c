@@ -79,6 +79,8 @@ static json_t *coverage_remark(const struct coverage *coverage)
 {
     if (!coverage->counted && *coverage->refusal)
         return json_sprintf("Calls were not counted: %s.", coverage->refusal);
+    if (*coverage->refusal)
+        return json_sprintf("Only some of its calls were counted: %s.", coverage->refusal);
     if (coverage->counted && coverage->partial)
         return json_string("Only some of its calls were counted.");
     if (coverage->inlined)

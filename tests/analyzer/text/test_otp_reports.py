@@ -169,9 +169,9 @@ def test_cprof(tmp_path):
         "--- trie.c (60000005 calls) ---\n"
         "  step: 60000000\n"
         "  next: 5 (and inlined calls, not counted)\n"
-        "\nNot counted (inlined calls; there were no others): trie.c:inner\n"
-        "\nNot counted (not called): start.S:_start\n"
-        "\nNot counted (shorter than a jump): trie.c:small, trie.c:tiny\n")
+        "\nNot counted (inlined calls; there were no others): 1 function: trie.c:inner\n"
+        "\nNot counted (not called): 1 function: start.S:_start\n"
+        "\nNot counted (shorter than a jump): 2 functions: trie.c:small, trie.c:tiny\n")
     assert analyze(path, "-f", "cprof", "--limit", "1").stdout == (
         "--- trie.c (60000005 calls) ---\n  step: 60000000\n")
     assert "Some calls of trie.c:next are missing" in analyze(path, "-f", "eprof").stderr
