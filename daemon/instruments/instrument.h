@@ -47,8 +47,8 @@ struct instrument_operations {
     void (*notice_thread_exit)(struct instrument *self, struct process *process, pid_t tid);
 
     /*
-     * The instruction at `pc` raised a SIGSEGV, SIGBUS, SIGFPE or SIGILL, so its thread may never go
-     * on from there. Each pc of a process is told at most once a second. Only with --calls and BPF.
+     * The instruction at `pc` raised a SIGSEGV, SIGBUS, SIGFPE or SIGILL, and may never be
+     * resumed. Each pc of a process is told at most once a second. Only with --calls and BPF.
      */
     void (*notice_fault)(struct instrument *self, struct process *process,
                          const struct mapping *mapping, uint64_t pc);

@@ -37,10 +37,8 @@ void event_from_message(const struct message_header *message, struct message_par
                         struct event *event)
 {
     static const enum event_kind kinds[] = {
-        [MESSAGE_RUNNING] = EVENT_SAMPLE,
-        [MESSAGE_WAIT_BEGIN] = EVENT_WAIT_BEGIN,
-        [MESSAGE_WAIT_END] = EVENT_WAIT_END,
-        [MESSAGE_WAIT_TAIL] = EVENT_WAIT_TAIL,
+        [MESSAGE_RUNNING] = EVENT_SAMPLE,    [MESSAGE_WAIT_BEGIN] = EVENT_WAIT_BEGIN,
+        [MESSAGE_WAIT_END] = EVENT_WAIT_END, [MESSAGE_WAIT_TAIL] = EVENT_WAIT_TAIL,
         [MESSAGE_FAULT] = EVENT_FAULT,
     };
 

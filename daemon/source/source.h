@@ -12,7 +12,7 @@ struct source_options {
     uint64_t frequency;
     uint64_t max_stack;
     bool wall;
-    bool faults; /* report them, if the source can */
+    bool faults;                  /* report them, if the source can */
     const char *flag_needing_bpf; /* of another part of the daemon, or NULL */
 };
 

@@ -112,4 +112,4 @@ def test_many_functions_that_were_not_counted(tmp_path):
     lines = analyze(path, "-f", "cprof").stdout.splitlines()
     assert "Not counted (no CFI): 1,200 functions, such as app.c:f700, app.c:f9, app.c:f0" in lines
     assert max(map(len, lines)) < 100 and lines[-1] == "--format json names them all."
-    assert sum(function["not_counted"] == "no CFI" for function in profile(path)["functions"]) == 1200
+    assert [each["not_counted"] for each in profile(path)["functions"]].count("no CFI") == 1200
