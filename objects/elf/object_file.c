@@ -3,18 +3,12 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <linux/magic.h>
-#include <linux/openat2.h>
 #include <stdio.h>
 #include <sys/stat.h>
 #include <sys/statfs.h>
-#include <sys/syscall.h>
 
 #include "lib/base/memory.h"
-
-/* The kernel gives up on a lookup of ".." whenever anything is renamed or mounted meanwhile. */
-enum {
-    LOOKUP_TRIES = 8
-};
+#include "lib/base/path_lookup.h"
 
 bool object_file_is_intact(const struct object_file *file)
 {
@@ -51,18 +45,7 @@ int reopen_regular_file(int path_fd)
 
 int open_in_root(int root_fd, const char *path)
 {
-    struct open_how how = {
-        .flags = O_PATH | O_CLOEXEC,
-        .resolve = RESOLVE_IN_ROOT | RESOLVE_NO_MAGICLINKS,
-    };
+    AUTO_CLOSE int found = path_lookup_in_root(root_fd, path);
 
-    for (int try = 0; try < LOOKUP_TRIES; try++) {
-        AUTO_CLOSE int found = syscall(SYS_openat2, root_fd, path, &how, sizeof(how));
-
-        if (found >= 0)
-            return reopen_regular_file(found);
-        if (errno != EAGAIN)
-            break;
-    }
-    return -1;
+    return found < 0 ? -1 : reopen_regular_file(found);
 }
