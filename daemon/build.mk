@@ -1,6 +1,8 @@
 PACKAGES_build += libbpf-dev
 PACKAGES_test += binutils util-linux mount
 PACKAGES_full += linux-perf
+# What PostgreSQL and nginx need. They are only unpacked, as installing them would start a service.
+PACKAGES_full += libpq5 libxml2 libxslt1.1 libreadline8 tzdata
 
 ARCHIVES_daemon := $(BUILD)/lib/daemon.a $(ARCHIVES_objects)
 LIBS_daemon := -lbpf $(LIBS_objects)

@@ -19,7 +19,7 @@ static void raise_file_limit(void)
     }
 }
 
-static void print_summary(const struct session *session)
+static void print_summary(struct session *session)
 {
     struct recorder_progress progress = recorder_progress(session->recorder);
     const char *path = session->options->output.path;
@@ -29,7 +29,11 @@ static void print_summary(const struct session *session)
         "recorded %s samples in %s, %s lost; %s in %s", format_count(progress.samples).text,
         format_duration(session->ended - session->began).text, format_count(progress.lost).text,
         format_size(progress.bytes).text, strcmp(path, "-") == 0 ? "standard output" : path);
-    if (!progress.samples && !session->options->source.wall)
+
+    struct target *target = session->target;
+    bool left_children = target->pids.count && target_has_ended(target) &&
+                         survivors_print(&session->collector.tracker);
+    if (!progress.samples && !left_children && !session->options->source.wall)
         print_notice("the target used almost no CPU time; --wall shows where it waits");
     if (strcmp(path, DEFAULT_TRACE) == 0)
         print_notice("read it with: kiri-analyze");
@@ -52,11 +56,11 @@ static bool await_command(struct target *target, int signal_fd, uint64_t deadlin
     return true;
 }
 
-/* The command gets the signal that stopped us, SIGTERM after --duration, none after a failure. */
-static int see_command_out(struct target *target, int signal_fd, bool recorded,
+/* The command gets the signal that stopped us, SIGTERM after --duration, else none. */
+static int see_command_out(struct target *target, int signal_fd, bool recorded, bool is_due,
                            struct received_signal stopped_by)
 {
-    bool timed_out = recorded && !stopped_by.number && !target_has_ended(target);
+    bool timed_out = is_due && !stopped_by.number && !target_has_ended(target);
 
     if (timed_out)
         kill(target->command.pid, SIGTERM);
@@ -87,9 +91,10 @@ static int record(const struct options *options, struct target *target, struct o
         print_notice("%s", error.message);
 
     struct received_signal stopped_by = session.stopped_by;
+    bool is_due = session.timed_out;
     session_deinit(&session);
     if (target->kind == TARGET_COMMAND)
-        return see_command_out(target, signal_fd, recorded, stopped_by);
+        return see_command_out(target, signal_fd, recorded, is_due, stopped_by);
     return recorded ? EXIT_SUCCESS : EXIT_FAILURE;
 }
 

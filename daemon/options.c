@@ -1,10 +1,12 @@
 #include "daemon/options.h"
 
+#include <ctype.h>
 #include <getopt.h>
 #include <stdarg.h>
 #include <stdio.h>
 
 #include "daemon/instruments/tables/request.h"
+#include "daemon/target/lineage.h"
 #include "lib/base/embed.h"
 #include "lib/base/error.h"
 #include "lib/base/units.h"
@@ -22,6 +24,8 @@ enum {
 enum long_option {
     OPTION_CGROUP = 256,
     OPTION_ALL,
+    OPTION_NO_CHILDREN,
+    OPTION_ARGUMENTS,
     OPTION_MAX_STACK,
     OPTION_WALL,
     OPTION_CALLS,
@@ -36,6 +40,8 @@ static const struct option long_options[] = {
     {"pid", required_argument, NULL, 'p'},
     {"cgroup", required_argument, NULL, OPTION_CGROUP},
     {"all", no_argument, NULL, OPTION_ALL},
+    {"no-children", no_argument, NULL, OPTION_NO_CHILDREN},
+    {"arguments", no_argument, NULL, OPTION_ARGUMENTS},
     {"output", required_argument, NULL, 'o'},
     {"frequency", required_argument, NULL, 'F'},
     {"duration", required_argument, NULL, 'd'},
@@ -78,13 +84,10 @@ static void add_pids(pid_list *pids, const char *list)
 
     do {
         uint64_t pid;
-        bool repeated = false;
 
         if (!word || !parse_count(word, INT32_MAX, &pid) || !pid)
             misuse("--pid takes process ids, as in 4321,4322, not '%s'", list);
-        vector_each (earlier, pids)
-            repeated |= *earlier == (pid_t)pid;
-        if (!repeated)
+        if (!pid_list_holds(pids, pid))
             vector_push(pids, pid);
     } while ((word = strtok_r(NULL, ", \t\r\n", &position)));
 }
@@ -139,6 +142,12 @@ static void take_option(struct options *options, int option, const char *value)
         break;
     case OPTION_ALL:
         options->target.kind = TARGET_ALL;
+        break;
+    case OPTION_NO_CHILDREN:
+        options->target.no_children = true;
+        break;
+    case OPTION_ARGUMENTS:
+        options->target.arguments = true;
         break;
     case 'o':
         if (!*value)
@@ -216,6 +225,8 @@ static void complete(struct options *options)
 
     if (broad && (options->instruments.calls || options->instruments.tables.count))
         misuse("%s needs --pid or a command", options->instruments.calls ? "--calls" : "--table");
+    if (options->target.no_children && options->target.kind != TARGET_PIDS)
+        misuse("--no-children needs --pid");
     if (!options->output.rotate && (options->output.keep || options->output.on_rotate))
         misuse("%s needs --rotate", options->output.keep ? "--keep" : "--on-rotate");
     if (options->output.rotate && options->output.path && strcmp(options->output.path, "-") == 0)
@@ -226,6 +237,7 @@ static void complete(struct options *options)
         options->source.frequency = broad ? FLEET_FREQUENCY : PROCESS_FREQUENCY;
     options->source.target = options->target.kind;
     options->source.faults = options->instruments.calls;
+    options->source.no_children = options->target.no_children;
     if (options->instruments.tables.count)
         options->source.flag_needing_bpf = "--table";
 }
@@ -245,6 +257,8 @@ void options_parse(struct options *options, int argc, char **argv)
         if (option == '?')
             misuse("unknown option %s", word);
         take_option(options, option, optarg);
+        while (option == 'p' && optind < argc && isdigit((unsigned char)*argv[optind]))
+            add_pids(&options->target.pids, argv[optind++]); /* as from an unquoted $(pgrep) */
     }
     if (optind < argc)
         options->target.command = argv + optind;

@@ -1,17 +1,22 @@
 #include "daemon/session.h"
 
-#include <errno.h>
 #include <signal.h>
 #include <sys/param.h>
 #include <sys/random.h>
 #include <sys/resource.h>
 #include <sys/utsname.h>
 
+#include "daemon/attach.h"
 #include "daemon/core/status_line.h"
 #include "lib/base/clock.h"
 
 #define BATCH_INTERVAL (100 * MILLISECOND)
 #define COLLECT_INTERVAL SECOND
+
+/* How long the reader of a pipe may take nothing, once the run should be over. */
+#define PATIENCE_AFTER_DURATION (3 * SECOND)
+#define PATIENCE_AFTER_SIGNAL SECOND
+#define RELAY_CHECK_INTERVAL (5 * MILLISECOND)
 
 enum {
     DRAINING_NICENESS = -10
@@ -48,45 +53,6 @@ static bool open_source(struct session *session, struct error *error)
     if (notice)
         recorder_warn(session->recorder, "%s", notice);
     return true;
-}
-
-static bool follow(struct session *session, pid_t pid, struct error *error)
-{
-    struct tracker *tracker = &session->collector.tracker;
-    enum target_kind kind = session->target->kind;
-
-    if (!session->source->operations->follow(session->source, pid, kind == TARGET_COMMAND, error))
-        return false;
-    if (kind == TARGET_COMMAND)
-        tracker_expect(tracker, pid);
-    else if (!tracker_adopt(tracker, pid) && kind == TARGET_PIDS)
-        return fail(error, "cannot read the mappings of process %d: %m%s", pid,
-                    errno == EACCES || errno == EPERM ? "; run with sudo" : "");
-    return !tracker->objects.out_of_descriptors ||
-           fail(error,
-                "cannot open the code of process %d: too many open files; raise the limit "
-                "with ulimit -n",
-                pid);
-}
-
-static bool attach(struct session *session, struct error *error)
-{
-    struct target *target = session->target;
-    pid_list pids = {0};
-    bool attached = true;
-
-    target_list(target, &pids);
-    vector_each (pid, &pids)
-        attached = attached && follow(session, *pid, error);
-    vector_deinit(&pids);
-    collector_refresh(&session->collector, monotonic_now());
-
-    vector_each (pid, &target->pids)
-        attached =
-            attached && instruments_attach(&session->instruments,
-                                           tracker_process(&session->collector.tracker, *pid),
-                                           target->kind == TARGET_COMMAND, error);
-    return attached;
 }
 
 static struct trace_header describe(const struct session *session, struct utsname *machine)
@@ -143,6 +109,11 @@ static void print_tables(struct session *session)
     instruments_notify(&session->instruments, print);
 }
 
+static uint64_t deadline(const struct session *session)
+{
+    return session->options->duration ? session->began + session->options->duration : UINT64_MAX;
+}
+
 static bool should_stop(struct session *session, uint64_t now)
 {
     for (struct received_signal signal; (signal = signals_take(session->signal_fd)).number;) {
@@ -152,17 +123,19 @@ static bool should_stop(struct session *session, uint64_t now)
         }
         print_tables(session);
     }
-    return (session->options->duration && now >= session->began + session->options->duration) ||
-           target_has_ended(session->target);
+    if (now >= deadline(session))
+        return true;
+    if (!target_has_ended(session->target))
+        return false;
+    return !session->options->duration || !session->target->pids.count ||
+           !survivors_remain(&session->survivors, &session->collector.tracker, now);
 }
 
 static void rest(struct session *session, uint64_t until)
 {
     const struct source *source = session->source;
 
-    until = MIN(until, source->deadline);
-    if (session->options->duration)
-        until = MIN(until, session->began + session->options->duration);
+    until = MIN(MIN(until, source->deadline), deadline(session));
     signals_wait(session->signal_fd, target_wake_fd(session->target), source->wake_fd, until);
 
     struct timespec earliest = timespec_of(MIN(until, source->rest_until));
@@ -228,6 +201,44 @@ static bool stop(struct session *session, bool succeeded, struct error *error)
            succeeded;
 }
 
+/* Waits while the reader of a pipe takes the rest. A second signal ends the wait at once. */
+static bool await_reader(struct session *session, struct error *error)
+{
+    const struct output *output = session->output;
+    enum relay_state state;
+    uint64_t stalled_since;
+
+    while ((state = relay_check(output->relay, &stalled_since, error)) == RELAY_BUSY) {
+        struct received_signal signal = signals_take(session->signal_fd);
+        uint64_t now = monotonic_now();
+
+        if (signal.number && signal.number != SIGUSR1) {
+            if (session->stopped_by.number)
+                break;
+            session->stopped_by = signal;
+        }
+
+        uint64_t since = MAX(stalled_since, session->ended);
+        if (session->stopped_by.number
+                ? now >= since + PATIENCE_AFTER_SIGNAL
+                : now >= deadline(session) && now >= since + PATIENCE_AFTER_DURATION)
+            break;
+        signals_wait(session->signal_fd, -1, -1, now + RELAY_CHECK_INTERVAL);
+    }
+    if (state == RELAY_BUSY)
+        return fail(error, "cannot write %s: its reader has stalled, so the trace lacks its end",
+                    output->name);
+    return state == RELAY_DONE;
+}
+
+static bool finish(struct session *session, bool succeeded, struct error *error)
+{
+    bool stopped = stop(session, succeeded, error);
+
+    session->timed_out = session->ended >= deadline(session);
+    return (!session->output->relay || await_reader(session, error)) && stopped;
+}
+
 bool session_record(struct session *session, struct error *error)
 {
     struct utsname machine;
@@ -235,11 +246,11 @@ bool session_record(struct session *session, struct error *error)
 
     if (instruments_init(&session->instruments, &session->options->instruments, session->recorder,
                          error) &&
-        open_source(session, error) && attach(session, error)) {
+        open_source(session, error) && session_attach(session, error)) {
         struct trace_header header = describe(session, &machine);
 
         if (start(session, &header, error))
-            return stop(session, run(session, error), error);
+            return finish(session, run(session, error), error);
     }
     command_cancel(&session->target->command);
     instruments_detach(&session->instruments, monotonic_now(), &later);

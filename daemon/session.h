@@ -5,6 +5,7 @@
 #include "daemon/instruments/tables/table_statistics.h"
 #include "daemon/options.h"
 #include "daemon/signals.h"
+#include "daemon/survivors.h"
 #include "daemon/target/target.h"
 
 struct session {
@@ -18,9 +19,11 @@ struct session {
     struct source *source;
     struct collector collector; /* set up with the source */
     struct table_statistics statistics;
+    struct survivors survivors;
 
     uint64_t began, ended;
     struct received_signal stopped_by;
+    bool timed_out; /* it lasted to the end of --duration */
 };
 
 /* Borrows its arguments. */

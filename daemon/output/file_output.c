@@ -17,13 +17,23 @@ struct file_output {
     int fd; /* open from the start if the output is a stream */
 };
 
+static int begin_stream(struct file_output *self, struct error *error)
+{
+    struct stat status;
+
+    if (fstat(self->fd, &status) != 0 || S_ISREG(status.st_mode))
+        return self->fd;
+    self->output.relay = relay_start(take_fd(&self->fd), self->output.name, error);
+    return self->output.relay ? relay_input(self->output.relay) : -1;
+}
+
 static int begin(struct output *output, const struct trace_header *header, struct error *error)
 {
     struct file_output *self = CONTAINER_OF(output, struct file_output, output);
 
     (void)header;
     if (self->fd >= 0)
-        return self->fd;
+        return begin_stream(self, error);
 
     AUTO_FREE char *old_name = format_string("%s.old", self->file_name);
     if (renameat(self->folder_fd, self->file_name, self->folder_fd, old_name) != 0 &&
@@ -41,6 +51,10 @@ static bool end(struct output *output, struct error *error)
 {
     struct file_output *self = CONTAINER_OF(output, struct file_output, output);
 
+    if (output->relay) {
+        relay_end_input(output->relay);
+        return true;
+    }
     return close(take_fd(&self->fd)) == 0 || fail(error, "cannot write %s: %m", output->name);
 }
 
@@ -48,6 +62,8 @@ static void close_output(struct output *output)
 {
     struct file_output *self = CONTAINER_OF(output, struct file_output, output);
 
+    if (output->relay)
+        relay_destroy(output->relay);
     close_variable(&self->fd);
     close_variable(&self->folder_fd);
     free(self);
@@ -125,8 +141,10 @@ struct output *file_output_open(const struct output_options *options, const stru
 {
     struct file_output *self = allocate(1, sizeof(*self));
 
-    *self = (struct file_output){
-        .output = {&operations, options->path}, .invoker = invoker, .folder_fd = -1, .fd = -1};
+    *self = (struct file_output){.output = {&operations, .name = options->path},
+                                 .invoker = invoker,
+                                 .folder_fd = -1,
+                                 .fd = -1};
     if (strcmp(options->path, "-") == 0 ? open_standard_output(self, error)
                                         : check_path(self, options->path, error))
         return &self->output;

@@ -5,6 +5,7 @@
 #pragma once
 
 #include "daemon/core/invoker.h"
+#include "daemon/output/relay.h"
 #include "lib/trace/records.h"
 
 struct output_options {
@@ -31,7 +32,8 @@ struct output_operations {
 /* Embedded in its implementation. */
 struct output {
     const struct output_operations *operations;
-    const char *name; /* of the file being written, for messages */
+    const char *name;    /* of the file being written, for messages */
+    struct relay *relay; /* after `begin`, if the output is not a file; else NULL */
 };
 
 /* Both borrow their arguments. Any thread that they start must block every signal. */

@@ -11,6 +11,7 @@
 #include "arch/arch.h"
 #include "daemon/source/perf_ring.h"
 #include "daemon/source/source.h"
+#include "daemon/source/unmeasured.h"
 #include "lib/base/clock.h"
 #include "lib/base/id_map.h"
 
@@ -45,8 +46,9 @@ struct perf_source {
     VECTOR(struct cpu_ring) rings;
     struct id_map families;        /* by tid */
     struct id_map family_of_event; /* by perf's event id */
-    bool held;
+    bool held, no_children;
     uint64_t lump_due;
+    struct unmeasured unmeasured;
 };
 
 static struct perf_source *perf_source_of(struct source *source)
@@ -176,6 +178,8 @@ static bool follow(struct source *source, pid_t pid, bool held, struct error *er
     bool added = true, ok = true;
 
     self->held = held;
+    if (!self->no_children)
+        unmeasured_add_root(&self->unmeasured, pid);
     for (int round = 0; ok && added && round < LISTING_ROUNDS; round++) {
         pid_list tids = {0};
 
@@ -212,6 +216,7 @@ static void set_sampling(struct source *source, bool on)
     struct perf_source *self = perf_source_of(source);
 
     self->lump_due = 0;
+    (on ? unmeasured_start : unmeasured_stop)(&self->unmeasured);
     id_map_each (struct family, family, &self->families) {
         vector_each (timer, &family->timers) {
             if (!on)
@@ -255,7 +260,8 @@ static uint64_t drain(struct source *source, struct event_sink *sink)
     if (ring_was_full)
         read_timers(self);
     explain_missing_ticks(self, now, ring_was_full);
-    event_queue_release(&self->consumer.queue, now, sink);
+    event_queue_release(&self->consumer.queue, now, unmeasured_filter(&self->unmeasured, sink));
+    unmeasured_report(&self->unmeasured, now, source->warnings);
 
     /* A sample takes its largest size in the ring, however shallow its stack. */
     size_t capacity = self->rings.items[0].ring.size / self->consumer.largest_record;
@@ -282,6 +288,7 @@ static void close_source(struct source *source)
     id_map_deinit(&self->families);
     id_map_deinit(&self->family_of_event);
     event_queue_deinit(&self->consumer.queue);
+    unmeasured_deinit(&self->unmeasured);
     free(self);
 }
 
@@ -332,6 +339,8 @@ struct source *perf_source_open(const struct source_options *options, struct err
                                             .largest_record = LARGEST_RECORD,
                                             .follows = follows,
                                             .take_sample = take_sample};
+    self->no_children = options->no_children;
+    unmeasured_init(&self->unmeasured, self->consumer.period);
     if (open_rings(self, error))
         return &self->source;
     close_source(&self->source);

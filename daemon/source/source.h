@@ -13,6 +13,7 @@ struct source_options {
     uint64_t max_stack;
     bool wall;
     bool faults;                  /* report them, if the source can */
+    bool no_children;             /* descendants that exist already are not followed */
     const char *flag_needing_bpf; /* of another part of the daemon, or NULL */
 };
 

@@ -13,6 +13,8 @@ enum target_kind {
 struct target_options {
     enum target_kind kind;
     pid_list pids;
+    bool no_children; /* leave out the descendants that exist already */
     char **command;
     const char *cgroup;
+    bool arguments; /* store whole command lines */
 };

@@ -7,13 +7,13 @@
 #include <sys/syscall.h>
 
 #include "daemon/target/cgroup.h"
+#include "daemon/target/command_name.h"
 #include "lib/base/units.h"
 
-static void describe(struct target *target, const char *separator, const char *more)
+static void describe(struct target *target, const char *more)
 {
-    char *longer = target->description
-                       ? format_string("%s%s%s", target->description, separator, more)
-                       : copy_string(more);
+    char *longer = target->description ? format_string("%s, %s", target->description, more)
+                                       : copy_string(more);
 
     free(target->description);
     target->description = longer;
@@ -36,7 +36,7 @@ static bool watch(struct target *target, pid_t pid, struct error *error)
            fail(error, "cannot attach to process %d: it has already ended", pid);
 }
 
-static bool add_pid(struct target *target, pid_t pid, struct error *error)
+static bool add_pid(struct target *target, pid_t pid, bool arguments, struct error *error)
 {
     AUTO_FREE char *leader = process_status(pid, "Tgid");
     AUTO_FREE char *name = process_status(pid, "Name");
@@ -52,8 +52,9 @@ static bool add_pid(struct target *target, pid_t pid, struct error *error)
     if (pid == getpid())
         return fail(error, "cannot attach to process %d: it is kiri-sampled itself", pid);
 
-    AUTO_FREE char *text = format_string("pid %d (%s)", pid, name);
-    describe(target, ", ", text);
+    AUTO_FREE char *line = arguments ? command_line_of(pid) : NULL;
+    AUTO_FREE char *text = format_string("pid %d (%s)", pid, line ? line : name);
+    describe(target, text);
     return watch(target, pid, error);
 }
 
@@ -80,13 +81,12 @@ bool target_open(struct target *target, const struct target_options *options,
     switch (target->kind) {
     case TARGET_PIDS:
         vector_each (pid, &options->pids) {
-            if (!add_pid(target, *pid, error))
+            if (!add_pid(target, *pid, options->arguments, error))
                 return false;
         }
         return true;
     case TARGET_COMMAND:
-        for (char **word = options->command; *word; word++)
-            describe(target, " ", *word);
+        target->description = (options->arguments ? command_line : command_name)(options->command);
         return command_hold(&target->command, options->command, invoker, error) &&
                watch(target, target->command.pid, error);
     case TARGET_CGROUP:

@@ -51,7 +51,7 @@ struct trace_header {
     uint64_t frequency;    /* nominal samples a second of CPU time */
     uint64_t max_stack;    /* bytes */
     uint64_t features;     /* of enum trace_feature */
-    const char *target;    /* for people: "pid 4321 (mecab)", or the command line */
+    const char *target;    /* for people: "pid 4321 (mecab)", "python3 manage.py" */
     const char *host;
     const char *kernel;
     const char *writer; /* "kiri-sampled 0.1.0" */
@@ -72,6 +72,7 @@ enum trace_function_kind {
 #define TRACE_TRUNCATED "[truncated]"             /* the root of a stack that is not whole */
 #define TRACE_UNKNOWN "[unknown]"                 /* an address in no mapping */
 #define TRACE_KERNEL_LUMP "[kernel, not sampled]" /* see TRACE_NO_KERNEL */
+#define TRACE_NOT_MEASURED "[not measured]"       /* CPU time that could not be sampled */
 #define TRACE_GARBAGE_COLLECTION "[garbage collection]"
 #define TRACE_PREEMPTED "[waiting for a CPU]"
 #define TRACE_PATCHING "[patching for --calls]"

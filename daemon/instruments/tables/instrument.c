@@ -162,6 +162,13 @@ static void notice_fork(struct instrument *self, struct process *child)
         notice_mapping(self, child, mapping);
 }
 
+static void attach_descendant(struct instrument *self, struct process *process,
+                              struct process *ancestor)
+{
+    (void)ancestor;
+    notice_fork(self, process);
+}
+
 static void notice_thread_exit(struct instrument *self, struct process *process, pid_t tid)
 {
     vector_each (table, &tables_of(self)->all)
@@ -215,6 +222,7 @@ static void destroy(struct instrument *self)
 
 static const struct instrument_operations operations = {
     .attach = attach,
+    .attach_descendant = attach_descendant,
     .notice_mapping = notice_mapping,
     .notice_fork = notice_fork,
     .notice_thread_exit = notice_thread_exit,

@@ -108,7 +108,9 @@ struct output *folder_output_open(const struct output_options *options,
         return NULL;
 
     struct folder_output *self = allocate(1, sizeof(*self));
-    *self = (struct folder_output){
-        .output = {&operations, options->path}, .options = options, .folder = folder, .fd = -1};
+    *self = (struct folder_output){.output = {&operations, .name = options->path},
+                                   .options = options,
+                                   .folder = folder,
+                                   .fd = -1};
     return &self->output;
 }

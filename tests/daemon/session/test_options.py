@@ -13,6 +13,8 @@ from support.traces import profile
     ("--pid abc", "--pid takes"),
     ("--pid 0", "--pid takes"),
     ("--pid", "--pid needs a value"),
+    ("--pid 1 2x", "--pid takes"),
+    ("--no-children -- true", "--no-children needs --pid"),
     ("--frobnicate", "unknown option --frobnicate"),
     ("-F 0 -- true", "--frequency takes"),
     ("-F 20001 -- true", "--frequency takes"),

@@ -19,8 +19,8 @@ def refusal(folder, *arguments):
 
 
 def test_an_earlier_trace_is_kept(tmp_path):
-    run(SAMPLED, "--", "true", "first", cwd=tmp_path)
-    run(SAMPLED, "--", "true", "second", cwd=tmp_path)
+    run(SAMPLED, "--arguments", "--", "true", "first", cwd=tmp_path)
+    run(SAMPLED, "--arguments", "--", "true", "second", cwd=tmp_path)
     assert profile(cwd=tmp_path)["summary"]["target"] == "true second"
     assert profile(tmp_path / "kiri.trace.old")["summary"]["target"] == "true first"
 

@@ -1,15 +1,18 @@
 """Without BPF, plain perf_event samples one's own processes."""
+import os
+import subprocess
 import time
 from pathlib import Path
 
 import pytest
 
 from support.programs import run
-from support.recording import build, running, share
+from support.recording import build, running, share, wait_until
 from support.traces import by_name, folded, profile
 
 AS_NOBODY = {"user": 65534, "group": 65534, "extra_groups": []}
 LUMP = "[kernel, not sampled]"
+UNMEASURED = "[not measured]"
 
 
 @pytest.fixture(autouse=True)
@@ -62,3 +65,55 @@ def test_what_needs_root_says_so(home):
     message = sample(home, "--wall", "--", "true", status=1).stderr
     assert "--wall needs BPF" in message and "run with sudo" in message
     assert not (home / "kiri.trace").exists()
+
+
+def test_existing_children_are_followed(home):
+    script = f"{build('shares.c', home)} 100 & echo $!; read end; kill $!"
+    with running("sh", "-c", script, stdin=subprocess.PIPE, stdout=subprocess.PIPE,
+                 **AS_NOBODY) as shell:
+        shell.stdout.readline()
+        log = sample(home, "--pid", shell.pid, "-d", "0.5s").stderr
+        shell.communicate()
+    assert share(folded(cwd=home), "main") > 80 and "not measured" not in log
+
+
+def setgid_copy(source, home):
+    program = build(source, home, name="setgid")
+    os.chown(program, 0, 12345)
+    program.chmod(0o2755)
+    if os.statvfs(home).f_flag & os.ST_NOSUID:
+        pytest.skip(f"{home} is mounted with nosuid")
+    return program
+
+
+@pytest.mark.parametrize("script", ["./shares 2; exec ./setgid 2", "./setgid 2; ./shares 2; true"])
+def test_the_time_of_a_setgid_program_is_shown_as_not_measured(home, script):
+    build("shares.c", home)
+    setgid_copy("shares.c", home)
+    log = sample(home, "--", "sh", "-c", script).stderr
+    assert "setgid and its children is not measured" in log
+    report = profile(cwd=home)
+    assert by_name(report)[UNMEASURED]["own"]["percent"] == pytest.approx(50, abs=6)
+    assert any("not measured" in warning for warning in report["summary"]["warnings"])
+
+
+@pytest.mark.parametrize("how", ["launched", "attached"])
+def test_setgid_programs_that_end_before_they_are_noticed(home, how):
+    (home / "brief.c").write_text('#include "spin.h"\nint main(void) { SPIN(0.002); }\n')
+    setgid_copy(home / "brief.c", home)
+    loop = "for i in $(seq 100); do ./setgid; done; times"
+    if how == "launched":
+        times = sample(home, "--", "sh", "-c", loop).stdout
+    else:
+        with running("sh", "-c", f"read go; {loop}; read end", cwd=home, text=True, bufsize=1,
+                     stdin=subprocess.PIPE, stdout=subprocess.PIPE, **AS_NOBODY) as shell, \
+                running(home / "kiri-sampled", "--pid", shell.pid, cwd=home, **AS_NOBODY) as daemon:
+            wait_until((home / "kiri.trace").exists)
+            shell.stdin.write("\n")
+            times = shell.stdout.readline() + shell.stdout.readline()
+            daemon.terminate()
+            assert daemon.wait(30) == 0
+    truth = sum(float(word[2:-1]) for word in times.split())  # "0m0.25s"
+    report = profile(cwd=home)
+    assert by_name(report)[UNMEASURED]["own"]["percent"] > 60
+    assert report["summary"]["recorded"]["time"] / 1e9 == pytest.approx(truth, rel=0.25)
