@@ -3,12 +3,13 @@
 
 #include <linux/types.h>
 
+#include "bpf/runtimes/settings.h"
 #include "machine/registers.h"
 
 enum {
     PID_LIMIT = 1 << 22, /* the kernel's highest pid_max */
     MAX_KERNEL_FRAMES = 127,
-    MAX_REGIONS = 3,
+    MAX_REGIONS = 8,
     STACK_PAGE_SIZE = 4096, /* divides the size of any page */
     PART_SIZE = 128 << 10,  /* the most data that is sent at once */
 };
@@ -46,10 +47,12 @@ struct message_header {
     __u64 weight;
 };
 
+/* A copy of memory, or a runtime's section. */
 struct region_header {
     __u64 address;
     __u32 size;
-    __u32 cut;
+    __u16 cut;
+    __u16 kind; /* a `section_kind` */
 };
 
 struct stack_message {
@@ -64,6 +67,8 @@ struct stack_message {
 
     /* BPF's own, while it builds the message. */
     __u8 fate;
+    __u64 stack_pointer; /* past a signal handler's alternate stack */
+    __u32 has_current_stack;
     __u32 draw;
     __u64 allowance; /* the size that it may grow to; 0 if not yet drawn */
 
@@ -72,9 +77,10 @@ struct stack_message {
     __u8 data[]; /* the kernel's frames, then each region's bytes */
 };
 
-/* A scan cannot read another task's memory, so it sends no data: the daemon reads the region. */
+/* A scan cannot read another task's memory, so it sends no data: the daemon does the copying. */
 struct scan_message {
     __u64 wait_key; /* to check afterwards that the thread stayed asleep */
+    __u64 thread_pointer;
     struct stack_message stack;
 };
 

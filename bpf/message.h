@@ -199,19 +199,63 @@ __noinline int message_extend_region(__u64 address, __u64 size)
     return !region->cut;
 }
 
-/* Adds `size` bytes of the current task's memory to this CPU's message, or as many as are allowed.
- */
-__noinline int message_add_region(__u64 address, __u64 size)
+/* Starts an empty region, unless that would leave fewer than `spare` others free. */
+__noinline int message_open_region(__u64 address, __u64 kind, __u64 spare)
+{
+    struct stack_message *message = current_message();
+
+    if (!message || message->region_count + spare >= MAX_REGIONS)
+        return false;
+
+    __u64 index = *(volatile __u16 *)&message->region_count;
+    if (index >= MAX_REGIONS)
+        return false;
+    message->regions[index] = (struct region_header){.address = address, .kind = kind};
+    message->region_count = index + 1;
+    return true;
+}
+
+/* Adds `size` bytes of the current task's memory, or as many as are allowed. */
+static __always_inline bool message_add_region(__u64 address, __u64 size, __u64 spare)
+{
+    return message_open_region(address, SECTION_MEMORY, spare) &&
+           message_extend_region(address, size);
+}
+
+/* Makes the last region `size` bytes longer, all in this part, for the caller to fill. */
+__noinline int message_reserve(__u64 size)
 {
     struct stack_message *message = current_message();
 
     if (!message)
         return false;
 
-    __u64 index = message->region_count;
+    __u64 index = message->region_count - 1;
+    barrier_var(index);
     if (index >= MAX_REGIONS)
         return false;
-    message->regions[index] = (struct region_header){.address = address};
-    message->region_count = index + 1;
-    return message_extend_region(address, size);
+
+    struct region_header *region = &message->regions[index];
+    region->cut =
+        region->size + size > max_stack || message_size(message) + size > DATA_CAPACITY(max_stack);
+    if (region->cut || !message_may_grow(message, size))
+        return false;
+    if (message->data_size + size > PART_SIZE)
+        message_send_part(message);
+    region->size += size;
+    message->data_size += size;
+    return true;
+}
+
+/* Appends the program's own bytes to the last region: all, or none. `size` is a constant. */
+static __always_inline bool message_append(const void *bytes, __u32 size)
+{
+    struct stack_message *message = current_message();
+
+    if (!message || !message_reserve(size))
+        return false;
+
+    __u64 offset = (__u64) * (volatile __u32 *)&message->data_size - size;
+    barrier_var(offset);
+    return offset <= PART_SIZE && bpf_probe_read_kernel(message->data + offset, size, bytes) == 0;
 }

@@ -56,5 +56,5 @@ static __always_inline __u64 stack_depth(struct task_struct *task, struct stack_
 static __always_inline void add_native_stack(struct task_struct *task,
                                              struct stack_message *message, __u64 sp)
 {
-    message_add_region(sp - RED_ZONE_SIZE, RED_ZONE_SIZE + stack_depth(task, message, sp));
+    message_add_region(sp - RED_ZONE_SIZE, RED_ZONE_SIZE + stack_depth(task, message, sp), 0);
 }

@@ -266,6 +266,7 @@ static __always_inline void scan_task(struct task_struct *task, struct seq_file 
 
     struct stack_message *stack = &message->stack;
     message->wait_key = key;
+    message->thread_pointer = thread_pointer(task);
     message_init(stack,
                  (struct message_header){since, pid, thread_id(task), MESSAGE_WAIT_BEGIN, 0, 1});
     stack->is_32_bit = !read_user_registers(task, stack->registers);
@@ -275,7 +276,7 @@ static __always_inline void scan_task(struct task_struct *task, struct seq_file 
 
     __u64 sp = stack->registers[REGISTER_SP], size = RED_ZONE_SIZE + stack_depth(task, stack, sp);
     stack->regions[0] = (struct region_header){
-        sp - RED_ZONE_SIZE, size < max_stack ? size : max_stack, size > max_stack};
+        sp - RED_ZONE_SIZE, size < max_stack ? size : max_stack, size > max_stack, SECTION_MEMORY};
 
     /* When the output is full the kernel shows this task again. */
     if (bpf_seq_write(output, message, sizeof(*message)) != 0)

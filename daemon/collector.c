@@ -3,12 +3,12 @@
 #include "daemon/process/kernel_code.h"
 #include "daemon/runtimes/runtime.h"
 
-static void send_hints(struct collector *self, const struct process *process,
-                       const struct stack_hints *before)
+static void send_settings(struct collector *self, const struct process *process,
+                          const struct runtime_settings *before)
 {
-    if (self->source->operations->set_hints &&
-        memcmp(before, &process->hints, sizeof(*before)) != 0)
-        self->source->operations->set_hints(self->source, process->pid, &process->hints);
+    if (self->source->operations->set_settings &&
+        memcmp(before, &process->settings, sizeof(*before)) != 0)
+        self->source->operations->set_settings(self->source, process->pid, &process->settings);
 }
 
 static void set_window(struct collector *self, const struct process *process, uint32_t size)
@@ -21,10 +21,10 @@ static void notice_mapping(struct process_observer *observer, struct process *pr
                            const struct mapping *mapping, bool inherited)
 {
     struct collector *self = CONTAINER_OF(observer, struct collector, observer);
-    struct stack_hints before = process->hints;
+    struct runtime_settings before = process->settings;
 
     runtimes_notice_mapping(process, mapping, recorder_warnings(self->recorder));
-    send_hints(self, process, &before);
+    send_settings(self, process, &before);
     if (!inherited)
         instruments_notify(self->instruments, notice_mapping, process, mapping);
 }
@@ -32,23 +32,22 @@ static void notice_mapping(struct process_observer *observer, struct process *pr
 static void forget(struct process_observer *observer, struct process *process)
 {
     struct collector *self = CONTAINER_OF(observer, struct collector, observer);
-    struct stack_hints before = process->hints;
+    struct runtime_settings before = process->settings;
 
     instruments_notify(self->instruments, forget, process);
     runtimes_forget(process);
     set_window(self, process, 0);
     process->stubs = NULL;
-    process->hints = (struct stack_hints){0};
-    send_hints(self, process, &before);
+    send_settings(self, process, &before);
 }
 
 static void add_user_frames(struct collector *self, struct process *process,
                             const struct capture *capture)
 {
-    struct stack_hints before = process->hints;
+    struct runtime_settings before = process->settings;
     enum walk_end end = walker_walk(self->walker, process, capture, &self->stack);
 
-    send_hints(self, process, &before);
+    send_settings(self, process, &before);
     if (end != WALK_WHOLE)
         vector_push(&self->stack, marker_frame(TRACE_TRUNCATED));
     if (end == WALK_CUT)
@@ -131,8 +130,11 @@ static void handle_process_event(struct collector *self, const struct event *eve
     tracker_apply(&self->tracker, event);
 
     struct process *process = id_map_get(&self->tracker.processes, event->pid);
-    if (process && event->kind == EVENT_FORK && event->pid == event->tid)
+    if (process && event->kind == EVENT_FORK && event->pid == event->tid) {
+        runtimes_notice_fork(process, id_map_get(&self->tracker.processes, event->parent.pid),
+                             event->time);
         instruments_notify(self->instruments, notice_fork, process);
+    }
     if (process && event->kind == EVENT_EXIT) {
         waits_abandon(&self->waits, event->tid);
         instruments_notify(self->instruments, notice_thread_exit, process, event->tid);
@@ -200,12 +202,12 @@ uint64_t collector_drain(struct collector *collector)
 void collector_refresh(struct collector *collector, uint64_t now)
 {
     id_map_each (struct process, process, &collector->tracker.processes) {
-        struct stack_hints before = process->hints;
+        struct runtime_settings before = process->settings;
 
-        if (!process->runtime || process->ended)
+        if (!process->runtimes || process->ended)
             continue;
         runtimes_refresh(process, now);
-        send_hints(collector, process, &before);
+        send_settings(collector, process, &before);
     }
 }
 

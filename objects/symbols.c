@@ -5,6 +5,7 @@
 
 #include "objects/dwarf/dwarf_attribute.h"
 #include "objects/symbols/declaration.h"
+#include "objects/symbols/go_table.h"
 #include "objects/symbols/namesakes.h"
 #include "objects/symbols/symbol_table.h"
 
@@ -19,6 +20,8 @@ struct symbols {
     struct symbol_table *table;
     bool with_locations, dwarf_is_open;
     struct dwarf_units *units;
+    bool go_is_open;
+    struct go_table *go;             /* only for code that DWARF does not cover */
     struct function_cache by_origin; /* as DWARF has them: by the DIE that all copies refer to */
     struct function_cache by_start;  /* real ones: by the address of a body */
     VECTOR(char *) names;
@@ -54,6 +57,7 @@ void symbols_close(struct symbols *symbols)
     cache_deinit(&symbols->by_origin);
     cache_deinit(&symbols->by_start);
     dwarf_units_close(symbols->units);
+    go_table_close(symbols->go);
     symbol_table_close(symbols->table);
     free(symbols);
 }
@@ -194,18 +198,64 @@ static bool rejoins_caller(const struct scopes *scopes, uint32_t scope)
                                scopes_die(scopes, scope));
 }
 
+/* To be freed. */
+static go_frames go_frames_at(struct symbols *symbols, uint64_t address)
+{
+    const struct elf_file *file = symbol_table_file(symbols->table);
+    go_frames frames = {0};
+
+    if (!symbols->go_is_open && file)
+        symbols->go = go_table_open(file);
+    symbols->go_is_open = true;
+    if (symbols->go)
+        go_table_frames_at(symbols->go, address, &frames);
+    return frames;
+}
+
+static struct source_place add_inlined_by_go(struct symbols *symbols, uint64_t address,
+                                             named_frames *names)
+{
+    go_frames frames = go_frames_at(symbols, address);
+    struct source_place place = {"", 0};
+
+    for (size_t i = 0; i < frames.count; i++) {
+        const struct go_frame *frame = &frames.items[i];
+
+        place = (struct source_place){frame->file, frame->line};
+        if (i + 1 == frames.count)
+            break;
+
+        struct trace_function *function =
+            cache_entry(&symbols->by_origin, (uintptr_t)frame->function);
+        if (!function->name)
+            *function = make_function(symbols, TRACE_NATIVE, copy_string(frame->function),
+                                      (struct source_place){frame->file, frame->first_line});
+        vector_push(names, (struct named_frame){*function, place.file, place.line});
+    }
+    vector_deinit(&frames);
+    return place;
+}
+
+static uint32_t first_line_by_go(struct symbols *symbols, uint64_t address)
+{
+    go_frames frames = go_frames_at(symbols, address);
+    uint32_t line = frames.count ? frames.items[frames.count - 1].first_line : 0;
+
+    vector_deinit(&frames);
+    return line;
+}
+
 /* Appends what is inlined at `address`, innermost first, and returns the real function's place. */
 static struct source_place add_inlined(struct symbols *symbols, uint64_t address,
                                        named_frames *names)
 {
     struct dwarf_unit *unit = unit_at(symbols, address);
-    struct source_place place = {"", 0};
 
     if (!unit)
-        return place;
+        return add_inlined_by_go(symbols, address, names);
 
     struct scopes *scopes = dwarf_unit_scopes(unit);
-    place = source_lines_at(dwarf_unit_lines(unit), address);
+    struct source_place place = source_lines_at(dwarf_unit_lines(unit), address);
     for (uint32_t scope = scopes_innermost_at(scopes, address); is_inlined_call(scopes, scope);
          scope = scopes->tree.items[scope].parent) {
         if (rejoins_caller(scopes, scope))
@@ -229,7 +279,9 @@ static struct trace_function body_in_dwarf(struct symbols *symbols, uint64_t add
 
     vector_deinit(&inlined);
     return body ? declared_function(symbols, dwarf_unit_scopes(unit), body, place)
-                : (struct trace_function){.name = "", .file = place.file};
+                : (struct trace_function){.name = "",
+                                          .file = place.file,
+                                          .line = unit ? 0 : first_line_by_go(symbols, address)};
 }
 
 static bool is_from_header(const struct trace_function *body)

@@ -1,6 +1,6 @@
 #include "daemon/calls/hazards.h"
 
-#include "objects/symbols/go_functions.h"
+#include "objects/symbols/go_module.h"
 
 const char *hazard_of_runtime(struct symbol_table *table)
 {

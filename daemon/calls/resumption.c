@@ -29,7 +29,8 @@ static void search(struct resumptions *found, const struct image *image, uint64_
         size_t size = end - start < sizeof(words) ? end - start : sizeof(words);
 
         saved_contexts_recognise(
-            words, process_read(image->pid, start, words, size) / sizeof(*words), &found->contexts);
+            words, memory_read(memory_of(image->pid), start, words, size) / sizeof(*words),
+            &found->contexts);
     }
 }
 

@@ -6,6 +6,7 @@
 #include <string.h>
 
 #include "arch/arch.h"
+#include "bpf/runtimes/settings.h"
 
 struct registers {
     uint64_t value[REGISTER_COUNT];
@@ -13,7 +14,7 @@ struct registers {
 };
 
 enum {
-    CAPTURE_MAX_REGIONS = 3
+    CAPTURE_MAX_REGIONS = 8
 };
 
 static inline bool register_is_known(const struct registers *registers, unsigned number)
@@ -27,12 +28,16 @@ static inline void register_set(struct registers *registers, unsigned number, ui
     registers->known |= REGISTER_BIT(number);
 }
 
-/* A page that could not be copied (never touched, or swapped out) reads as zeros. */
+/*
+ * A copy of memory, in which a page that could not be copied (never touched, or swapped out) reads
+ * as zeros; or a runtime's section. The bytes are not aligned.
+ */
 struct stack_region {
     uint64_t address;
     size_t size;
     const uint8_t *bytes;
     bool cut; /* the stack goes on past --max-stack */
+    enum section_kind kind;
 };
 
 struct capture {
@@ -41,7 +46,7 @@ struct capture {
     bool is_32_bit;
     size_t window; /* if the native stack's top is not known: how much of it was wanted */
     size_t region_count;
-    struct stack_region regions[CAPTURE_MAX_REGIONS]; /* the first is at the stack pointer */
+    struct stack_region regions[CAPTURE_MAX_REGIONS];
 };
 
 static inline bool capture_read(const struct capture *capture, uint64_t address, void *to,
@@ -51,12 +56,37 @@ static inline bool capture_read(const struct capture *capture, uint64_t address,
         const struct stack_region *region = &capture->regions[i];
         uint64_t offset = address - region->address;
 
-        if (offset < region->size && size <= region->size - offset) {
+        if (offset < region->size && size <= region->size - offset &&
+            region->kind == SECTION_MEMORY) {
             memcpy(to, region->bytes + offset, size);
             return true;
         }
     }
     return false;
+}
+
+/* NULL if the capture has none. */
+static inline const struct stack_region *capture_find_section(const struct capture *capture,
+                                                              enum section_kind kind)
+{
+    for (size_t i = 0; i < capture->region_count; i++) {
+        if (capture->regions[i].kind == kind)
+            return &capture->regions[i];
+    }
+    return NULL;
+}
+
+/* Copies a section's first record. Without one, it returns false and leaves zeros. */
+static inline bool capture_section(const struct capture *capture, enum section_kind kind,
+                                   void *record, size_t size)
+{
+    const struct stack_region *section = capture_find_section(capture, kind);
+
+    memset(record, 0, size);
+    if (!section || section->size < size)
+        return false;
+    memcpy(record, section->bytes, size);
+    return true;
 }
 
 struct mapping;

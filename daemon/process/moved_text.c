@@ -43,7 +43,7 @@ static enum verdict compare_with_file(pid_t pid, const struct mapping *mapping)
             uint64_t address = start + (end - start - size) / (PROBE_COUNT - 1) * probe;
             uint8_t in_file[PROBE_SIZE], in_memory[PROBE_SIZE];
 
-            if (process_read(pid, address, in_memory, size) != size)
+            if (memory_read(memory_of(pid), address, in_memory, size) != size)
                 return VERDICT_UNREADABLE;
             if (!object_read_code(mapping->object, address - mapping->bias, in_file, size))
                 return VERDICT_OTHER_CODE;

@@ -31,6 +31,9 @@ static void destroy(struct code *code)
 {
     struct object *object = CONTAINER_OF(code, struct object, code);
 
+    vector_each (data, &object->runtime_files)
+        (*data)->destroy(*data);
+    vector_deinit(&object->runtime_files);
     if (object->symbols)
         symbols_close(object->symbols);
     if (object->unwind_table)

@@ -8,6 +8,12 @@ struct segment {
     uint64_t offset, address, size;
 };
 
+/* What a runtime has learnt from the file. Embedded in its implementation. */
+struct object_data {
+    const void *owner;
+    void (*destroy)(struct object_data *data); /* on either thread */
+};
+
 struct object {
     struct code code;
     struct object_file file;
@@ -15,6 +21,9 @@ struct object {
     VECTOR(struct segment) segments; /* the executable ones */
     struct unwind_table *unwind_table;
     struct symbols *symbols;
+
+    bool is_probed; /* by the runtimes */
+    VECTOR(struct object_data *) runtime_files;
 };
 
 /* Takes over `fd`, which may be -1, and duplicates `root_fd`. Release it through its `code`. */

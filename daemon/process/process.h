@@ -4,7 +4,8 @@
  */
 #pragma once
 
-#include "bpf/stack_hints.h"
+#include "bpf/runtimes/settings.h"
+#include "daemon/core/target_memory.h"
 #include "daemon/core/task.h"
 #include "daemon/process/address_space.h"
 
@@ -24,11 +25,12 @@ struct process {
     uint64_t known_since; /* `space` says nothing about earlier times */
     uint64_t ended;       /* when its last thread left, or 0 */
     size_t live_threads;
+    struct memory_stand_in *stand_in; /* NULL for a live process */
 
     /* These belong to one program image, and are dropped at exec. */
-    struct runtime *runtime;     /* NULL for native code alone */
-    struct stack_hints hints;    /* passed on to the source whenever they change */
-    struct stub_resolver *stubs; /* NULL unless calls are counted */
+    struct stepper *runtimes;         /* NULL for native code alone */
+    struct runtime_settings settings; /* passed on to the source whenever they change */
+    struct stub_resolver *stubs;      /* NULL unless calls are counted */
 };
 
 /* Opens /proc/PID/`entry`, through a live thread if the main one has left. -1 with errno. */
@@ -37,14 +39,10 @@ int process_open(pid_t pid, const char *entry, int flags);
 /* Whether the object is its executable, rather than a library. */
 bool process_runs(pid_t pid, const struct object *object);
 
-/* Reads the live process's memory, and returns how many bytes it got. */
-size_t process_read(pid_t pid, uint64_t address, void *bytes, size_t size);
-
-/* Appends the numbers in a folder such as /proc or /proc/PID/task. */
-bool list_pids(const char *folder, pid_list *pids);
-
-/* Appends the process's threads. */
-bool process_list_threads(pid_t pid, pid_list *tids);
+static inline struct target_memory process_memory(const struct process *process)
+{
+    return (struct target_memory){process->pid, process->stand_in};
+}
 
 /* The rest of the line `field` in /proc/PID/status, such as "Uid"; NULL or to be freed. */
 char *process_status(pid_t pid, const char *field);

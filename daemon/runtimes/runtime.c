@@ -2,7 +2,9 @@
 
 #include "lib/base/clock.h"
 
-/* A process has one runtime. An earlier row replaces a later one. */
+extern const struct runtime_operations beam_runtime, ghc_runtime, go_runtime, perf_map_runtime;
+
+/* An earlier row is offered each frame first. */
 static const struct runtime_operations *const known_runtimes[] = {
     &beam_runtime,
     &ghc_runtime,
@@ -10,46 +12,154 @@ static const struct runtime_operations *const known_runtimes[] = {
     &perf_map_runtime,
 };
 
-bool may_be_program(const struct mapping *mapping)
-{
-    const struct object *object = mapping->object;
+/* Those of one process. */
+struct runtimes {
+    struct stepper stepper;
+    struct runtime *instances[COUNT_OF(known_runtimes)];
+};
 
-    return object->file.fd >= 0 && object->entry && !strstr(basename(object->file.path), ".so");
+static struct runtimes *runtimes_of(const struct process *process)
+{
+    return process->runtimes ? CONTAINER_OF(process->runtimes, struct runtimes, stepper) : NULL;
+}
+
+/* Visits the process's instances that have the operation. */
+#define each_runtime(runtime, process, operation)                                                  \
+    for (struct runtime **slot_ = runtimes_of(process)->instances,                                 \
+                        **end_ = slot_ + COUNT_OF(known_runtimes), *(runtime);                     \
+         slot_ < end_; slot_++)                                                                    \
+        if (((runtime) = *slot_) && (runtime)->operations->operation)
+
+static void begin_walk(struct walk *walk)
+{
+    each_runtime (runtime, walk->process, begin_walk)
+        runtime->operations->begin_walk(runtime, walk);
+}
+
+static enum step step(struct walk *walk)
+{
+    each_runtime (runtime, walk->process, step) {
+        enum step result = runtime->operations->step(runtime, walk);
+
+        if (result != STEP_DECLINED)
+            return result;
+    }
+    return STEP_DECLINED;
+}
+
+static enum step end_walk(struct walk *walk, enum step last)
+{
+    each_runtime (runtime, walk->process, end_walk)
+        last = runtime->operations->end_walk(runtime, walk, last);
+    return last;
+}
+
+static bool recognises(const struct runtime_operations *operations, struct object *object)
+{
+    return operations->recognises && object->file.fd >= 0 && operations->recognises(object);
+}
+
+bool runtimes_recognise(struct object *object)
+{
+    for (size_t i = 0; i < COUNT_OF(known_runtimes); i++) {
+        if (recognises(known_runtimes[i], object))
+            return true;
+    }
+    return false;
+}
+
+static void probe(struct object *object)
+{
+    for (size_t i = 0; i < COUNT_OF(known_runtimes); i++) {
+        const struct runtime_operations *operations = known_runtimes[i];
+        struct object_data *file =
+            recognises(operations, object) ? operations->open_file(object) : NULL;
+
+        if (file) {
+            file->owner = operations;
+            vector_push(&object->runtime_files, file);
+        }
+    }
+    object->is_probed = true;
+}
+
+struct object_data *runtime_file(const struct runtime_operations *operations, struct object *object)
+{
+    vector_each (file, &object->runtime_files) {
+        if ((*file)->owner == operations)
+            return *file;
+    }
+    return NULL;
+}
+
+static struct runtime *attach(struct process *process, size_t row, const struct mapping *mapping,
+                              struct object_data *file, struct warnings *warnings)
+{
+    struct runtime *runtime = known_runtimes[row]->attach(process, mapping, file);
+
+    if (!runtime)
+        return NULL;
+    if (!process->runtimes) {
+        struct runtimes *runtimes = allocate(1, sizeof(*runtimes));
+
+        runtimes->stepper = (struct stepper){begin_walk, step, end_walk};
+        process->runtimes = &runtimes->stepper;
+    }
+    *runtime = (struct runtime){known_runtimes[row], process, warnings};
+    runtimes_of(process)->instances[row] = runtime;
+    return runtime;
 }
 
 void runtimes_notice_mapping(struct process *process, const struct mapping *mapping,
                              struct warnings *warnings)
 {
-    struct runtime *chosen = process->runtime;
+    if (!mapping->object->is_probed)
+        probe(mapping->object);
+    for (size_t row = 0; row < COUNT_OF(known_runtimes); row++) {
+        const struct runtime_operations *operations = known_runtimes[row];
+        struct object_data *file = runtime_file(operations, mapping->object);
 
-    if (chosen && chosen->operations->notice_mapping)
-        chosen->operations->notice_mapping(chosen, mapping);
-    for (size_t i = 0; i < COUNT_OF(known_runtimes); i++) {
-        if (chosen && chosen->operations == known_runtimes[i])
-            return;
-
-        struct runtime *runtime = known_runtimes[i]->detect(process, mapping);
-        if (!runtime)
+        if (operations->recognises ? !file : !is_generated_code(mapping))
             continue;
-        runtimes_forget(process);
-        *runtime = (struct runtime){known_runtimes[i], process, warnings};
-        process->runtime = runtime;
-        runtimes_refresh(process, monotonic_now());
+
+        struct runtime *earlier = process->runtimes ? runtimes_of(process)->instances[row] : NULL;
+        struct runtime *runtime = earlier ?: attach(process, row, mapping, file, warnings);
+
+        if (runtime && operations->notice_mapping)
+            operations->notice_mapping(runtime, mapping, file);
+        if (runtime && !earlier && operations->refresh)
+            operations->refresh(runtime, monotonic_now());
+    }
+}
+
+void runtimes_notice_fork(struct process *child, struct process *parent, uint64_t time)
+{
+    if (!child->runtimes || !parent || !parent->runtimes)
         return;
+    for (size_t row = 0; row < COUNT_OF(known_runtimes); row++) {
+        struct runtime *runtime = runtimes_of(child)->instances[row];
+        struct runtime *original = runtimes_of(parent)->instances[row];
+
+        if (runtime && original && runtime->operations->inherit)
+            runtime->operations->inherit(runtime, original, time);
     }
 }
 
 void runtimes_refresh(struct process *process, uint64_t now)
 {
-    struct runtime *runtime = process->runtime;
-
-    if (runtime && runtime->operations->refresh)
+    if (!process->runtimes)
+        return;
+    each_runtime (runtime, process, refresh)
         runtime->operations->refresh(runtime, now);
 }
 
 void runtimes_forget(struct process *process)
 {
-    if (process->runtime)
-        process->runtime->operations->destroy(process->runtime);
-    process->runtime = NULL;
+    if (!process->runtimes)
+        return;
+    each_runtime (runtime, process, destroy)
+        runtime->operations->destroy(runtime);
+    free(runtimes_of(process));
+    process->runtimes = NULL;
+    process->settings = (struct runtime_settings){0};
 }

@@ -1,7 +1,9 @@
 /*
  * A runtime is a language implementation whose stacks or names the machine's conventions do not
- * explain. It is recognised from a process's mappings, and then takes every step of its walks.
- * A new one is a file or folder here, and a row in runtime.c. All of it is the draining thread's.
+ * explain. It has three lifetimes: its operations recognise a file, what they learn from that file
+ * is shared by all processes that map it, and each process has an instance. A process may have
+ * instances of several runtimes. A new one is a folder here and a row in runtime.c, and a file in
+ * bpf/runtimes if it needs more than the native stack. All of it is the draining thread's.
  */
 #pragma once
 
@@ -10,40 +12,78 @@
 
 struct runtime;
 
+/* Only `attach`, `step` and `destroy` are required. */
 struct runtime_operations {
-    /* NULL unless this mapping shows the process to be of this runtime. Must be quick. */
-    struct runtime *(*detect)(struct process *process, const struct mapping *mapping);
+    /* By the file's name and sections alone, as this is asked of every file. */
+    bool (*recognises)(struct object *object);
 
-    /* Adds the frame that the walk stands at, and moves on; often by `walk_native_frame`. */
+    /* Once for each recognised file, whose tables are at hand. NULL if it was a mistake. */
+    struct object_data *(*open_file)(struct object *object);
+
+    /*
+     * For each mapping of such a file, until it returns an instance. A runtime that recognises no
+     * files is shown each mapping of generated code, with no data.
+     */
+    struct runtime *(*attach)(struct process *process, const struct mapping *mapping,
+                              struct object_data *file);
+
+    /* For that mapping, and each later one of its kind. */
+    void (*notice_mapping)(struct runtime *runtime, const struct mapping *mapping,
+                           struct object_data *file);
+
+    /* The process was forked from the one that has `parent`. */
+    void (*inherit)(struct runtime *runtime, struct runtime *parent, uint64_t time);
+
+    /* Reads what it needs from the live process, before that can end. */
+    void (*refresh)(struct runtime *runtime, uint64_t now);
+
+    void (*begin_walk)(struct runtime *runtime, struct walk *walk);
+
+    /* Adds the frame that the walk stands at, and moves on; or declines a frame of other code. */
     enum step (*step)(struct runtime *runtime, struct walk *walk);
 
-    /* For each later mapping. May be NULL. */
-    void (*notice_mapping)(struct runtime *runtime, const struct mapping *mapping);
-
-    /* Reads what it needs from the live process, before that can end. May be NULL. */
-    void (*refresh)(struct runtime *runtime, uint64_t now);
+    /* May change the frames, and how the walk ended. */
+    enum step (*end_walk)(struct runtime *runtime, struct walk *walk, enum step last);
 
     void (*destroy)(struct runtime *runtime);
 };
 
-/* Embedded in its implementation, and filled in after `detect`. */
+/* An instance. Embedded in its implementation, and filled in after `attach`. */
 struct runtime {
     const struct runtime_operations *operations;
     struct process *process;
     struct warnings *warnings;
 };
 
-extern const struct runtime_operations beam_runtime, ghc_runtime, go_runtime, perf_map_runtime;
+/* What `open_file` returned for this object, or NULL. It lasts as long as the object. */
+struct object_data *runtime_file(const struct runtime_operations *operations,
+                                 struct object *object);
+
+/* Has the runtime's capture run for the process, with `process->settings`. */
+static inline void start_capture(struct process *process, enum capture_number number)
+{
+    process->settings.active |= 1U << number;
+}
+
+static inline bool is_generated_code(const struct mapping *mapping)
+{
+    return mapping && mapping->object->file.fd < 0 && (int64_t)mapping->start >= 0;
+}
+
+/* --- For the collector --- */
+
+/* Whether some runtime will want the file's symbols. */
+bool runtimes_recognise(struct object *object);
 
 /* For each mapping, once it is in `process->space`; also for those that a child inherits. */
 void runtimes_notice_mapping(struct process *process, const struct mapping *mapping,
                              struct warnings *warnings);
 
+/* After the child's inherited mappings. `parent` is NULL if it is not followed. */
+void runtimes_notice_fork(struct process *child, struct process *parent, uint64_t time);
+
 /* At attach, and about ten times a second for each live process that has a runtime. */
 void runtimes_refresh(struct process *process, uint64_t now);
 
-/* At exec and after exit: frees `process->runtime`. */
+/* At exec and after exit. */
 void runtimes_forget(struct process *process);
-
-/* Whether the mapping is of a file that could be the process's program, rather than a library. */
-bool may_be_program(const struct mapping *mapping);

@@ -28,7 +28,7 @@ static void read_sample(const struct stack_message *message, const uint8_t *all_
         const struct region_header *region = &message->regions[i];
 
         capture->regions[i] =
-            (struct stack_region){region->address, region->size, data, region->cut};
+            (struct stack_region){region->address, region->size, data, region->cut, region->kind};
         data += region->size;
     }
 }

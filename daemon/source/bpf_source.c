@@ -61,14 +61,14 @@ static void set_sampling(struct source *source, bool on)
     __atomic_store_n(&bpf_source_of(source)->bpf->bss->sampling, on, __ATOMIC_SEQ_CST);
 }
 
-static void set_hints(struct source *source, pid_t pid, const struct stack_hints *hints)
+static void set_settings(struct source *source, pid_t pid, const struct runtime_settings *settings)
 {
-    int map = bpf_map__fd(bpf_source_of(source)->bpf->maps.hints);
+    int map = bpf_map__fd(bpf_source_of(source)->bpf->maps.process_settings);
 
-    if (memcmp(hints, &(struct stack_hints){0}, sizeof(*hints)) == 0)
+    if (memcmp(settings, &(struct runtime_settings){0}, sizeof(*settings)) == 0)
         bpf_map_delete_elem(map, &pid);
     else
-        bpf_map_update_elem(map, &pid, hints, BPF_ANY);
+        bpf_map_update_elem(map, &pid, settings, BPF_ANY);
 }
 
 static void set_window(struct source *source, pid_t pid, uint32_t size)
@@ -200,8 +200,8 @@ static void close_source(struct source *source)
     free(self);
 }
 
-static const struct source_operations operations = {follow,    set_sampling, drain,
-                                                    set_hints, set_window,   close_source};
+static const struct source_operations operations = {follow,       set_sampling, drain,
+                                                    set_settings, set_window,   close_source};
 
 static bool set_up(struct bpf_source *self, uint64_t cgroup_id, struct error *error)
 {

@@ -23,6 +23,26 @@ static struct queued_event *with_payload(const struct event *event, const void *
     return queued;
 }
 
+static struct queued_event *with_regions(const struct event *event)
+{
+    const struct capture *capture = &event->sample.capture;
+    size_t size = 0;
+
+    for (size_t i = 0; i < capture->region_count; i++)
+        size += capture->regions[i].size;
+
+    struct queued_event *queued = reallocate(NULL, 1, sizeof(*queued) + size);
+    uint8_t *next = queued->payload;
+
+    queued->event = *event;
+    for (size_t i = 0; i < capture->region_count; i++) {
+        queued->event.sample.capture.regions[i].bytes = next;
+        if (capture->regions[i].size)
+            next = mempcpy(next, capture->regions[i].bytes, capture->regions[i].size);
+    }
+    return queued;
+}
+
 void event_queue_push(struct event_queue *queue, const struct event *event)
 {
     struct queued_event *queued;
@@ -31,10 +51,7 @@ void event_queue_push(struct event_queue *queue, const struct event *event)
         queued = with_payload(event, event->map.path, strlen(event->map.path) + 1);
         queued->event.map.path = (const char *)queued->payload;
     } else if (event->kind == EVENT_SAMPLE || event->kind == EVENT_WAIT_BEGIN) {
-        const struct stack_region *region = &event->sample.capture.regions[0];
-
-        queued = with_payload(event, region->bytes, region->size);
-        queued->event.sample.capture.regions[0].bytes = queued->payload;
+        queued = with_regions(event);
     } else {
         queued = with_payload(event, NULL, 0);
     }

@@ -104,8 +104,9 @@ static void queue_sample(struct perf_source *self, struct record_identity identi
     size_t size = cursor_integer(&body, 8);
     if (!body.failed && size <= room) {
         capture->region_count = 1;
-        capture->regions[0] = (struct stack_region){capture->registers.value[REGISTER_SP], size,
-                                                    bytes, size == room && room < LARGEST_DUMP};
+        capture->regions[0] =
+            (struct stack_region){capture->registers.value[REGISTER_SP], size, bytes,
+                                  .cut = size == room && room < LARGEST_DUMP};
     }
     event_queue_push(&self->consumer.queue, &event);
 }

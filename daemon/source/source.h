@@ -28,8 +28,8 @@ struct source_operations {
     /* Passes on what has happened, and returns the time up to which that is complete. */
     uint64_t (*drain)(struct source *self, struct event_sink *sink);
 
-    /* All-zero hints remove the earlier ones. May be NULL. */
-    void (*set_hints)(struct source *self, pid_t pid, const struct stack_hints *hints);
+    /* All-zero settings remove the earlier ones. May be NULL. */
+    void (*set_settings)(struct source *self, pid_t pid, const struct runtime_settings *settings);
 
     /* How much to copy of the process's stacks whose top is not known; 0 for the default. May be
      * NULL. */

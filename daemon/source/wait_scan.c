@@ -3,6 +3,7 @@
 #include <bpf/bpf.h>
 
 #include "daemon/source/bpf_message.h"
+#include "daemon/source/sleeping_thread.h"
 #include "lib/base/clock.h"
 
 #define SCAN_INTERVAL (50 * MILLISECOND)
@@ -23,19 +24,28 @@ static bool is_still_waiting(struct sampler_bpf *bpf, const struct scan_message 
 static void queue_waiting_thread(struct sampler_bpf *bpf, const struct scan_message *message,
                                  struct event_queue *queue)
 {
-    const struct region_header *wanted = &message->stack.regions[0];
-    AUTO_FREE uint8_t *bytes = reallocate(NULL, wanted->size, 1);
+    const struct region_header *native = &message->stack.regions[0];
+    struct runtime_settings settings;
     struct event event;
 
     event_from_message(&message->stack.header, NULL, &event);
 
+    bool has_settings =
+        bpf_map_lookup_elem(bpf_map__fd(bpf->maps.process_settings), &event.pid, &settings) == 0;
+    CLEANUP(sleeping_thread_deinit)
+    struct sleeping_thread thread = {
+        .memory = memory_of(event.tid),
+        .settings = has_settings ? &settings : NULL,
+        .thread_pointer = message->thread_pointer,
+        .max_stack = bpf->rodata->max_stack,
+        .capture = &event.sample.capture,
+    };
+    sleeping_thread_copy(&thread,
+                         (struct stack_region){native->address, native->size, .cut = native->cut});
+
     /* The stack of a thread that has woken is another one; it is then known by its pc alone. */
-    size_t size = process_read(event.tid, wanted->address, bytes, wanted->size);
-    if (is_still_waiting(bpf, message)) {
-        event.sample.capture.region_count = 1;
-        event.sample.capture.regions[0] =
-            (struct stack_region){wanted->address, size, bytes, wanted->cut};
-    }
+    if (!is_still_waiting(bpf, message))
+        event.sample.capture.region_count = 0;
     event_queue_push(queue, &event);
 }
 

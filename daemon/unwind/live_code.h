@@ -1,14 +1,13 @@
 /* The instructions of a process as they are now, which may be a little after the sample. */
 #pragma once
 
-#include <sys/types.h>
-
 #include "arch/machine_code.h"
+#include "daemon/core/target_memory.h"
 
 struct live_code {
     struct machine_code code;
-    pid_t pid;
+    struct target_memory memory;
     bool was_read; /* some read succeeded */
 };
 
-struct live_code live_code_of(pid_t pid);
+struct live_code live_code_of(struct target_memory memory);

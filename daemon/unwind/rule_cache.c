@@ -60,14 +60,15 @@ static struct cached_rule *entry_at(struct rule_cache *cache, struct place place
 }
 
 /* For code with no file. The process may be gone by now: then what was last known holds. */
-static struct rule find_generated(struct rule_cache *cache, pid_t pid, uint64_t pc, bool exact,
-                                  uint64_t now)
+static struct rule find_generated(struct rule_cache *cache, const struct process *process,
+                                  uint64_t pc, bool exact, uint64_t now)
 {
     bool is_new;
-    struct cached_rule *cached = entry_at(cache, (struct place){pc, pid, true, exact}, &is_new);
+    struct cached_rule *cached =
+        entry_at(cache, (struct place){pc, process->pid, true, exact}, &is_new);
 
     if (is_new || now >= cached->expires) {
-        struct live_code live = live_code_of(pid);
+        struct live_code live = live_code_of(process_memory(process));
         struct rule rule = machine_code_rule(&live.code, pc, exact);
 
         if (live.was_read)
@@ -85,7 +86,7 @@ struct rule rule_cache_find(struct rule_cache *cache, const struct process *proc
     struct unwind_table *table = object_unwind_table(mapping->object);
 
     if (!table)
-        return find_generated(cache, process->pid, pc, exact, now);
+        return find_generated(cache, process, pc, exact, now);
 
     uint64_t *serial = unwind_table_serial(table);
     if (!*serial)

@@ -7,6 +7,7 @@ enum step {
     STEP_MOVED,
     STEP_OUTERMOST,
     STEP_STUCK,
+    STEP_DECLINED, /* nothing was done */
 };
 
 struct walk {
@@ -20,6 +21,13 @@ struct walk {
     bool exact;                    /* the pc is no return address: innermost, or interrupted */
     const struct mapping *mapping; /* of the pc; NULL only if `exact` */
     uint64_t missing;              /* the address of the last read that failed, or 0 */
+};
+
+/* Takes the steps that the machine's conventions do not explain. Embedded in its implementation. */
+struct stepper {
+    void (*begin)(struct walk *walk);
+    enum step (*step)(struct walk *walk);
+    enum step (*end)(struct walk *walk, enum step last);
 };
 
 /* An address inside the current instruction, which for a caller is the call. */

@@ -1,6 +1,6 @@
 #include "daemon/unwind/walker.h"
 
-#include "daemon/runtimes/runtime.h"
+#include "daemon/unwind/walk.h"
 #include "lib/base/units.h"
 
 enum {
@@ -93,11 +93,13 @@ enum walk_end walker_walk(struct walker *walker, struct process *process,
                         .first = stack->count,
                         .registers = capture->registers,
                         .exact = true};
-    struct runtime *runtime = process->runtime;
+    const struct stepper *runtimes = process->runtimes;
     enum step step = STEP_MOVED;
     unsigned switches = 0;
+    bool has_begun = false;
 
-    prefetch(&capture->regions[0]);
+    for (size_t i = 0; i < capture->region_count; i++)
+        prefetch(&capture->regions[i]);
     rule_cache_trim(&walker->rules, capture->time);
     for (size_t left = most_frames(capture);
          step == STEP_MOVED && left && switches < MAX_STACK_SWITCHES; left--) {
@@ -114,9 +116,16 @@ enum walk_end walker_walk(struct walker *walker, struct process *process,
         uint64_t sp = walk.registers.value[REGISTER_SP];
 
         walk.missing = 0;
-        step = runtime ? runtime->operations->step(runtime, &walk) : walk_native_frame(&walk);
+        if (runtimes && !has_begun)
+            runtimes->begin(&walk);
+        has_begun = true;
+        step = runtimes ? runtimes->step(&walk) : STEP_DECLINED;
+        if (step == STEP_DECLINED)
+            step = walk_native_frame(&walk);
         switches += walk.registers.value[REGISTER_SP] <= sp;
     }
+    if (runtimes)
+        step = runtimes->end(&walk, step);
     if (step == STEP_OUTERMOST)
         return WALK_WHOLE;
     if (walk.missing && lies_past_cut(capture, walk.missing))

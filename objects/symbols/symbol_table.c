@@ -6,7 +6,7 @@
 #include "objects/cfi/cfi_entries.h"
 #include "objects/elf/debug_file.h"
 #include "objects/symbols/demangler.h"
-#include "objects/symbols/go_functions.h"
+#include "objects/symbols/go_table.h"
 #include "objects/symbols/namesakes.h"
 #include "objects/symbols/stubs.h"
 
@@ -116,7 +116,10 @@ static void collect_all(struct symbol_table *table)
 
         collect(table, packed, SHT_SYMTAB);
         elf_file_close(packed);
-        vector_push(&table->name_tables, go_functions_collect(table->file, &table->all));
+
+        struct go_table *go = go_table_open(table->file);
+        if (go)
+            vector_push(&table->name_tables, go_table_into_symbols(go, &table->all));
     }
     if (go_built(table->file)) {
         vector_each (symbol, &table->all)

@@ -164,7 +164,8 @@ bool probe_site_is_patched(const struct probe_site *site, pid_t pid, uint64_t bi
     uint8_t original[LANDING_SIZE], current[LANDING_SIZE];
 
     if (!object_read_code(site->object, site->address, original, sizeof(original)) ||
-        process_read(pid, bias + site->address, current, sizeof(current)) != sizeof(current))
+        memory_read(memory_of(pid), bias + site->address, current, sizeof(current)) !=
+            sizeof(current))
         return false;
 
     /* Probes get along with each other. */

@@ -3,21 +3,27 @@
 #define XXH_INLINE_ALL
 #include <xxhash.h>
 
-#include "daemon/process/process.h"
 #include "lib/base/units.h"
-#include "objects/elf/budget.h"
 
 enum {
-    DESCRIPTOR_FIRST_ENTRY = 16,
+    DESCRIPTOR_VERSION = 1,
+    MAX_DESCRIPTOR_ACTION = 2,
+    MAX_SEARCHED = 4 << 20,
     EMULATOR_RECORD_SIZE = 32,
     MAX_ODD_READINGS = 3,
     MAX_ENTRIES = 1 << 17,
     MAX_RECORD_SIZE = 64 << 20,
-    MAX_READ_AT_ONCE = 512 << 20,
+    MAX_READ_AT_ONCE = 256 << 20,
+    MAX_PLACED = 512 << 20,
 };
 
 /* How long after it was last seen listed a module's addresses are still taken to be its own. */
 #define GRACE (250 * MILLISECOND)
+
+struct descriptor {
+    uint32_t version, action;
+    uint64_t changed_entry, first_entry;
+};
 
 struct list_entry {
     uint64_t next, previous, record, size;
@@ -33,7 +39,37 @@ void beam_catalogue_deinit(struct beam_catalogue *catalogue)
 static bool read_exactly(const struct beam_catalogue *catalogue, uint64_t address, void *to,
                          size_t size)
 {
-    return process_read(catalogue->pid, address, to, size) == size;
+    return memory_read_exactly(catalogue->memory, address, to, size);
+}
+
+static bool is_descriptor(const struct beam_catalogue *catalogue, struct descriptor descriptor)
+{
+    struct list_entry first;
+    uint32_t kind;
+
+    return descriptor.version == DESCRIPTOR_VERSION && descriptor.action &&
+           descriptor.action <= MAX_DESCRIPTOR_ACTION &&
+           read_exactly(catalogue, descriptor.first_entry, &first, sizeof(first)) &&
+           !first.previous && first.size >= EMULATOR_RECORD_SIZE && first.size <= MAX_RECORD_SIZE &&
+           read_exactly(catalogue, first.record, &kind, sizeof(kind)) && kind <= BEAM_RECORD_MODULE;
+}
+
+bool beam_catalogue_locate(struct beam_catalogue *catalogue, uint64_t start, uint64_t end)
+{
+    size_t size = end - start < MAX_SEARCHED ? end - start : MAX_SEARCHED;
+    AUTO_FREE uint8_t *bytes = allocate(size + 1, 1);
+    struct descriptor descriptor;
+
+    size = memory_read(catalogue->memory, start, bytes, size);
+    for (size_t at = 0; at + sizeof(descriptor) <= size; at += sizeof(uint64_t)) {
+        memcpy(&descriptor, bytes + at, sizeof(descriptor));
+        if (size == sizeof(descriptor) ? descriptor.first_entry != 0
+                                       : is_descriptor(catalogue, descriptor)) {
+            catalogue->descriptor = start + at;
+            return true;
+        }
+    }
+    return false;
 }
 
 static struct beam_module *module_at(const struct beam_catalogue *catalogue, uint64_t address,
@@ -81,10 +117,10 @@ static bool read_new_modules(struct beam_catalogue *catalogue, uint64_t address,
         struct beam_module *module = loaded_twin(catalogue, base, &listing);
         if (module && module->listing.entry == address && module->listing.next_entry == entry.next)
             return true;
-        if (!budget_allows(total) ||
-            !(module = beam_module_parse(cursor_over(record, entry.size), catalogue->object)))
+        if (!(module = beam_module_parse(cursor_over(record, entry.size), catalogue->object)))
             return false;
         module->listing = listing;
+        catalogue->placed_bytes += entry.size;
         vector_push(modules, module);
     }
     return true;
@@ -107,8 +143,8 @@ static void place(struct beam_catalogue *catalogue, struct beam_module *module, 
 
 static bool read_first_entry(const struct beam_catalogue *catalogue, uint64_t *address)
 {
-    return read_exactly(catalogue, catalogue->descriptor + DESCRIPTOR_FIRST_ENTRY, address,
-                        sizeof(*address));
+    return read_exactly(catalogue, catalogue->descriptor + offsetof(struct descriptor, first_entry),
+                        address, sizeof(*address));
 }
 
 bool beam_catalogue_update(struct beam_catalogue *catalogue, uint64_t now)
@@ -120,6 +156,12 @@ bool beam_catalogue_update(struct beam_catalogue *catalogue, uint64_t now)
         return false;
     if (!read_first_entry(catalogue, &first))
         return true; /* the process has ended */
+
+    /* Nothing says which modules are gone, so once in a long while all are read afresh. */
+    if (catalogue->placed_bytes > MAX_PLACED) {
+        jit_map_deinit(&catalogue->jit_map);
+        catalogue->placed_bytes = 0;
+    }
 
     bool is_sound = read_new_modules(catalogue, first, &modules);
     for (size_t i = modules.count; i-- > 0;) {

@@ -68,8 +68,8 @@ static void destroy(struct code *code)
     vector_deinit(&module->functions);
     vector_deinit(&module->lines);
     intern_deinit(&module->strings);
-    intern_deinit(&module->site_offsets);
-    vector_deinit(&module->sites);
+    intern_deinit(&module->offsets);
+    vector_deinit(&module->addresses);
     free(module);
 }
 

@@ -1,14 +1,28 @@
 /* One loaded module's functions and lines, from the record that BEAM's JIT leaves for debuggers. */
 #pragma once
 
+#include "arch/runtimes.h"
 #include "daemon/core/frame.h"
-#include "daemon/runtimes/beam/site.h"
 #include "lib/base/cursor.h"
 #include "lib/base/intern.h"
 
 enum beam_record_kind {
     BEAM_RECORD_EMULATOR,
     BEAM_RECORD_MODULE,
+};
+
+enum beam_role {
+    BEAM_NOTHING,
+    BEAM_FUNCTION,
+    BEAM_FRAGMENT, /* code that the JIT shares between functions */
+    BEAM_COLLECTOR_FRAGMENT,
+    BEAM_SCHEDULER_LOOP,
+};
+
+/* What is known of one address. */
+struct beam_address {
+    enum beam_role role;
+    struct beam_site site;
 };
 
 struct beam_function {
@@ -40,11 +54,11 @@ struct beam_module {
 
     /* Only these change, and naming does not read them. */
     struct beam_listing listing;
-    struct intern_table site_offsets;
-    VECTOR(struct beam_site) sites;
+    struct intern_table offsets;
+    VECTOR(struct beam_address) addresses;
 };
 
-/* NULL unless every byte is as OTP 25 to 28 write it. `object` is the emulator's path. */
+/* NULL unless every byte is as OTP 25 to 29 write it. `object` is the emulator's path. */
 struct beam_module *beam_module_parse(struct cursor record, const char *object);
 
 const struct beam_function *beam_module_function_at(const struct beam_module *module,

@@ -1,104 +1,149 @@
 #include "daemon/runtimes/beam/offsets.h"
 
+#include <sys/param.h>
+
+#include "arch/runtimes.h"
+#include "daemon/unwind/live_code.h"
+
 enum {
-    WORD = sizeof(uint64_t),
-    FIELD_COUNT = 96,         /* all that is sought is near the start of its struct */
-    THREAD_DATA_REACH = 8192, /* on either side of the thread pointer */
+    FIELD_COUNT = 96, /* all that is sought is near the start of its struct */
     RUN_QUEUE_REACH = 12,
     MAX_SLEEPING_HEAP = 1 << 20,
+    MAX_VARIABLES = 1 << 17,
+    MAX_POINTERS = 1 << 13,
+    LOWEST_POINTER = 1 << 16,
+    IMMEDIATE_TAG_MASK = 0xf,
+    PID_TAG = 3,
 };
 
-struct fields {
-    uint64_t address;
-    uint64_t at[FIELD_COUNT];
+typedef VECTOR(uint64_t) pointer_list;
+
+struct search {
+    struct target_memory memory;
+    const struct beam_emulator *emulator;
+    uint64_t bias, normal_exit;
+    pointer_list run_queues;
+    struct beam_settings *offsets;
+
+    /* The struct being tried. */
+    uint64_t address, fields[FIELD_COUNT];
 };
 
-static uint64_t read_word(pid_t pid, uint64_t address)
+static int compare_pointers(const void *left, const void *right)
 {
-    uint64_t word = 0;
-
-    process_read(pid, address, &word, sizeof(word));
-    return word;
+    return COMPARE(*(const uint64_t *)left, *(const uint64_t *)right);
 }
 
-static bool read_fields(pid_t pid, uint64_t pointer, struct fields *fields)
+/* The distinct values of these variables that could point at allocated memory, in order. */
+static pointer_list read_pointers(const struct search *search, struct range variables)
 {
-    fields->address = read_word(pid, pointer);
-    return process_read(pid, fields->address, fields->at, sizeof(fields->at)) == sizeof(fields->at);
+    size_t count = MIN((variables.end - variables.start) / WORD_SIZE, MAX_VARIABLES);
+    AUTO_FREE uint64_t *words = allocate(count + 1, WORD_SIZE);
+    uint64_t start = variables.start + search->bias;
+    pointer_list pointers = {0};
+
+    memory_read(search->memory, start, words, count * WORD_SIZE);
+    qsort(words, count, WORD_SIZE, compare_pointers);
+    for (size_t i = 0; i < count && pointers.count < MAX_POINTERS; i++) {
+        if (words[i] != words[i + 1] && words[i] % WORD_SIZE == 0 && words[i] >= LOWEST_POINTER &&
+            words[i] - start >= count * WORD_SIZE)
+            vector_push(&pointers, words[i]);
+    }
+    return pointers;
 }
 
-/* The heap grows up towards the stack, which ends with the return address that ends a process. */
-static bool find_stack_fields(pid_t pid, const struct fields *process, uint64_t normal_exit,
-                              struct beam_hints *offsets)
+/* Tries each struct that one of these variables points at. */
+static bool find_struct(struct search *search, struct range variables,
+                        bool (*matches)(const struct search *))
 {
-    const uint64_t *at = process->at;
-    size_t end = 0;
+    pointer_list pointers = read_pointers(search, variables);
+    bool found = false;
 
-    while (end < FIELD_COUNT && read_word(pid, at[end] - WORD) != normal_exit)
-        end++;
-    for (size_t i = 1; i < end && end < FIELD_COUNT; i++) {
-        if (at[i - 1] <= at[i] && at[i] < at[end] && at[end] - at[i - 1] < MAX_SLEEPING_HEAP) {
-            offsets->stack_pointer = i * WORD;
-            offsets->stack_end = end * WORD;
-            return true;
+    for (size_t i = 0; i < pointers.count && !found; i++) {
+        search->address = pointers.items[i];
+        found = memory_read_exactly(search->memory, search->address, search->fields,
+                                    sizeof(search->fields)) &&
+                matches(search);
+    }
+    vector_deinit(&pointers);
+    return found;
+}
+
+/*
+ * A process starts with its pid. Its heap grows up towards its stack, which ends with the return
+ * address that ends a process.
+ */
+static bool is_process(const struct search *search)
+{
+    const uint64_t *at = search->fields;
+
+    if ((at[0] & IMMEDIATE_TAG_MASK) != PID_TAG || at[0] == PID_TAG)
+        return false;
+    for (size_t i = 1; i < FIELD_COUNT; i++) {
+        if (at[i - 1] < LOWEST_POINTER || at[i - 1] > at[i])
+            continue;
+        for (size_t end = i + 1; end < FIELD_COUNT && at[i] - at[i - 1] < MAX_SLEEPING_HEAP;
+             end++) {
+            if (at[i] < at[end] && at[end] - at[i - 1] < MAX_SLEEPING_HEAP &&
+                memory_word(search->memory, at[end] - WORD_SIZE) == search->normal_exit) {
+                search->offsets->stack_pointer = i * WORD_SIZE;
+                search->offsets->stack_end = end * WORD_SIZE;
+                return true;
+            }
         }
+    }
+    return false;
+}
+
+static bool holds_run_queue(const struct search *search, const uint64_t *fields)
+{
+    const pointer_list *queues = &search->run_queues;
+
+    for (size_t i = 0; i < RUN_QUEUE_REACH && queues->count; i++) {
+        if (bsearch(fields + i, queues->items, queues->count, WORD_SIZE, compare_pointers))
+            return true;
     }
     return false;
 }
 
 /* After the process come the scheduler's type, its two numbers and, soon after, its run queue. */
-static bool find_current_process(const struct fields *scheduler, uint64_t run_queue,
-                                 struct beam_hints *offsets)
+static bool find_current_process(const struct search *search)
 {
     for (size_t i = 0; i + RUN_QUEUE_REACH < FIELD_COUNT; i++) {
-        const uint64_t *at = scheduler->at + i;
+        const uint64_t *at = search->fields + i;
 
-        if ((uint32_t)at[1] == 0 && at[2] == 1 && at[3] == 0 &&
-            memmem(at, RUN_QUEUE_REACH * WORD, &run_queue, WORD)) {
-            offsets->current_process = i * WORD;
+        if ((uint32_t)at[1] == 0 && at[2] == 1 && at[3] == 0 && holds_run_queue(search, at)) {
+            search->offsets->current_process = i * WORD_SIZE;
             return true;
         }
     }
     return false;
 }
 
-/*
- * A scheduler holds its thread's id, which is the thread pointer and so points at itself. The
- * thread holds its scheduler in a thread-local variable, or under a key, at a fixed distance.
- */
-static bool find_scheduler(pid_t pid, const struct fields *scheduler, struct beam_hints *offsets)
+/* The first scheduler holds its thread's id, and that thread holds the scheduler. */
+static bool is_scheduler(const struct search *search)
 {
-    for (size_t i = 0; i < FIELD_COUNT; i++) {
-        uint64_t thread = scheduler->at[i];
+    struct live_code live = live_code_of(search->memory);
 
-        if (!thread || read_word(pid, thread) != thread)
-            continue;
-        for (int32_t distance = WORD; distance < THREAD_DATA_REACH; distance += WORD) {
-            offsets->scheduler = distance;
-            if (read_word(pid, thread + distance) == scheduler->address)
-                return true;
-            offsets->scheduler = -distance;
-            if (read_word(pid, thread - distance) == scheduler->address)
-                return true;
-        }
+    if (!find_current_process(search))
         return false;
+    for (size_t i = 0; i < FIELD_COUNT; i++) {
+        if (find_thread_variable(&live.code, search->fields[i], search->emulator->thread_local_size,
+                                 search->address, &search->offsets->scheduler))
+            return true;
     }
     return false;
 }
 
-bool beam_has_started(pid_t pid, const struct beam_anchors *anchors)
+bool beam_offsets_find(struct target_memory memory, const struct beam_emulator *emulator,
+                       uint64_t bias, uint64_t normal_exit, struct beam_settings *offsets)
 {
-    return !anchors->sleeping_process || read_word(pid, anchors->sleeping_process);
-}
+    struct search search = {memory, emulator, bias, normal_exit, .offsets = offsets};
 
-bool beam_offsets_find(pid_t pid, const struct beam_anchors *anchors, uint64_t normal_exit,
-                       struct beam_hints *offsets)
-{
-    struct fields process, scheduler;
+    search.run_queues = read_pointers(&search, emulator->run_queues);
 
-    return read_fields(pid, anchors->sleeping_process, &process) &&
-           read_fields(pid, anchors->schedulers, &scheduler) &&
-           find_stack_fields(pid, &process, normal_exit, offsets) &&
-           find_current_process(&scheduler, read_word(pid, anchors->run_queues), offsets) &&
-           find_scheduler(pid, &scheduler, offsets);
+    bool found = find_struct(&search, emulator->schedulers, is_scheduler) &&
+                 find_struct(&search, emulator->sleeping_process, is_process);
+    vector_deinit(&search.run_queues);
+    return found;
 }

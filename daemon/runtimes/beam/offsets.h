@@ -4,17 +4,10 @@
  */
 #pragma once
 
-#include "daemon/process/process.h"
-
-/* The addresses of pointers that the emulator exports. */
-struct beam_anchors {
-    uint64_t schedulers, run_queues;
-    uint64_t sleeping_process;
-};
-
-/* Whether the VM has got far enough to be searched, or very nearly. */
-bool beam_has_started(pid_t pid, const struct beam_anchors *anchors);
+#include "bpf/runtimes/settings.h"
+#include "daemon/core/target_memory.h"
+#include "daemon/runtimes/beam/emulator.h"
 
 /* False while the VM is still starting, or if its structs are laid out in some other way. */
-bool beam_offsets_find(pid_t pid, const struct beam_anchors *anchors, uint64_t normal_exit,
-                       struct beam_hints *offsets);
+bool beam_offsets_find(struct target_memory memory, const struct beam_emulator *emulator,
+                       uint64_t bias, uint64_t normal_exit, struct beam_settings *offsets);

@@ -6,8 +6,7 @@
 #include "daemon/runtimes/ghc/info_table.h"
 #include "daemon/runtimes/ghc/names.h"
 #include "daemon/runtimes/named_code.h"
-#include "objects/cfi/cfi_entries.h"
-#include "objects/symbols/symbol_table.h"
+#include "lib/base/intern.h"
 
 enum {
     REACH = 64 << 10, /* how far from an address the ends of its function are sought */
@@ -17,8 +16,8 @@ enum {
 
 struct haskell_functions {
     struct object *object;
-    struct symbol_table *symbols;
-    range_list native; /* what .eh_frame covers; GHC emits none */
+    struct file_tables tables;
+    struct range text;
     struct intern_table names;
     VECTOR(struct code *) codes; /* by name */
 };
@@ -33,11 +32,9 @@ struct haskell_functions *haskell_functions_open(struct object *object)
 {
     struct haskell_functions *functions = allocate(1, sizeof(*functions));
 
-    code_retain(&object->code);
     functions->object = object;
-    functions->symbols = symbol_table_open(&object->file);
-    if (symbol_table_file(functions->symbols))
-        cfi_entries_read(symbol_table_file(functions->symbols), &functions->native);
+    functions->tables = file_tables_open(object);
+    functions->text = file_section(object, ".text");
     return functions;
 }
 
@@ -47,17 +44,13 @@ void haskell_functions_close(struct haskell_functions *functions)
         code_release(*code);
     vector_deinit(&functions->codes);
     intern_deinit(&functions->names);
-    vector_deinit(&functions->native);
-    symbol_table_close(functions->symbols);
-    code_release(&functions->object->code);
+    file_tables_close(&functions->tables);
     free(functions);
 }
 
 uint64_t haskell_functions_symbol(const struct haskell_functions *functions, const char *name)
 {
-    const struct symbol *symbol = symbol_table_find(functions->symbols, name);
-
-    return symbol ? symbol->address : 0;
+    return file_symbol(&functions->tables, name).start;
 }
 
 static struct code *code_named(struct haskell_functions *functions, enum trace_function_kind kind,
@@ -135,9 +128,7 @@ static struct haskell_function named(struct haskell_functions *functions,
 
 static struct stretch read_stretch(const struct haskell_functions *functions, uint64_t address)
 {
-    const struct elf_section *section =
-        elf_file_code_at(symbol_table_file(functions->symbols), address);
-    uint64_t low = section->header.sh_addr, high = low + section->header.sh_size;
+    uint64_t low = functions->text.start, high = functions->text.end;
     struct stretch stretch = {address - MIN(REACH, address - low),
                               address + MIN(REACH, high - address), NULL};
 
@@ -194,19 +185,23 @@ static bool is_system_symbol(const struct symbol *symbol)
            has_suffix(symbol->name, "_info") || has_suffix(symbol->name, "zh");
 }
 
+/* The C compiler may have added a suffix, such as ".isra.0". */
 static bool is_collector_symbol(const struct symbol *symbol)
 {
-    AUTO_FREE char *name = symbol_function_name(symbol);
+    static const char *const names[] = {"scheduleDoGC", "GarbageCollect", "gcWorkerThread",
+                                        "nonmovingMark_"};
+    size_t length = strcspn(symbol->name, ".");
 
-    return strcmp(name, "scheduleDoGC") == 0 || strcmp(name, "GarbageCollect") == 0 ||
-           strcmp(name, "gcWorkerThread") == 0 || strcmp(name, "nonmovingMark_") == 0;
+    for (size_t i = 0; i < COUNT_OF(names); i++) {
+        if (strlen(names[i]) == length && memcmp(symbol->name, names[i], length) == 0)
+            return true;
+    }
+    return false;
 }
 
 struct haskell_function haskell_functions_at(struct haskell_functions *functions, uint64_t address)
 {
-    const struct elf_file *file = symbol_table_file(functions->symbols);
-    const struct elf_section *section = file ? elf_file_code_at(file, address) : NULL;
-    const symbol_list *symbols = symbol_table_code(functions->symbols);
+    const symbol_list *symbols = functions->tables.code;
     size_t count = count_up_to(symbols, address);
     const struct symbol *before = count ? &symbols->items[count - 1] : NULL;
     bool is_inside = before && address - before->address < before->size;
@@ -214,8 +209,9 @@ struct haskell_function haskell_functions_at(struct haskell_functions *functions
 
     if (is_inside && is_collector_symbol(before))
         return (struct haskell_function){CODE_COLLECTOR, NULL, 0};
-    if (!section || strcmp(section->name, ".text") != 0 ||
-        range_list_find(&functions->native, address))
+    /* GHC emits no .eh_frame. */
+    if (!range_holds(functions->text, address) ||
+        range_list_find(&functions->tables.described, address))
         return (struct haskell_function){CODE_FOREIGN, NULL, 0};
     if (!is_inside)
         return in_gap(functions, address, before,

@@ -4,7 +4,7 @@
  */
 #pragma once
 
-#include "daemon/process/object.h"
+#include "daemon/runtimes/file_tables.h"
 
 enum haskell_code_kind {
     CODE_FOREIGN, /* C or assembly */
@@ -22,7 +22,7 @@ struct haskell_function {
 
 struct haskell_functions;
 
-/* Retains the object. */
+/* Must not outlive the object. */
 struct haskell_functions *haskell_functions_open(struct object *object);
 void haskell_functions_close(struct haskell_functions *functions);
 

@@ -1,11 +1,11 @@
 /*
- * Haskell and Agda. The Haskell stack is in the heap, with rbp at its top. Each frame starts with a
- * return address, whose info table gives the frame's size. C code runs on the thread's stack.
+ * Haskell and Agda. The Haskell stack is in the heap, with a register at its top. Each frame starts
+ * with a return address, whose info table gives its size. C code runs on the thread's stack.
  */
+#include "arch/runtimes.h"
 #include "daemon/runtimes/ghc/functions.h"
 #include "daemon/runtimes/ghc/info_table.h"
 #include "daemon/runtimes/runtime.h"
-#include "objects/elf/elf_file.h"
 
 enum {
     CAPABILITY_BASE_REGISTER = 24,
@@ -23,110 +23,98 @@ struct ghc_site {
     struct frame_shape shape;
 };
 
-struct haskell_object {
-    const struct object *object;
+struct ghc_file {
+    struct object_data data;
     struct haskell_functions *functions;
+    uint64_t main_capability;
+    struct intern_table addresses;
+    VECTOR(struct ghc_site) sites;
 };
 
 struct ghc {
     struct runtime runtime;
-    struct object *program; /* borrowed from `objects` */
-    VECTOR(struct haskell_object) objects;
-
-    struct intern_table places;
-    VECTOR(struct ghc_site) sites;
     uint64_t samples, unexported_samples, stackless_samples;
 };
+
+extern const struct runtime_operations ghc_runtime;
 
 static bool is_named(const struct object *object, const char *prefix)
 {
     return strncmp(basename(object->file.path), prefix, strlen(prefix)) == 0;
 }
 
-/* `strip` removes the first of these marks. */
-static bool is_linked_by_ghc(const struct object *object)
+/* `strip` removes the first of a program's marks. */
+static bool recognises(struct object *object)
 {
-    struct elf_file *file = elf_file_of_object(&object->file);
-
-    if (!file)
-        return false;
-
-    size_t size;
-    AUTO_FREE char *comment = elf_section_read(file, elf_file_section(file, ".comment"), &size);
-    bool is_marked = elf_file_section(file, ".debug-ghc-link-info") ||
-                     (comment && memmem(comment, size, "GHC ", strlen("GHC ")));
-
-    elf_file_close(file);
-    return is_marked;
+    return is_named(object, LIBRARY_PREFIX) ||
+           (file_may_be_program(object) &&
+            (file_has_section(object, ".debug-ghc-link-info") || file_comment_has(object, "GHC ")));
 }
 
-/* NULL unless the object holds Haskell code. */
-static struct haskell_functions *functions_of(struct ghc *ghc, struct object *object)
+static void close_file(struct object_data *data)
 {
-    vector_each (known, &ghc->objects) {
-        if (known->object == object)
-            return known->functions;
-    }
-    if (object->file.fd < 0 || (object != ghc->program && !is_named(object, LIBRARY_PREFIX)))
-        return NULL;
-    vector_push(&ghc->objects, (struct haskell_object){object, haskell_functions_open(object)});
-    return ghc->objects.items[ghc->objects.count - 1].functions;
+    struct ghc_file *file = CONTAINER_OF(data, struct ghc_file, data);
+
+    haskell_functions_close(file->functions);
+    intern_deinit(&file->addresses);
+    vector_deinit(&file->sites);
+    free(file);
 }
 
-static void hint_at_system(struct ghc *ghc, struct process *process, const struct mapping *mapping)
+static struct object_data *open_file(struct object *object)
 {
-    struct haskell_functions *functions = functions_of(ghc, mapping->object);
-    uint64_t capability = functions ? haskell_functions_symbol(functions, "MainCapability") : 0;
+    struct ghc_file *file = allocate(1, sizeof(*file));
 
-    process->hints.runtime = HINTS_GHC;
-    process->hints.ghc =
-        (struct ghc_hints){mapping->start, mapping->end - mapping->start,
-                           capability ? capability + mapping->bias + CAPABILITY_BASE_REGISTER : 0};
+    file->data.destroy = close_file;
+    file->functions = haskell_functions_open(object);
+    file->main_capability = haskell_functions_symbol(file->functions, "MainCapability");
+    return &file->data;
 }
 
-static struct runtime *detect(struct process *process, const struct mapping *mapping)
+static struct runtime *attach(struct process *process, const struct mapping *mapping,
+                              struct object_data *file)
 {
+    (void)process, (void)mapping, (void)file;
+    return &((struct ghc *)allocate(1, sizeof(struct ghc)))->runtime;
+}
+
+/* The run-time system is in the program, unless that maps its library. */
+static void notice_mapping(struct runtime *runtime, const struct mapping *mapping,
+                           struct object_data *data)
+{
+    struct ghc_settings *settings = &runtime->process->settings.ghc;
+    uint64_t capability = CONTAINER_OF(data, struct ghc_file, data)->main_capability;
+
     if (!is_named(mapping->object, SYSTEM_LIBRARY_PREFIX) &&
-        !(may_be_program(mapping) && is_linked_by_ghc(mapping->object)))
-        return NULL;
-
-    struct ghc *ghc = allocate(1, sizeof(*ghc));
-
-    vector_each (known, &process->space.mappings) {
-        if (!ghc->program && may_be_program(known) &&
-            functions_of(ghc, ghc->program = known->object))
-            break;
-    }
-    hint_at_system(ghc, process, mapping);
-    return &ghc->runtime;
+        (settings->code_size || is_named(mapping->object, LIBRARY_PREFIX)))
+        return;
+    *settings = (struct ghc_settings){
+        mapping->start, mapping->end - mapping->start,
+        capability ? capability + mapping->bias + CAPABILITY_BASE_REGISTER : 0};
+    start_capture(runtime->process, CAPTURE_ghc);
 }
 
-/* A program that is linked dynamically maps the run-time system later. */
-static void notice_mapping(struct runtime *runtime, const struct mapping *mapping)
+static struct ghc_site site_at(const struct mapping *mapping, uint64_t pc)
 {
-    if (is_named(mapping->object, SYSTEM_LIBRARY_PREFIX))
-        hint_at_system(CONTAINER_OF(runtime, struct ghc, runtime), runtime->process, mapping);
-}
+    struct object_data *data = mapping ? runtime_file(&ghc_runtime, mapping->object) : NULL;
 
-static struct ghc_site site_at(struct ghc *ghc, const struct mapping *mapping, uint64_t pc)
-{
-    struct haskell_functions *functions = mapping ? functions_of(ghc, mapping->object) : NULL;
-    bool is_new;
-
-    if (!functions)
+    if (!data)
         return (struct ghc_site){0};
-    if (ghc->sites.count == MAX_SITES) {
-        intern_clear(&ghc->places);
-        ghc->sites.count = 0;
+
+    struct ghc_file *file = CONTAINER_OF(data, struct ghc_file, data);
+    if (file->sites.count == MAX_SITES) {
+        intern_clear(&file->addresses);
+        file->sites.count = 0;
     }
 
-    uint64_t address = pc - mapping->bias, place[] = {(uintptr_t)functions, address};
-    uint32_t id = intern(&ghc->places, place, sizeof(place), &is_new);
+    bool is_new;
+    uint64_t address = pc - mapping->bias;
+    uint32_t id = intern(&file->addresses, &address, sizeof(address), &is_new);
 
     if (is_new)
-        vector_push(&ghc->sites, (struct ghc_site){haskell_functions_at(functions, address),
-                                                   frame_shape_at(mapping->object, address)});
-    return ghc->sites.items[id];
+        vector_push(&file->sites, (struct ghc_site){haskell_functions_at(file->functions, address),
+                                                    frame_shape_at(mapping->object, address)});
+    return file->sites.items[id];
 }
 
 /* A place on the Haskell stack, and the frame there. */
@@ -138,7 +126,7 @@ struct stack_cursor {
 };
 
 /* Moves to the next frame. BPF has joined the chunks, so an underflow frame is like any other. */
-static bool advance(struct ghc *ghc, struct walk *walk, struct stack_cursor *at)
+static bool advance(struct walk *walk, struct stack_cursor *at)
 {
     uint64_t arguments = 0;
 
@@ -147,36 +135,37 @@ static bool advance(struct ghc *ghc, struct walk *walk, struct stack_cursor *at)
         return false;
     if (!at->mapping || at->pc < at->mapping->start || at->pc >= at->mapping->end)
         at->mapping = address_space_find(&walk->process->space, at->pc);
-    at->site = site_at(ghc, at->mapping, at->pc);
+    at->site = site_at(at->mapping, at->pc);
     if (at->site.shape.type == CLOSURE_RET_FUN && !walk_read(walk, at->sp + WORD_SIZE, &arguments))
         return false;
     at->next_sp = at->sp + (at->site.shape.words + (uint16_t)arguments) * WORD_SIZE;
     return at->site.shape.words > 0;
 }
 
-static bool starts_chain(struct ghc *ghc, struct walk *walk, uint64_t sp)
+static bool starts_chain(struct walk *walk, uint64_t sp)
 {
     struct stack_cursor at = {.next_sp = sp};
 
     for (int i = 0; i < FRAMES_TO_CONFIRM && at.site.shape.type != CLOSURE_STOP_FRAME; i++) {
-        if (!advance(ghc, walk, &at))
+        if (!advance(walk, &at))
             return false;
     }
     return true;
 }
 
 /* Frames of the run-time system, which update thunks and apply arguments, are left out. */
-static enum step walk_haskell_stack(struct ghc *ghc, struct walk *walk, struct ghc_site innermost)
+static enum step walk_haskell_stack(struct walk *walk, struct ghc_site innermost)
 {
-    uint64_t top = walk->registers.value[REGISTER_FP], pc = walk->registers.value[REGISTER_PC];
+    uint64_t top = walk->registers.value[GHC_REGISTER_STACK],
+             pc = walk->registers.value[REGISTER_PC];
     struct stack_cursor at = {.next_sp = top};
 
-    while (!starts_chain(ghc, walk, at.next_sp)) {
+    while (!starts_chain(walk, at.next_sp)) {
         at.next_sp += WORD_SIZE;
         if (walk->missing || at.next_sp == top + MAX_LOOSE_WORDS * WORD_SIZE)
             return STEP_STUCK;
     }
-    while (advance(ghc, walk, &at)) {
+    while (advance(walk, &at)) {
         const struct haskell_function *caller = &at.site.function;
         bool was_returned_to =
             at.sp == top && caller->start == innermost.function.start && at.pc <= pc;
@@ -208,10 +197,10 @@ static void advise(struct ghc *ghc, const struct walk *walk, struct ghc_site inn
 static enum step step(struct runtime *runtime, struct walk *walk)
 {
     struct ghc *ghc = CONTAINER_OF(runtime, struct ghc, runtime);
-    struct ghc_site site = site_at(ghc, walk->mapping, walk_address(walk));
+    struct ghc_site site = site_at(walk->mapping, walk_address(walk));
 
     if (site.function.kind == CODE_FOREIGN)
-        return walk_native_frame(walk);
+        return STEP_DECLINED;
     if (site.function.kind == CODE_COLLECTOR) {
         walk_summarise(walk, TRACE_GARBAGE_COLLECTION);
         return STEP_OUTERMOST;
@@ -219,22 +208,21 @@ static enum step step(struct runtime *runtime, struct walk *walk)
     advise(ghc, walk, site);
     vector_push(walk->stack, site.function.code ? (struct frame){.code = site.function.code}
                                                 : walk_object_frame(walk));
-    if (!register_is_known(&walk->registers, REGISTER_FP))
+    if (!register_is_known(&walk->registers, GHC_REGISTER_STACK))
         return STEP_STUCK;
-    return walk_haskell_stack(ghc, walk, site);
+    return walk_haskell_stack(walk, site);
 }
 
 static void destroy(struct runtime *runtime)
 {
-    struct ghc *ghc = CONTAINER_OF(runtime, struct ghc, runtime);
-
-    vector_each (known, &ghc->objects)
-        haskell_functions_close(known->functions);
-    vector_deinit(&ghc->objects);
-    intern_deinit(&ghc->places);
-    vector_deinit(&ghc->sites);
-    free(ghc);
+    free(CONTAINER_OF(runtime, struct ghc, runtime));
 }
 
 const struct runtime_operations ghc_runtime = {
-    .detect = detect, .notice_mapping = notice_mapping, .step = step, .destroy = destroy};
+    .recognises = recognises,
+    .open_file = open_file,
+    .attach = attach,
+    .notice_mapping = notice_mapping,
+    .step = step,
+    .destroy = destroy,
+};

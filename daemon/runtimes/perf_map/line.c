@@ -55,7 +55,17 @@ static char *find_v8_place(char *name)
     return space ? space : strrchr(name, ' ');
 }
 
-/* "JS:*connect /app/lattice.js:3:17". The mark says which compiler made this copy. */
+/* A mark says which compiler made this copy; an "o" before it, that it was entered in a loop. */
+static char *after_marks(char *name)
+{
+    static const char marks[] = "~^+*'";
+
+    if (name[0] == 'o' && name[1] && strchr(marks, name[1]))
+        name++;
+    return name + strspn(name, marks);
+}
+
+/* "JS:*connect /app/lattice.js:3:17" */
 static void parse_v8(char *text, struct perf_map_line *line)
 {
     static const char *const tags[] = {"JS:", "LazyCompile:", "Function:", "Script:", "Eval:"};
@@ -73,7 +83,7 @@ static void parse_v8(char *text, struct perf_map_line *line)
 
     *space = '\0';
     line->function.line = cut_number(file) ?: last;
-    line->function.name = name + strspn(name, "~^+*'");
+    line->function.name = after_marks(name);
     set_file(&line->function, file);
     if (!*line->function.name) {
         snprintf(line->anonymous_name, sizeof(line->anonymous_name), "(anonymous:%u)",

@@ -1,12 +1,16 @@
-"""Erlang and Elixir, on two releases of OTP, with and without frame pointers."""
+"""Erlang and Elixir, on several releases of OTP, with and without frame pointers and symbols."""
+import os
 import re
 import subprocess
+from collections import Counter
 from pathlib import Path
 
 import pytest
 
-from support.programs import conda_environment, require, run
-from support.recording import CASES, build, record, recording, running, share
+from support.naming import functions_of
+from support.programs import require, run
+from support.recording import CASES, build, record, recording, running, share, wait_until
+from support.runtimes import emulator_of, erl_command
 from support.traces import analyze, folded, profile
 
 PROGRAMS = Path(__file__).parent / "programs"
@@ -24,15 +28,33 @@ def percent_matching(stacks, pattern):
     return 100 * matching / sum(stacks.values())
 
 
-@pytest.fixture(scope="module", params=["25", "25 +JPperf true", "28", "28 +JPperf true"])
-def jobs(request, tmp_path_factory):
+def with_native_names(stacks, emulator):
+    """Names a stripped emulator's functions as nm does in the original."""
+    names = {code.start: name for name, code in functions_of(emulator).items()}
+    named = Counter()
+    for stack, count in stacks.items():
+        named[re.sub(r"beam\.smp\+0x(\w+)", lambda match: names.get(int(match[1], 16), match[0]),
+                     stack)] += count
+    return named
+
+
+@pytest.fixture(scope="module", params=[
+    "25", "25 +JPperf true", "29", "29-stripped",
+    *(pytest.param(name, marks=pytest.mark.matrix)
+      for name in ("27", "28", "28 +JPperf true", "29 +JPperf true")),
+])
+def build_of_vm(request):
+    return request.param
+
+
+@pytest.fixture(scope="module")
+def jobs(build_of_vm, tmp_path_factory):
     """The stacks of a VM that was attached to while it ran."""
-    release, *flags = request.param.split()
+    release, *flags = build_of_vm.split()
     folder = tmp_path_factory.mktemp("jobs")
-    erl = (require("erl") if release == "25"
-           else conda_environment("erlang", "erlang=28") / "bin/erl")
+    erl = erl_command(release, folder)
     run(require("erlc"), PROGRAMS / "jobs.erl", cwd=folder)
-    with running(erl, *flags, "-noshell", "-s", "jobs", "main", cwd=folder, text=True,
+    with running(*erl, *flags, "-noshell", "-s", "jobs", "main", cwd=folder, text=True,
                  stdin=subprocess.PIPE, stdout=subprocess.PIPE) as vm:
         assert vm.stdout.readline() == "ready\n"
         with recording(folder / "kiri.trace", "--pid", vm.pid) as daemon:
@@ -40,6 +62,8 @@ def jobs(request, tmp_path_factory):
             assert "unknown" not in daemon.communicate(timeout=60)[1]
     for litter in f"/tmp/perf-{vm.pid}.map", f"/tmp/jit-{vm.pid}.dump":
         Path(litter).unlink(missing_ok=True)
+    if release.endswith("stripped"):
+        return with_native_names(folded("--no-inline", folder / "kiri.trace"), emulator_of("29"))
     return folded("--no-inline", folder / "kiri.trace")
 
 
@@ -58,8 +82,10 @@ def test_native_frames_are_under_their_erlang_caller(jobs, native, caller):
 
 
 @pytest.mark.full
-def test_busy_waiting_is_marked(jobs):
-    assert percent_matching(having(jobs, r"\[scheduler busy-wait\]"), "erts_schedule;") == 100
+def test_busy_waiting_is_marked(jobs, build_of_vm):
+    spinning = having(jobs, r"\[scheduler busy-wait\]")
+    assert percent_matching(spinning, "jobs:") == 0
+    assert "stripped" in build_of_vm or percent_matching(spinning, "erts_schedule;") == 100
 
 
 @pytest.mark.full
@@ -73,6 +99,35 @@ def test_replaced_module_is_named_by_the_version_that_ran(jobs):
     stacks = having(jobs, "changing:")
     for name in "first", "other", "third":
         assert share(stacks, "changing:run/0", f"changing:{name}/1") == pytest.approx(33, abs=15)
+
+
+@pytest.mark.full
+def test_few_stacks_are_truncated(jobs):
+    assert share(jobs, "[truncated]") < 3
+
+
+@pytest.mark.full
+@pytest.mark.parametrize("release", [
+    "27", *(pytest.param(name, marks=pytest.mark.matrix) for name in ("25", "29", "29-stripped"))])
+def test_launched_vm_has_the_callers_of_its_native_code(tmp_path, release):
+    """While a VM starts, the address of a scheduler is also on its thread's stack."""
+    run(require("erlc"), PROGRAMS / "jobs.erl", cwd=tmp_path)
+    stacks = folded(record(tmp_path, "--", *erl_command(release, tmp_path), "-noshell", "-s", "jobs",
+                           "hash"))
+    assert share(stacks, "jobs:hashing/0") > 30
+    assert share(stacks, "[truncated]") < 3
+
+
+@pytest.mark.full
+def test_wall_time_in_a_dirty_nif_has_its_erlang_caller(tmp_path):
+    """The wait began before the recording, so the daemon and not BPF finds the Erlang stack."""
+    run(require("erlc"), PROGRAMS / "jobs.erl", cwd=tmp_path)
+    os.mkfifo(tmp_path / "fifo")
+    with running(require("erl"), "-noshell", "-s", "jobs", "block", cwd=tmp_path) as vm:
+        wait_until(lambda: any(task.read_text() == "wait_for_partner"
+                               for task in Path(f"/proc/{vm.pid}/task").glob("*/wchan")), 120)
+        stacks = folded(record(tmp_path, "--wall", "--duration", "500ms", "--pid", vm.pid))
+    assert share(stacks, "jobs:block/0", "efile_open") == share(stacks, "efile_open") > 0
 
 
 @pytest.fixture(scope="module")

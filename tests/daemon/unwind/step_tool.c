@@ -119,8 +119,8 @@ static void check(struct run *run)
     };
     size_t size = run->first_sp + WORD_SIZE - capture.regions[0].address;
 
-    capture.regions[0].size = process_read(run->pid, capture.regions[0].address, bytes,
-                                           size < sizeof(bytes) ? size : sizeof(bytes));
+    capture.regions[0].size = memory_read(memory_of(run->pid), capture.regions[0].address, bytes,
+                                          size < sizeof(bytes) ? size : sizeof(bytes));
     run->stack.count = 0;
 
     const char *verdict =
@@ -141,7 +141,7 @@ static void check(struct run *run)
 
 static bool step(struct run *run)
 {
-    struct live_code live = live_code_of(run->pid);
+    struct live_code live = live_code_of(memory_of(run->pid));
     struct user_regs_struct before = run->now;
     struct instruction done;
     struct decoder decoder;

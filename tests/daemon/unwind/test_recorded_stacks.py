@@ -1,11 +1,9 @@
 """Records programs on each kind of stack, and checks where their stacks begin."""
-import os
 import re
 from pathlib import Path
 
 import pytest
 
-from support.programs import CACHE, require, run
 from support.recording import build, record, share
 from support.traces import analyze, folded
 
@@ -67,17 +65,3 @@ def test_stack_past_the_limit_is_truncated_with_a_hint(tmp_path, big_frames):
     assert_all_match(stacks_in(trace, "leaf"), r"\[truncated\];(wide;|(deep;){400,})leaf")
     report = analyze(trace)
     assert "larger --max-stack" in report.stdout + report.stderr
-
-
-@pytest.mark.full
-@pytest.mark.parametrize("flags", ["", "-s -w"], ids=["plain", "stripped"])
-def test_go_stacks_reach_their_roots(tmp_path, flags):
-    program = tmp_path / "goroutines"
-    run(require("go"), "build", f"-ldflags={flags}", "-o", program, PROGRAMS / "goroutines.go",
-        env={**os.environ, "GOCACHE": str(CACHE / "go"), "GOPATH": str(tmp_path)})
-    trace = record(tmp_path, "--", program)
-    stacks = stacks_in(trace, "main.spin")
-    whole = {stack: count for stack, count in stacks.items() if re.match(
-        r"runtime.goexit[^;]*;runtime.main;main.main;(main.descend;){3001}main.spin", stack)}
-    assert sum(whole.values()) > 0.9 * sum(stacks.values())
-    assert share(folded(trace), "[truncated]") < 10

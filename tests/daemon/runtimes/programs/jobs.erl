@@ -1,6 +1,6 @@
 %% Runs each kind of work for a fixed CPU time, once a line of input says that it is being recorded.
 -module(jobs).
--export([main/0]).
+-export([main/0, hash/0, block/0]).
 
 main() ->
     io:format("ready~n"),
@@ -11,6 +11,11 @@ main() ->
     [reload(Name) || Name <- [first, other, third]],
     halt().
 
+hash() -> repeat(fun hashing/0, cpu_time() + 700), halt().
+
+%% Nobody opens the other end.
+block() -> {done, prim_file:read_file("fifo")}.
+
 cpu_time() -> element(1, statistics(runtime)).
 
 repeat(Job) -> repeat(Job, cpu_time() + 200).
@@ -19,7 +24,7 @@ repeat(Job, End) ->
     [Job() || _ <- lists:seq(1, 5)],
     cpu_time() > End orelse repeat(Job, End).
 
-hashing() -> 1 + erlang:phash2(binary:copy(<<"x">>, 20000)).
+hashing() -> 1 + erlang:phash2(binary:copy(<<"x">>, 200000)).
 
 comparing() -> 1 + compare(lists:seq(1, 500), lists:seq(1, 500), 100).
 

@@ -8,6 +8,10 @@ static const void *entry[] = {NULL, NULL, record, (void *)sizeof(record)};
 const void *__jit_debug_descriptor[] = {(void *)1, NULL, entry};
 void *erts_aligned_scheduler_data;
 
+void enif_alloc(void)
+{
+}
+
 NOINLINE void emulate(void)
 {
     SPIN(0.5);

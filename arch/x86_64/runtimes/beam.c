@@ -1,5 +1,4 @@
-#include "daemon/runtimes/beam/site.h"
-
+#include "arch/runtimes.h"
 #include "arch/x86_64/decoder.h"
 
 enum {
@@ -80,15 +79,14 @@ static bool pass(struct look_ahead *look, const struct instruction *instruction)
     return true;
 }
 
-struct beam_site beam_site_examine(pid_t pid, uint64_t pc)
+struct beam_site beam_site_examine(struct machine_code *code, uint64_t pc)
 {
-    struct live_code live = live_code_of(pid);
     struct look_ahead look = {0};
     struct instruction instruction;
     struct decoder decoder;
 
-    decoder_init(&decoder, &live.code);
-    look.site.may_follow_call = follows_call(&decoder, pc) || !live.was_read;
+    decoder_init(&decoder, code);
+    look.site.may_follow_call = follows_call(&decoder, pc);
     for (int i = 0; i < LOOK_AHEAD_INSTRUCTIONS && decoder_decode(&decoder, pc, &instruction) &&
                     pass(&look, &instruction);
          i++)
@@ -110,7 +108,7 @@ static bool leads_to_pause(struct decoder *decoder, uint64_t pc, int steps)
     return next.flow != FLOW_CALL && next.target && leads_to_pause(decoder, next.target, steps - 1);
 }
 
-bool beam_is_spinning(struct machine_code *code, uint64_t pc)
+bool is_in_spin_loop(struct machine_code *code, uint64_t pc)
 {
     struct decoder decoder;
 

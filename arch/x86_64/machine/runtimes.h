@@ -1,0 +1,18 @@
+/* The registers and frames of language runtimes. See arch/runtimes.h. */
+#pragma once
+
+#include "machine/registers.h"
+
+enum {
+    BEAM_REGISTER_PROCESS = REGISTER_R13,
+    BEAM_REGISTER_SCHEDULER_STACK = REGISTER_RBX,
+    BEAM_SCHEDULER_STACK_REACH = 256,
+
+    GHC_REGISTER_BASE = REGISTER_R13,
+    GHC_REGISTER_STACK = REGISTER_RBP,
+
+    GO_REGISTER_GOROUTINE = REGISTER_R14,
+    GO_REGISTER_SAVED_SP = REGISTER_R12,
+    GO_SAVED_SP_TO_FP = 16,
+    GO_CALLBACK_FRAME_SIZE = 40,
+};

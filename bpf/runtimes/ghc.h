@@ -1,0 +1,60 @@
+/* Haskell code keeps its capability and its stack pointer in registers. C code may not. */
+#pragma once
+
+#include "bpf/runtimes/thread.h"
+
+/* From GHC's DerivedConstants.h */
+enum {
+    GHC_BASE_GC_FUNCTION = -8,
+    GHC_BASE_CURRENT_THREAD = 872,
+    GHC_THREAD_CHUNK = 24,
+    GHC_CHUNK_WORD_COUNT = 8,
+    GHC_CHUNK_SP = 16,
+    GHC_CHUNK_FRAMES = 24,
+};
+
+enum {
+    GHC_MAX_CHUNKS = 512
+};
+
+INLINED __u64 ghc_chunk_end(thread_handle thread, __u64 chunk)
+{
+    return chunk + GHC_CHUNK_FRAMES +
+           (__u32)read_field(thread, chunk, GHC_CHUNK_WORD_COUNT) * sizeof(__u64);
+}
+
+/*
+ * A chunk ends with a pointer to the next, unless it is the last. Appends the next one's frames,
+ * and returns their end; or 0.
+ */
+SUBPROGRAM __u64 splice_ghc_chunk(thread_handle thread, __u64 previous_end)
+{
+    __u64 chunk = read_field(thread, previous_end, -(__s64)sizeof(__u64));
+    __u64 sp = read_field(thread, chunk, GHC_CHUNK_SP), end = ghc_chunk_end(thread, chunk);
+
+    if (sp <= chunk || sp >= end || !read_field(thread, end, -(__s64)sizeof(__u64)))
+        return 0;
+    return extend_region(thread, sp, end - sp) ? end : 0;
+}
+
+INLINED void capture_ghc(thread_handle thread, const struct ghc_settings *ghc)
+{
+    __u64 base = thread_register(thread, GHC_REGISTER_BASE);
+    __u64 top = thread_register(thread, GHC_REGISTER_STACK);
+
+    if (read_field(thread, base, GHC_BASE_GC_FUNCTION) - ghc->code_start >= ghc->code_size)
+        base = ghc->main_base_register;
+
+    __u64 chunk =
+        read_field(thread, read_field(thread, base, GHC_BASE_CURRENT_THREAD), GHC_THREAD_CHUNK);
+    __u64 end = ghc_chunk_end(thread, chunk);
+
+    if (!chunk)
+        return;
+    if (top < chunk || top >= end)
+        top = chunk + GHC_CHUNK_FRAMES;
+    if (!add_region(thread, top, end - top))
+        return;
+    for (int i = 0; i < GHC_MAX_CHUNKS && end; i++)
+        end = splice_ghc_chunk(thread, end);
+}

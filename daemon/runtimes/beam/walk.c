@@ -1,0 +1,266 @@
+/*
+ * JIT code runs on the Erlang process's own stack, where return addresses are the only words that
+ * point into code. BIFs, NIFs and the collector run on the thread's stack.
+ */
+#include "daemon/runtimes/beam/beam.h"
+#include "daemon/unwind/live_code.h"
+#include "lib/base/clock.h"
+
+enum {
+    TERM_TAG_MASK = 3, /* a term has a tag, and most return addresses are aligned to have none */
+    MAX_SPIN_PLACES = 1 << 16,
+};
+
+/* An address in generated code, with what is known of it. */
+struct place {
+    struct beam_module *module;
+    uint64_t pc;
+    enum beam_role role;
+    struct beam_site site;
+};
+
+static struct beam_address examine(const struct beam *beam, const struct beam_module *module,
+                                   uint64_t pc)
+{
+    const struct beam_function *function = beam_module_function_at(module, pc - module->base);
+    struct live_code live = live_code_of(beam->catalogue.memory);
+    struct beam_site site = beam_site_examine(&live.code, pc);
+
+    site.may_follow_call |= !live.was_read;
+    return (struct beam_address){function ? function->role : BEAM_NOTHING, site};
+}
+
+/* No call is a function's last instruction, so a return address is in its own function. */
+static bool find_place(struct beam *beam, const struct walk *walk, uint64_t pc, struct place *place)
+{
+    struct beam_module *module = place->module;
+
+    if (module && pc == place->pc)
+        return true;
+    if (!module || pc - module->base >= module->size)
+        module = beam_catalogue_find(&beam->catalogue, pc, walk->capture->time);
+    if (!module)
+        return false;
+
+    bool is_new;
+    uint32_t offset = pc - module->base;
+    uint32_t id = intern(&module->offsets, &offset, sizeof(offset), &is_new);
+
+    if (is_new)
+        vector_push(&module->addresses, examine(beam, module, pc));
+
+    const struct beam_address *known = &module->addresses.items[id];
+    if (known->role == BEAM_NOTHING)
+        return false;
+    *place = (struct place){module, pc, known->role, known->site};
+    return true;
+}
+
+static struct frame frame_at(const struct place *place, bool exact)
+{
+    uint64_t offset = place->pc - place->module->base;
+
+    if (!exact && beam_module_function_at(place->module, offset - 1))
+        offset--;
+    return (struct frame){&place->module->code, {offset}};
+}
+
+static void mark_collection(struct beam *beam, struct walk *walk)
+{
+    if (beam->is_collecting)
+        vector_push(walk->stack, marker_frame(TRACE_GARBAGE_COLLECTION));
+    beam->is_collecting = false;
+}
+
+/* Adds the callers on an Erlang stack. A shared fragment shows only where the time is its own. */
+static enum step walk_erlang_stack(struct beam *beam, struct walk *walk, uint64_t sp,
+                                   struct place place)
+{
+    struct place caller = place;
+    uint64_t word;
+
+    for (size_t index = 0; walk_read(walk, sp, &word); sp += WORD_SIZE, index++) {
+        bool is_aligned = !(word & TERM_TAG_MASK);
+
+        if (word == beam->catalogue.normal_exit)
+            return STEP_OUTERMOST;
+        if ((!is_aligned && (place.role == BEAM_FUNCTION || index > 1)) ||
+            (index < BEAM_UNSET_WORDS && place.site.unset_words >> index & 1))
+            continue;
+        if (!find_place(beam, walk, word, &caller)) {
+            if (is_aligned && address_space_find(&walk->process->space, word))
+                walk_add_folded(walk, marker_frame(TRACE_UNKNOWN));
+        } else if (caller.site.may_follow_call) {
+            if (caller.role == BEAM_FUNCTION)
+                walk_add_folded(walk, frame_at(&caller, false));
+            place = caller;
+            index = -1;
+        }
+    }
+    return STEP_STUCK;
+}
+
+static bool find_erlang_sp(struct walk *walk, const struct beam_site *site, uint64_t *sp)
+{
+    const struct registers *registers = &walk->registers;
+
+    *sp = registers->value[REGISTER_SP];
+    if (walk->exact &&
+        registers->value[BEAM_REGISTER_SCHEDULER_STACK] - *sp > BEAM_SCHEDULER_STACK_REACH)
+        return true;
+    if (site->keeper == BEAM_KEPT_IN_FP) {
+        *sp = registers->value[REGISTER_FP];
+        return register_is_known(registers, REGISTER_FP);
+    }
+
+    struct beam_section scheduler;
+    bool is_known = capture_section(walk->capture, SECTION_BEAM, &scheduler, sizeof(scheduler));
+
+    *sp = scheduler.stack_pointer;
+    return site->keeper == BEAM_KEPT_IN_PROCESS && is_known &&
+           scheduler.process == registers->value[BEAM_REGISTER_PROCESS];
+}
+
+static bool is_ending_process(const struct beam *beam, const struct place *place)
+{
+    const struct beam_module *module = place->module;
+    uint64_t exit = beam->catalogue.normal_exit - module->base;
+
+    return exit < module->size && beam_module_function_at(module, exit) ==
+                                      beam_module_function_at(module, place->pc - module->base);
+}
+
+/* For an emulator with no symbols, what JIT code has called is all there is to go by. */
+static void infer_native_roles(struct beam *beam, struct walk *walk, enum beam_role caller)
+{
+    const frames *stack = walk->stack;
+
+    if (caller == BEAM_SCHEDULER_LOOP && beam->is_busy_waiting)
+        walk_summarise(walk, TRACE_BUSY_WAIT);
+    if (caller == BEAM_COLLECTOR_FRAGMENT && stack->count >= walk->first + 2 &&
+        stack->items[stack->count - 2].code == &beam->object->code)
+        beam_emulator_suspect_collector(beam->emulator, stack->items[stack->count - 2].address);
+}
+
+static enum step step_from_generated_code(struct beam *beam, struct walk *walk, struct place place)
+{
+    enum beam_role role = place.role;
+    uint64_t sp;
+
+    beam->has_met_erlang = true;
+    if (!beam->emulator->has_symbols && !walk->exact)
+        infer_native_roles(beam, walk, role);
+    beam->is_collecting |= role == BEAM_COLLECTOR_FRAGMENT && !walk->exact;
+    mark_collection(beam, walk);
+    if (walk->exact || role == BEAM_FUNCTION || role == BEAM_SCHEDULER_LOOP)
+        vector_push(walk->stack, frame_at(&place, walk->exact));
+    if (role == BEAM_SCHEDULER_LOOP || is_ending_process(beam, &place))
+        return STEP_OUTERMOST;
+    return find_erlang_sp(walk, &place.site, &sp) ? walk_erlang_stack(beam, walk, sp, place)
+                                                  : STEP_STUCK;
+}
+
+static bool is_spinning(struct beam *beam, const struct walk *walk)
+{
+    uint64_t pc = walk->registers.value[REGISTER_PC];
+    bool is_new;
+
+    if (!walk->mapping || is_generated_code(walk->mapping))
+        return false;
+    if (beam->spins.count == MAX_SPIN_PLACES) {
+        intern_clear(&beam->spin_places);
+        beam->spins.count = 0;
+    }
+
+    uint32_t id = intern(&beam->spin_places, &pc, sizeof(pc), &is_new);
+    if (is_new) {
+        struct live_code live = live_code_of(beam->catalogue.memory);
+
+        vector_push(&beam->spins, is_in_spin_loop(&live.code, pc));
+    }
+    return beam->spins.items[id];
+}
+
+/* A dirty scheduler runs C code for a process that waits in the function that called it. */
+static enum step walk_dirty_job(struct beam *beam, struct walk *walk,
+                                const struct beam_section *job)
+{
+    beam->has_met_erlang = true;
+    return walk_erlang_stack(beam, walk, job->stack_pointer, (struct place){.role = BEAM_FUNCTION});
+}
+
+static enum step step_from_emulator(struct beam *beam, struct walk *walk)
+{
+    enum beam_native_role role =
+        beam_emulator_role_at(beam->emulator, walk_address(walk) - walk->mapping->bias);
+    struct beam_section job;
+
+    beam->is_collecting |= role == NATIVE_COLLECTOR;
+    if (role == NATIVE_SCHEDULER && beam->is_busy_waiting)
+        walk_summarise(walk, TRACE_BUSY_WAIT);
+    if (role != NATIVE_DIRTY_LOOP ||
+        !capture_section(walk->capture, SECTION_BEAM, &job, sizeof(job)) || !job.process)
+        return STEP_DECLINED;
+    mark_collection(beam, walk);
+    vector_push(walk->stack, walk_object_frame(walk));
+    return walk_dirty_job(beam, walk, &job);
+}
+
+/* A NIF may have a JIT of its own. */
+static bool is_foreign(const struct beam *beam, const struct walk *walk)
+{
+    const struct mapping *own =
+        address_space_find(&walk->process->space, beam->catalogue.normal_exit);
+
+    return beam->is_not_understood ||
+           (own && walk->mapping && own->object != walk->mapping->object);
+}
+
+void beam_begin_walk(struct runtime *runtime, struct walk *walk)
+{
+    struct beam *beam = beam_of(runtime);
+
+    if (walk->capture->time > beam->refreshed_at)
+        runtime->operations->refresh(runtime, monotonic_now());
+    jit_map_advance(&beam->catalogue.jit_map, walk->capture->time);
+    beam->is_busy_waiting = is_spinning(beam, walk);
+    beam->is_collecting = beam->has_met_erlang = false;
+}
+
+enum step beam_step(struct runtime *runtime, struct walk *walk)
+{
+    struct beam *beam = beam_of(runtime);
+    struct place place = {0};
+
+    if (walk->mapping && !is_generated_code(walk->mapping))
+        return walk->mapping->object == beam->object ? step_from_emulator(beam, walk)
+                                                     : STEP_DECLINED;
+    if (find_place(beam, walk, walk->registers.value[REGISTER_PC], &place))
+        return step_from_generated_code(beam, walk, place);
+    if (is_foreign(beam, walk))
+        return STEP_DECLINED;
+    vector_push(walk->stack, marker_frame(TRACE_UNKNOWN));
+    return STEP_STUCK;
+}
+
+/* With no symbols, a dirty scheduler is known only by getting to its thread's root. */
+enum step beam_end_walk(struct runtime *runtime, struct walk *walk, enum step last)
+{
+    struct beam *beam = beam_of(runtime);
+    frames *stack = walk->stack;
+    struct beam_section job;
+
+    if (last != STEP_OUTERMOST || beam->emulator->has_symbols || beam->has_met_erlang ||
+        !capture_section(walk->capture, SECTION_BEAM, &job, sizeof(job)))
+        return last;
+    if (!job.process) {
+        if (beam->is_busy_waiting)
+            walk_summarise(walk, TRACE_BUSY_WAIT);
+        return last;
+    }
+    while (stack->count > walk->first + 1 &&
+           stack->items[stack->count - 1].code != &beam->object->code)
+        stack->count--;
+    mark_collection(beam, walk);
+    return walk_dirty_job(beam, walk, &job);
+}

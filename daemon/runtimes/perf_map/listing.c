@@ -1,0 +1,165 @@
+#include "daemon/runtimes/perf_map/listing.h"
+
+#include <fcntl.h>
+#include <stdio.h>
+#include <sys/stat.h>
+
+#include "daemon/process/process.h"
+#include "daemon/runtimes/named_code.h"
+#include "daemon/runtimes/perf_map/line.h"
+#include "lib/base/clock.h"
+
+enum {
+    MAX_LINE_SIZE = 64 << 10,
+    MAX_READ_AT_ONCE = 16 << 20,
+    MAX_FILE_SIZE = 256 << 20,
+    MAX_ENTRIES = 1 << 20,
+
+    /* Of /proc/PID/stat */
+    PARENT_FIELD = 4,
+    FLAGS_FIELD = 9,
+    START_TIME_FIELD = 22,
+    FORKED_WITHOUT_EXEC = 0x40,
+};
+
+/* Of a field that lists numbers. */
+static bool last_status_number(pid_t pid, const char *field, uint64_t *number)
+{
+    AUTO_FREE char *numbers = process_status(pid, field);
+    const char *tab = numbers ? strrchr(numbers, '\t') : NULL;
+
+    return numbers && parse_count(tab ? tab + 1 : numbers, UINT32_MAX, number);
+}
+
+static uint64_t stat_field(pid_t pid, int wanted)
+{
+    AUTO_CLOSE int fd = process_open(pid, "stat", O_RDONLY);
+    char text[1024] = "";
+    const char *field = read(fd, text, sizeof(text) - 1) > 0 ? strrchr(text, ')') : NULL;
+
+    for (int number = 2; field && number < wanted; number++)
+        field = strchr(field + 1, ' ');
+    return field ? strtoull(field, NULL, 10) : 0;
+}
+
+pid_t forked_from(pid_t pid)
+{
+    return stat_field(pid, FLAGS_FIELD) & FORKED_WITHOUT_EXEC ? stat_field(pid, PARENT_FIELD) : 0;
+}
+
+struct listing *listing_create(pid_t pid)
+{
+    struct listing *listing = allocate(1, sizeof(*listing));
+    uint64_t since_boot = stat_field(pid, START_TIME_FIELD) * (SECOND / sysconf(_SC_CLK_TCK));
+    uint64_t own_pid, owner;
+
+    *listing = (struct listing){.references = 1, .fd = -1};
+    listing->is_refused =
+        !last_status_number(pid, "NSpid", &own_pid) || !last_status_number(pid, "Uid", &owner);
+    if (listing->is_refused)
+        return listing;
+    snprintf(listing->path, sizeof(listing->path), "/tmp/perf-%u.map", (unsigned)own_pid);
+    listing->owner = owner;
+    listing->born = read_clock(CLOCK_REALTIME) - read_clock(CLOCK_BOOTTIME) + since_boot;
+    return listing;
+}
+
+void listing_release(struct listing *listing)
+{
+    if (!listing || --listing->references)
+        return;
+    close_variable(&listing->fd);
+    jit_map_deinit(&listing->code);
+    free(listing);
+}
+
+/* Anyone may plant a file in /tmp, and an earlier process with this pid may have left one. */
+static void open_map(struct listing *listing, int root_fd, struct warnings *warnings)
+{
+    AUTO_CLOSE int fd = open_in_root(root_fd, listing->path);
+    struct stat status;
+
+    if (fd < 0 || fstat(fd, &status) != 0 ||
+        nanoseconds_of(status.st_mtim) + 20 * MILLISECOND < listing->born)
+        return;
+    if (status.st_uid == listing->owner || status.st_uid == 0) {
+        listing->fd = take_fd(&fd);
+        return;
+    }
+    listing->is_refused = true;
+    warnings_add(warnings,
+                 "%s was not read, because user %u owns it and the process runs as user %u; "
+                 "remove it and restart the process",
+                 listing->path, status.st_uid, listing->owner);
+}
+
+static void add_line(struct listing *listing, char *text)
+{
+    struct perf_map_line line;
+
+    if (!perf_map_line_parse(text, &line))
+        return;
+    listing->is_python = line.is_python;
+    jit_map_add(&listing->code,
+                (struct placement){line.start, line.start + line.size, listing->written_at,
+                                   listing->written_at, named_code_create(&line.function)});
+}
+
+/* Leaves a line that is still being written. False if there is nothing more. */
+static bool read_lines(struct listing *listing)
+{
+    char text[MAX_LINE_SIZE], *next = text, *end;
+    ssize_t size = pread(listing->fd, text, sizeof(text), listing->offset);
+
+    for (; size > 0 && (end = memchr(next, '\n', text + size - next)); next = end + 1) {
+        *end = '\0';
+        if (!listing->in_long_line)
+            add_line(listing, next);
+        listing->in_long_line = false;
+    }
+    if (next == text && size == sizeof(text)) {
+        listing->in_long_line = true;
+        next += size;
+    }
+    listing->offset += next - text;
+    return next > text;
+}
+
+/* With part of a map, code that took another's place would get that one's name. */
+static bool give_up(struct listing *listing, struct warnings *warnings)
+{
+    listing->is_refused = true;
+    jit_map_deinit(&listing->code);
+    warnings_add(warnings,
+                 "%s is over %s or lists over %s functions, so generated code is left unnamed",
+                 listing->path, format_size(MAX_FILE_SIZE).text, format_count(MAX_ENTRIES).text);
+    return false;
+}
+
+/* Lines have no times. Those found together count from the file's last change. */
+bool listing_read(struct listing *listing, int root_fd, struct warnings *warnings, uint64_t now)
+{
+    struct stat status;
+
+    listing->read_at = now;
+    if (listing->fd < 0 && !listing->is_refused)
+        open_map(listing, root_fd, warnings);
+    if (listing->is_refused || listing->fd < 0 || fstat(listing->fd, &status) != 0)
+        return false;
+    if (status.st_size < listing->offset)
+        listing->offset = 0;
+    if (status.st_size == listing->offset)
+        return false;
+
+    uint64_t changed = nanoseconds_of(status.st_mtim) - wall_time_of(0);
+    if (changed > listing->written_at)
+        listing->written_at = changed < now ? changed : now;
+    if (status.st_size > MAX_FILE_SIZE)
+        return give_up(listing, warnings);
+    for (off_t end = listing->offset + MAX_READ_AT_ONCE;
+         listing->offset < end && read_lines(listing);) {
+        if (listing->code.count > MAX_ENTRIES)
+            return give_up(listing, warnings);
+    }
+    return true;
+}
