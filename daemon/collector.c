@@ -25,6 +25,7 @@ static void notice_mapping(struct process_observer *observer, struct process *pr
 
     runtimes_notice_mapping(process, mapping, recorder_warnings(self->recorder));
     send_settings(self, process, &before);
+    command_lines_read(self->command_lines, process); /* now, as it may not live long */
     if (!inherited)
         instruments_notify(self->instruments, notice_mapping, process, mapping);
 }
@@ -37,6 +38,9 @@ static void forget(struct process_observer *observer, struct process *process)
     instruments_notify(self->instruments, forget, process);
     runtimes_forget(process);
     set_window(self, process, 0);
+    if (process->ended)
+        command_lines_drop(self->command_lines, process->pid, process->ended);
+    process->command_line_tries = 0;
     process->stubs = NULL;
     send_settings(self, process, &before);
 }
@@ -88,6 +92,7 @@ static struct recorded_sample describe(struct collector *self, struct process *p
 {
     struct recorded_sample recorded = {event->time, weight, state, event->pid, .tid = event->tid};
 
+    command_lines_read(self->command_lines, process);
     memcpy(recorded.process_name, process->name, TASK_NAME_SIZE);
     memcpy(recorded.thread_name, tracker_thread(&self->tracker, process, event->tid)->name,
            TASK_NAME_SIZE);
@@ -127,6 +132,8 @@ static void handle_wait_tail(struct collector *self, const struct event *event)
 
 static void handle_process_event(struct collector *self, const struct event *event)
 {
+    if (event->kind == EVENT_EXEC)
+        command_lines_drop(self->command_lines, event->pid, event->time);
     tracker_apply(&self->tracker, event);
 
     struct process *process = id_map_get(&self->tracker.processes, event->pid);

@@ -13,6 +13,7 @@ struct collector {
     struct source *source;
     struct recorder *recorder;
     struct instruments *instruments;
+    struct command_lines *command_lines; /* NULL unless its user sets it */
 
     struct tracker tracker;
     struct walker *walker;

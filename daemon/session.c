@@ -50,6 +50,8 @@ static bool open_source(struct session *session, struct error *error)
     if (!session->source)
         return false;
     collector_init(&session->collector, session->source, session->recorder, &session->instruments);
+    if (session->options->target.arguments)
+        session->collector.command_lines = recorder_keep_command_lines(session->recorder);
     if (notice)
         recorder_warn(session->recorder, "%s", notice);
     return true;

@@ -69,8 +69,9 @@ static uint32_t *choose_groups(struct draft *draft)
 
     for (size_t id = 1; id < draft->threads.count && groups_by_task(draft->selection); id++) {
         const struct thread *thread = &draft->threads.items[id].thread;
+        const char *process = *thread->command_line ? thread->command_line : thread->process_name;
         AUTO_FREE char *name =
-            format_string("%s (%s %u%s%s)", by_thread ? thread->name : thread->process_name,
+            format_string("%s (%s %u%s%s)", by_thread ? thread->name : process,
                           by_thread ? "thread" : "pid", by_thread ? thread->tid : thread->pid,
                           many_hosts ? " on " : "", many_hosts ? thread->host : "");
 

@@ -52,6 +52,7 @@ struct function {
 struct thread {
     uint32_t pid, tid; /* 0 for folded input */
     const char *host, *process_name, *name;
+    const char *command_line; /* "" unless it was recorded */
     struct weight weight;
 };
 

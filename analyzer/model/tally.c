@@ -17,7 +17,7 @@ void tally_init(struct tally *tally, const struct selection *selection)
     tally_function(tally, &(struct trace_function){TRACE_MARKER, "", "", "", "", .line = 0});
     tally->other = tally_function(
         tally, &(struct trace_function){TRACE_MARKER, OTHER_FUNCTION, "", "", "", .line = 0});
-    tally_thread(tally, "", &(struct trace_thread){0, 0, "", ""});
+    tally_thread(tally, "", &(struct trace_thread){0, 0, "", "", ""});
     frame_intern(&tally->frames, (struct frame){0});
     timeline_builder_init(&tally->timeline, selection->timeline);
 }
@@ -161,14 +161,16 @@ uint32_t tally_thread(struct tally *tally, const char *host, const struct trace_
 {
     bool added;
     uint32_t key[] = {tally_process(tally, host, thread->pid), thread->tid,
-                      tally_string(tally, thread->process_name), tally_string(tally, thread->name)};
+                      tally_string(tally, thread->process_name), tally_string(tally, thread->name),
+                      tally_string(tally, thread->command_line)};
     uint32_t id = intern(&tally->thread_ids, key, sizeof(key), &added);
 
     if (added) {
         struct thread defined = {.pid = thread->pid,
                                  .tid = thread->tid,
                                  .process_name = tally->strings.items[key[2]],
-                                 .name = tally->strings.items[key[3]]};
+                                 .name = tally->strings.items[key[3]],
+                                 .command_line = tally->strings.items[key[4]]};
 
         defined.host = tally_text(tally, host);
         vector_push(&tally->threads, (struct tally_thread){defined, key[0]});

@@ -40,7 +40,8 @@ struct recorder {
     entry_list standing;
 
     struct warnings *warnings;
-    atomic_size_t backlog; /* bytes */
+    struct command_lines *command_lines; /* or NULL */
+    atomic_size_t backlog;               /* bytes */
     atomic_bool failed;
     atomic_uint_fast64_t samples, lost;
     atomic_uint_fast64_t unreported_losses[LOSS_CAUSES];
@@ -89,11 +90,17 @@ void recorder_destroy(struct recorder *recorder)
     destroy_entries(&recorder->posted);
     destroy_entries(&recorder->standing);
     warnings_destroy(recorder->warnings);
+    command_lines_destroy(recorder->command_lines);
     symbolizer_destroy(recorder->symbolizer);
     pthread_cond_destroy(&recorder->handed_over);
     pthread_cond_destroy(&recorder->written);
     pthread_mutex_destroy(&recorder->lock);
     free(recorder);
+}
+
+struct command_lines *recorder_keep_command_lines(struct recorder *recorder)
+{
+    return recorder->command_lines = command_lines_create();
 }
 
 static size_t batch_size(const struct batch *batch)
@@ -102,11 +109,13 @@ static size_t batch_size(const struct batch *batch)
            batch->stacks.count * sizeof(struct frame);
 }
 
-static void write_sample(struct symbolizer *symbolizer, const struct recorded_sample *sample,
+static void write_sample(struct recorder *recorder, const struct recorded_sample *sample,
                          const struct frame *stack, size_t depth)
 {
-    struct trace_thread thread = {sample->pid, sample->tid, sample->process_name,
-                                  sample->thread_name};
+    struct symbolizer *symbolizer = recorder->symbolizer;
+    struct trace_thread thread = {
+        sample->pid, sample->tid, sample->process_name, sample->thread_name,
+        command_lines_at(recorder->command_lines, sample->pid, sample->time)};
     struct trace_sample row = {symbolizer_time(symbolizer, sample->time), sample->weight,
                                .state = sample->state};
 
@@ -160,7 +169,7 @@ static void write_batch(struct recorder *recorder, struct batch *batch)
     batch->entries.count = 0;
     vector_each (batched, &batch->samples) {
         if (!symbolizer_failure(symbolizer))
-            write_sample(symbolizer, &batched->sample, batch->stacks.items + first_frame,
+            write_sample(recorder, &batched->sample, batch->stacks.items + first_frame,
                          batched->depth);
         first_frame += batched->depth;
     }

@@ -7,6 +7,7 @@
 
 #include "daemon/core/task.h"
 #include "daemon/core/warnings.h"
+#include "daemon/output/command_lines.h"
 #include "daemon/output/symbolizer.h"
 #include "lib/base/error.h"
 
@@ -16,6 +17,9 @@ struct output;
 /* Borrows `output`. What is added waits in memory until the start. */
 struct recorder *recorder_create(struct output *output);
 void recorder_destroy(struct recorder *recorder);
+
+/* Before the start: threads are written with the command lines in the result, which it owns. */
+struct command_lines *recorder_keep_command_lines(struct recorder *recorder);
 
 /* Creates the first file, whose time 0 is `began`, and the thread. Borrows the header's strings. */
 bool recorder_start(struct recorder *recorder, const struct trace_header *header, uint64_t began,

@@ -31,6 +31,7 @@ struct process {
     struct stepper *runtimes;         /* NULL for native code alone */
     struct runtime_settings settings; /* passed on to the source whenever they change */
     struct stub_resolver *stubs;      /* NULL unless calls are counted */
+    uint64_t command_line_tries;
 };
 
 /* Opens /proc/PID/`entry`, through a live thread if the main one has left. -1 with errno. */

@@ -9,7 +9,7 @@
 #include "lib/base/text.h"
 
 enum {
-    LONGEST_LINE = 4096
+    LONGEST_LINE = 16 << 10
 };
 
 /* Each field is a pattern for fnmatch with FNM_EXTMATCH, or NULL. */

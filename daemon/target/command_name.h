@@ -9,5 +9,5 @@ char *command_name(char *const words[]);
 /* All the words, quoted as for a shell. To be freed. */
 char *command_line(char *const words[]);
 
-/* That of a live process, cut at 4 KiB. To be freed; NULL if it has none. */
+/* That of a live process, cut at 16 KiB. To be freed; NULL if it has none. */
 char *command_line_of(pid_t pid);

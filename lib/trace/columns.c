@@ -10,7 +10,7 @@ static const char *const codings[RECORD_KIND_LIMIT] = {
     [RECORD_FUNCTIONS] = "piiiipii",
     [RECORD_LOCATIONS] = "ddip",
     [RECORD_NODES] = "ii",
-    [RECORD_THREADS] = "ddii",
+    [RECORD_THREADS] = "ddiii",
     [RECORD_NOTES] = "p",
     [RECORD_COVERAGE] = "dppp",
     [RECORD_SAMPLES] = "dpidp",
@@ -22,7 +22,8 @@ static const char *const codings[RECORD_KIND_LIMIT] = {
 };
 
 /* For a kind that has gained columns, how many it first had. Absent ones read as 0. */
-static const uint8_t first_column_counts[RECORD_KIND_LIMIT] = {[RECORD_FUNCTIONS] = 6};
+static const uint8_t first_column_counts[RECORD_KIND_LIMIT] = {
+    [RECORD_FUNCTIONS] = 6, [RECORD_THREADS] = 4};
 
 static uint64_t encode(char coding, uint64_t *state, uint64_t value)
 {

@@ -17,7 +17,7 @@ struct stored_node {
 };
 
 struct stored_thread {
-    uint32_t pid, tid, process_name, name;
+    uint32_t pid, tid, process_name, name, command_line;
 };
 
 /* Id N is at index N - 1. */

@@ -116,6 +116,7 @@ struct trace_thread {
     uint32_t pid, tid;
     const char *process_name;
     const char *name;
+    const char *command_line; /* only with --arguments; the writer also takes NULL */
 };
 
 enum trace_state {

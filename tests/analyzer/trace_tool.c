@@ -133,7 +133,7 @@ static void define(struct tool *tool, const char *kind)
         vector_push(&tool->nodes, trace_define_node(writer, node));
     } else {
         struct trace_thread thread = {number(tool, 1), number(tool, 2), text(tool, 3),
-                                      text(tool, 4)};
+                                      text(tool, 4), NULL};
         vector_push(&tool->threads, trace_define_thread(writer, &thread));
     }
 }

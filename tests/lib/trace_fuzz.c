@@ -23,7 +23,7 @@ static void touch_sample(const struct trace_reader *reader, uint32_t thread_id, 
 {
     struct trace_thread thread = trace_reader_thread(reader, thread_id);
 
-    sink = strlen(thread.name) + strlen(thread.process_name);
+    sink = strlen(thread.name) + strlen(thread.process_name) + strlen(thread.command_line);
     for (struct trace_node node = {.parent = node_id}; node.parent;) {
         node = trace_reader_node(reader, node.parent);
         for (struct trace_location place = {.inlined_into = node.location}; place.inlined_into;) {

@@ -60,7 +60,7 @@ static void write_sample(struct trace_writer *writer, uint64_t time, uint64_t we
     trace_write_sample(
         writer, &(struct trace_sample){
                     time, weight,
-                    trace_define_thread(writer, &(struct trace_thread){7, 8, "demo", "worker"}),
+                    trace_define_thread(writer, &(struct trace_thread){7, 8, "demo", "worker", ""}),
                     define_leaf(writer, name), TRACE_RUNNING});
 }
 
@@ -236,7 +236,7 @@ TEST(a_very_regular_trace_is_not_taken_for_a_bomb)
     struct trace_sample sample = {.weight = FUNCTIONS, .node = define_leaf(writer, "f0")};
     struct error error;
 
-    sample.thread = trace_define_thread(writer, &(struct trace_thread){1, 1, "demo", "worker"});
+    sample.thread = trace_define_thread(writer, &(struct trace_thread){1, 1, "demo", "worker", ""});
     for (int i = 0; i < SAMPLES; i++) {
         trace_write_sample(writer, &sample);
         if (trace_writer_wants_flush(writer))

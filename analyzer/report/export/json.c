@@ -259,9 +259,10 @@ static void print_graph(struct json_writer *writer, const struct report_request 
 
 static json_t *thread_value(const struct profile *profile, const struct thread *thread)
 {
-    return json_pack("{s:o, s:o, s:o, s:s, s:s, s:o}", "host", text_or_null(thread->host), "pid",
-                     number(thread->pid), "tid", number(thread->tid), "process",
-                     thread->process_name, "name", thread->name, "total",
+    return json_pack("{s:o, s:o, s:o, s:s, s:s, s:o, s:o}", "host", text_or_null(thread->host),
+                     "pid", number(thread->pid), "tid", number(thread->tid), "process",
+                     thread->process_name, "name", thread->name, "command_line",
+                     text_or_null(thread->command_line), "total",
                      share_value(profile, &thread->weight));
 }
 

@@ -5,7 +5,7 @@ import pytest
 
 from support.programs import run
 from support.recording import record, running
-from support.traces import FORMATS, analyze, profile
+from support.traces import FORMATS, analyze, folded, profile
 
 SECRET = "hunter2"
 
@@ -51,3 +51,19 @@ def test_arguments_are_stored_on_request(tmp_path):
         for options, stored in [([], "sleep"), (["--arguments"], "sleep 100")]:
             trace = record(tmp_path, *options, "--pid", target.pid, "-d", "10ms")
             assert profile(trace)["summary"]["target"] == f"pid {target.pid} ({stored})"
+
+
+def test_each_process_has_its_own_command_line_only_on_request(case, tmp_path):
+    (tmp_path / "p").symlink_to(case("shares"))
+    script = f"./p 1 {SECRET} & exec ./p 2 'a b'"
+    trace = record(tmp_path, "--", "sh", "-c", script)
+    assert SECRET.encode() not in run("zstd", "-dc", trace, text=False).stdout
+
+    trace = record(tmp_path, "--arguments", "--", "sh", "-c", script)
+    percents = {thread["command_line"]: thread["total"]["percent"]
+                for thread in profile(trace)["threads"]}
+    assert percents[f"./p 1 {SECRET}"] == pytest.approx(33, abs=6)
+    assert percents["./p 2 'a b'"] == pytest.approx(67, abs=6)
+    stacks = folded("--group", "process", trace)
+    assert any(stack.startswith("./p 2 'a b' (pid ") for stack in stacks)
+    assert SECRET not in analyze("--format", "rows", trace).stdout
