@@ -8,7 +8,7 @@ struct machine_code {
     /* Returns how many bytes it got. */
     size_t (*read)(struct machine_code *code, uint64_t address, void *bytes, size_t size);
 
-    /* The rule that CFI gives, to be released with `rule_deinit`. NULL for generated code. */
+    /* The rule that CFI gives. NULL for generated code. */
     struct rule (*describe)(struct machine_code *code, uint64_t address);
 
     uint64_t entry; /* where a program starts, or 0 */

@@ -45,16 +45,12 @@ struct rule {
             uint16_t return_gap;            /* bytes between the return address and the CFA */
             int16_t slots[PRESERVED_COUNT]; /* where each is saved, from the CFA */
         };
-        struct general_rule *general; /* one allocation, which the rule owns */
+        struct { /* borrowed from a table of call frame information */
+            const struct cfi_rule *general;
+            const uint8_t *expressions;
+        };
     };
 };
-
-static inline void rule_deinit(struct rule *rule)
-{
-    if (rule->kind == RULE_GENERAL)
-        free(rule->general);
-    rule->kind = RULE_NONE;
-}
 
 /* Whether the caller was interrupted by a signal, so that its pc is no return address. */
 static inline bool rule_interrupts(const struct rule *rule)

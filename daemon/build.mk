@@ -11,7 +11,7 @@ $(BUILD)/lib/daemon.a: $(call objects,$(call sources,daemon))
 
 PROGRAMS += $(BUILD)/bin/kiri-sampled
 
-$(BUILD)/bin/kiri-sampled: $(call objects,daemon/main.c) $(ARCHIVES_daemon)
+$(BUILD)/bin/kiri-sampled: $(call objects,daemon/main.c) $(ARCHIVES_daemon) | $(BUILD)/bin/kiri-helper
 	$(LINK) $(LIBS_daemon)
 
 $(call objects,daemon/options.c): daemon/help.txt

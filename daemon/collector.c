@@ -2,6 +2,9 @@
 
 #include "daemon/process/kernel_code.h"
 #include "daemon/runtimes/runtime.h"
+#include "lib/base/clock.h"
+
+#define CHORE_INTERVAL (5 * MILLISECOND)
 
 static void send_settings(struct collector *self, const struct process *process,
                           const struct runtime_settings *before)
@@ -175,25 +178,46 @@ static void handle(struct event_sink *sink, const struct event *event)
         handle_process_event(self, event);
 }
 
+static uint64_t fill_backlog(struct collector *self)
+{
+    self->chore_due = monotonic_now() + CHORE_INTERVAL;
+    return self->source->operations->drain(self->source, &self->backlog.sink);
+}
+
+static void keep_draining(struct chore *chore)
+{
+    struct collector *self = CONTAINER_OF(chore, struct collector, chore);
+
+    if (monotonic_now() >= self->chore_due && !backlog_is_full(&self->backlog))
+        fill_backlog(self);
+}
+
 void collector_init(struct collector *collector, struct source *source, struct recorder *recorder,
                     struct instruments *instruments)
 {
+    const struct helpers *helpers = recorder_helpers(recorder);
+
     *collector = (struct collector){
         .sink = {handle},
         .observer = {notice_mapping, forget},
         .source = source,
         .recorder = recorder,
         .instruments = instruments,
+        .chore = {keep_draining},
         .walker = walker_create(),
-        .kernel = kernel_code_create(),
+        .kernel = kernel_code_create(helpers->names),
         .waits = {.recorder = recorder},
     };
     source->warnings = recorder_warnings(recorder);
-    tracker_init(&collector->tracker, &collector->observer);
+    backlog_init(&collector->backlog);
+    tracker_init(&collector->tracker, &collector->observer, helpers);
+    helper_set_chore(helpers->tables, &collector->chore);
 }
 
 void collector_deinit(struct collector *collector)
 {
+    helper_set_chore(recorder_helpers(collector->recorder)->tables, NULL);
+    backlog_deinit(&collector->backlog);
     waits_deinit(&collector->waits);
     tracker_deinit(&collector->tracker);
     walker_destroy(collector->walker);
@@ -203,7 +227,12 @@ void collector_deinit(struct collector *collector)
 
 uint64_t collector_drain(struct collector *collector)
 {
-    return collector->source->operations->drain(collector->source, &collector->sink);
+    uint64_t now = fill_backlog(collector);
+
+    backlog_release(&collector->backlog, &collector->sink);
+    if (collector->backlog.filling.count)
+        collector->source->deadline = now; /* those came during a wait, and will wake nobody */
+    return now;
 }
 
 void collector_refresh(struct collector *collector, uint64_t now)

@@ -1,6 +1,7 @@
 /* Takes a source's events: keeps processes up to date, unwinds samples and hands them on. */
 #pragma once
 
+#include "daemon/backlog.h"
 #include "daemon/events/waits.h"
 #include "daemon/instruments/instruments.h"
 #include "daemon/process/tracker.h"
@@ -15,6 +16,9 @@ struct collector {
     struct instruments *instruments;
     struct command_lines *command_lines; /* NULL unless its user sets it */
 
+    struct backlog backlog;
+    struct chore chore; /* fills the backlog while a helper is waited for */
+    uint64_t chore_due;
     struct tracker tracker;
     struct walker *walker;
     struct code *kernel;

@@ -121,6 +121,8 @@ static bool should_stop(struct session *session, uint64_t now)
     for (struct received_signal signal; (signal = signals_take(session->signal_fd)).number;) {
         if (signal.number != SIGUSR1) {
             session->stopped_by = signal;
+            helper_hurry(recorder_helpers(session->recorder)->tables);
+            helper_hurry(recorder_helpers(session->recorder)->names);
             return true;
         }
         print_tables(session);
@@ -246,7 +248,8 @@ bool session_record(struct session *session, struct error *error)
     struct utsname machine;
     struct error later;
 
-    if (instruments_init(&session->instruments, &session->options->instruments, session->recorder,
+    if (helper_start(recorder_helpers(session->recorder)->tables, error) &&
+        instruments_init(&session->instruments, &session->options->instruments, session->recorder,
                          error) &&
         open_source(session, error) && session_attach(session, error)) {
         struct trace_header header = describe(session, &machine);

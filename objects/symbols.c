@@ -3,6 +3,7 @@
 #include <ctype.h>
 #include <inttypes.h>
 
+#include "arch/arch.h"
 #include "objects/dwarf/dwarf_attribute.h"
 #include "objects/symbols/declaration.h"
 #include "objects/symbols/go_table.h"
@@ -82,7 +83,8 @@ static struct dwarf_units *open_dwarf(struct symbols *symbols)
                                       symbol_table_debug_file(symbols->table)};
 
     for (size_t i = 0; i < COUNT_OF(files) && !symbols->dwarf_is_open && !symbols->units; i++) {
-        if (files[i] && elf_file_section(files[i], ".debug_info"))
+        if (files[i] && symbols->file->effort == EFFORT_FULL &&
+            elf_file_section(files[i], ".debug_info"))
             symbols->units = dwarf_units_open(symbols->file, files[i], symbols->with_locations);
     }
     symbols->dwarf_is_open = true;
@@ -363,6 +365,26 @@ void symbols_name(struct symbols *symbols, uint64_t address, named_frames *names
         names->items[first] = names->items[last];
         names->items[last] = inner;
     }
+}
+
+struct trace_function symbols_callee(struct symbols *symbols, uint64_t address)
+{
+    const struct elf_file *file = symbol_table_file(symbols->table);
+    uint64_t start = address + 1 - DIRECT_CALL_SIZE;
+    const struct elf_section *section = file ? elf_file_code_at(file, start) : NULL;
+    uint8_t bytes[DIRECT_CALL_SIZE];
+    uint64_t entry = 0;
+
+    if (section && section->header.sh_type != SHT_NOBITS &&
+        elf_file_read(file, section->header.sh_offset + start - section->header.sh_addr, bytes,
+                      sizeof(bytes)))
+        entry = arch_call_target(cursor_over(bytes, sizeof(bytes)), start);
+
+    /* Bytes that only look like a call all but never lead to the very start of a function. */
+    const struct symbol *symbol = entry ? symbol_table_at(symbols->table, entry) : NULL;
+    if (!symbol || symbol->address != entry || symbol->kind != SYMBOL_FUNCTION)
+        return (struct trace_function){.name = ""};
+    return symbols_function(symbols, entry);
 }
 
 bool symbols_function_die(struct symbols *symbols, uint64_t address, Dwarf_Die *die)

@@ -3,8 +3,8 @@
 
 #include <elfutils/libdw.h>
 
-#include "objects/elf/object_file.h"
-#include "objects/named_frame.h"
+#include "objects/tables/named_frame.h"
+#include "objects/tables/object_file.h"
 
 struct symbols;
 
@@ -21,6 +21,9 @@ void symbols_name(struct symbols *symbols, uint64_t address, named_frames *names
 
 /* The real function at `address`, as `symbols_name` gives it. Its strings last until closing. */
 struct trace_function symbols_function(struct symbols *symbols, uint64_t address);
+
+/* What the direct call whose last byte is at `address` calls. The name is "" if there is none. */
+struct trace_function symbols_callee(struct symbols *symbols, uint64_t address);
 
 /* Visits each function that DWARF shows inlined somewhere, at least once. Reads every unit. */
 typedef void function_visitor(const struct trace_function *function, void *context);

@@ -14,10 +14,11 @@ PYTEST = $(AS_ROOT) env PYTHONDONTWRITEBYTECODE=1 KIRI_BUILD=$(abspath $(1)) $(P
 .PHONY: lint lint-format lint-layers lint-tidy lint-scripts format
 
 $(UNIT_TESTS) $(TEST_TOOLS): $(BUILD)/tests/%: $(BUILD)/obj/tests/%.o \
-		$$(ARCHIVES_$$(call tested_folder,$$*))
+		$$(ARCHIVES_$$(call tested_folder,$$*)) | $(BUILD)/bin/kiri-helper
 	$(LINK) $(LIBS_$(call tested_folder,$*)) -lcmocka
+	@ln -sfr $| $(@D)
 
-# It names the kernel's addresses too.
+# It names addresses as the daemon does.
 $(BUILD)/tests/objects/name_tool: $(ARCHIVES_daemon)
 $(BUILD)/tests/objects/name_tool: LIBS_objects := $(LIBS_daemon)
 

@@ -150,7 +150,6 @@ static bool meets_cfi(struct search *search, struct path *path)
 
     if (!path->after_call)
         reach_exit(search, path, &rule);
-    rule_deinit(&rule);
     return is_described;
 }
 

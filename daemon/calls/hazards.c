@@ -57,6 +57,5 @@ const char *hazard_of_body(struct unwind_table *rules, const struct body *body)
     else if (rule.kind != RULE_SIMPLE || rule.base != REGISTER_SP || rule.indirect ||
              rule.offset != sizeof(uint64_t))
         reason = "is not called as a function";
-    rule_deinit(&rule);
     return reason;
 }

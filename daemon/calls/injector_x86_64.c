@@ -31,7 +31,7 @@ static uint64_t cave_of(const struct mapping *mapping)
     uint64_t cave = mapping->end - CAVE_SIZE;
     size_t ending_before = 0, reaching = 0;
 
-    vector_each (segment, &mapping->object->segments) {
+    vector_each (segment, &mapping->object->summary.code) {
         uint64_t end = mapping->bias + segment->address + segment->size;
 
         ending_before += end <= cave && end > mapping->end - CODE_PAGE_SIZE;

@@ -62,7 +62,7 @@ void patient_init(struct patient *patient, pid_t pid, int pidfd, struct recorder
         .image.memory = -1,
         .resolver = {resolve, injector_runs_at},
     };
-    object_store_init(&patient->objects);
+    object_store_init(&patient->objects, recorder_helpers(recorder));
 }
 
 void patient_deinit(struct patient *patient)

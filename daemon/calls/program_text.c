@@ -2,7 +2,6 @@
 
 #include "lib/base/intern.h"
 #include "lib/base/range.h"
-#include "objects/elf/budget.h"
 
 /* A cold part takes the number of the function that its name begins with. */
 static void number_bodies(struct program_text *text, const body_list *bodies)
@@ -32,8 +31,7 @@ bool program_text_load(struct program_text *text, const struct elf_file *file,
 
         if (!(header->sh_flags & SHF_ALLOC) || header->sh_type == SHT_NOBITS || !header->sh_size)
             continue;
-        if (!budget_allows(header->sh_size) ||
-            !(section.bytes = elf_section_read(file, &file->sections[i], &section.size)))
+        if (!(section.bytes = elf_section_read(file, &file->sections[i], &section.size)))
             return false;
         vector_push(&text->sections, section);
     }

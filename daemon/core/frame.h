@@ -8,7 +8,7 @@
 #include <stdatomic.h>
 
 #include "lib/base/vector.h"
-#include "objects/named_frame.h"
+#include "objects/tables/named_frame.h"
 
 struct code;
 
@@ -21,6 +21,20 @@ struct code_operations {
 
     /* On either thread. */
     void (*destroy)(struct code *code);
+
+    /* The rest may be NULL, and are the recorder's thread's too. */
+
+    /* Says that `address` will soon be named, which costs less for many at once. */
+    void (*expect)(struct code *code, uint64_t address);
+
+    /*
+     * A function that ends by jumping to another leaves no frame. But if `address` is in a direct
+     * call, that still names it, and it can be put back.
+     */
+    bool (*find_callee)(struct code *code, uint64_t address, struct trace_function *callee);
+
+    /* All that was expected has been named. */
+    void (*rest)(struct code *code);
 };
 
 /* Embedded in its implementation. */

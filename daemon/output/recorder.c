@@ -41,7 +41,8 @@ struct recorder {
 
     struct warnings *warnings;
     struct command_lines *command_lines; /* or NULL */
-    atomic_size_t backlog;               /* bytes */
+    struct helpers helpers;
+    atomic_size_t backlog; /* bytes */
     atomic_bool failed;
     atomic_uint_fast64_t samples, lost;
     atomic_uint_fast64_t unreported_losses[LOSS_CAUSES];
@@ -59,6 +60,8 @@ struct recorder *recorder_create(struct output *output)
 
     recorder->symbolizer = symbolizer_create(output);
     recorder->warnings = warnings_create();
+    recorder->helpers.tables = helper_create(recorder->warnings);
+    recorder->helpers.names = helper_create(recorder->warnings);
     recorder->batch_number = 1;
     pthread_mutex_init(&recorder->lock, NULL);
     pthread_cond_init(&recorder->handed_over, NULL);
@@ -89,9 +92,11 @@ void recorder_destroy(struct recorder *recorder)
     vector_deinit(&recorder->batches);
     destroy_entries(&recorder->posted);
     destroy_entries(&recorder->standing);
-    warnings_destroy(recorder->warnings);
     command_lines_destroy(recorder->command_lines);
     symbolizer_destroy(recorder->symbolizer);
+    helper_destroy(recorder->helpers.tables);
+    helper_destroy(recorder->helpers.names);
+    warnings_destroy(recorder->warnings);
     pthread_cond_destroy(&recorder->handed_over);
     pthread_cond_destroy(&recorder->written);
     pthread_mutex_destroy(&recorder->lock);
@@ -150,8 +155,36 @@ static void begin_file(struct recorder *recorder, uint64_t now)
     recorder->header.start = wall_time_of(now);
     symbolizer_begin_file(recorder->symbolizer, &recorder->header, now);
     recorder->header.part++;
+    helper_begin_round(recorder->helpers.names);
     vector_each (entry, &recorder->standing)
         write_entry(recorder, *entry);
+}
+
+/* A stack shares most of its outer frames with the one before. */
+static void announce_frames(struct symbolizer *symbolizer, const struct batch *batch)
+{
+    const struct frame *stack = batch->stacks.items;
+    size_t previous_depth = 0;
+
+    vector_each (batched, &batch->samples) {
+        for (size_t i = 0; i < batched->depth; i++) {
+            if (batched->depth - i > previous_depth ||
+                memcmp(stack + i, stack + i - batched->depth, sizeof(*stack)) != 0)
+                symbolizer_expect(symbolizer, stack[i]);
+        }
+        stack += previous_depth = batched->depth;
+    }
+}
+
+/* Naming may have raised some, and there may be no later batch. */
+static void write_warnings(struct recorder *recorder)
+{
+    for (char *text; (text = warnings_take(recorder->warnings)); free(text)) {
+        struct entry *entry = note_entry(text);
+
+        write_entry(recorder, entry);
+        keep_standing(recorder, entry);
+    }
 }
 
 static void write_batch(struct recorder *recorder, struct batch *batch)
@@ -167,12 +200,15 @@ static void write_batch(struct recorder *recorder, struct batch *batch)
             (*entry)->destroy(*entry);
     }
     batch->entries.count = 0;
+    announce_frames(symbolizer, batch);
     vector_each (batched, &batch->samples) {
         if (!symbolizer_failure(symbolizer))
             write_sample(recorder, &batched->sample, batch->stacks.items + first_frame,
                          batched->depth);
         first_frame += batched->depth;
     }
+    symbolizer_rest(symbolizer);
+    write_warnings(recorder);
     if (batch->ends_file)
         symbolizer_end_file(symbolizer, batch->until);
     else
@@ -263,17 +299,10 @@ static void post_losses(struct recorder *recorder, uint64_t now)
     }
 }
 
-static void post_warnings(struct recorder *recorder)
-{
-    for (char *text; (text = warnings_take(recorder->warnings)); free(text))
-        recorder_post(recorder, note_entry(text));
-}
-
 bool recorder_advance(struct recorder *recorder, uint64_t now)
 {
     struct batch batch = recorder->filling;
 
-    post_warnings(recorder);
     post_losses(recorder, now);
     batch.until = now;
     recorder->filling = (struct batch){0};
@@ -333,6 +362,11 @@ void recorder_add_table(struct recorder *recorder, const struct trace_table *tab
 struct warnings *recorder_warnings(struct recorder *recorder)
 {
     return recorder->warnings;
+}
+
+const struct helpers *recorder_helpers(struct recorder *recorder)
+{
+    return &recorder->helpers;
 }
 
 struct recorder_progress recorder_progress(struct recorder *recorder)

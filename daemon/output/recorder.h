@@ -7,6 +7,7 @@
 
 #include "daemon/core/task.h"
 #include "daemon/core/warnings.h"
+#include "daemon/helper/helper.h"
 #include "daemon/output/command_lines.h"
 #include "daemon/output/symbolizer.h"
 #include "lib/base/error.h"
@@ -75,6 +76,9 @@ void recorder_add_table(struct recorder *recorder, const struct trace_table *tab
 struct warnings *recorder_warnings(struct recorder *recorder);
 
 #define recorder_warn(recorder, ...) warnings_add(recorder_warnings(recorder), __VA_ARGS__)
+
+/* They are the recorder's because it holds objects longest. */
+const struct helpers *recorder_helpers(struct recorder *recorder);
 
 struct recorder_progress {
     uint64_t samples, lost, bytes;

@@ -1,7 +1,7 @@
 #include "daemon/output/symbolizer.h"
 
-#include "daemon/output/call_site.h"
 #include "daemon/output/output.h"
+#include "lib/base/id_map.h"
 #include "lib/base/units.h"
 
 /* Batches come ten times a second, so this gives a frame at least every second. */
@@ -22,7 +22,6 @@ struct address_key {
 
 struct named_address {
     uint32_t location, real_function;
-    bool call_is_decoded;
     uint32_t called_function; /* by a direct call at this address; or 0 */
 };
 
@@ -43,6 +42,7 @@ struct symbolizer {
     struct intern_table addresses;
     VECTOR(struct named_address) named;
     named_frames names;
+    struct id_map awake; /* code that has been asked since it last rested; retained */
     VECTOR(struct path_step) previous_stack; /* outermost first; the next one shares most of it */
 };
 
@@ -57,6 +57,8 @@ struct symbolizer *symbolizer_create(struct output *output)
 void symbolizer_destroy(struct symbolizer *symbolizer)
 {
     trace_writer_destroy(symbolizer->writer);
+    symbolizer_rest(symbolizer);
+    id_map_deinit(&symbolizer->awake);
     intern_deinit(&symbolizer->addresses);
     vector_deinit(&symbolizer->named);
     vector_deinit(&symbolizer->names);
@@ -179,11 +181,40 @@ static struct address_key key_of(struct symbolizer *symbolizer, struct frame fra
     return (struct address_key){frame.code ? frame.code->naming_serial : 0, frame.address};
 }
 
+static void wake(struct symbolizer *symbolizer, struct code *code)
+{
+    if (code && code->operations->rest && !id_map_get(&symbolizer->awake, code->naming_serial))
+        id_map_put(&symbolizer->awake, code->naming_serial, code_retain(code));
+}
+
+void symbolizer_rest(struct symbolizer *symbolizer)
+{
+    id_map_each (struct code, code, &symbolizer->awake) {
+        code->operations->rest(code);
+        code_release(id_map_remove(&symbolizer->awake, code->naming_serial));
+    }
+}
+
+void symbolizer_expect(struct symbolizer *symbolizer, struct frame frame)
+{
+    if (!frame.code || !frame.code->operations->expect)
+        return;
+
+    struct address_key key = key_of(symbolizer, frame);
+    uint32_t index;
+    if (!intern_find(&symbolizer->addresses, &key, sizeof(key), &index)) {
+        wake(symbolizer, frame.code);
+        frame.code->operations->expect(frame.code, frame.address);
+    }
+}
+
 static struct named_address define_address(struct symbolizer *symbolizer, struct frame frame)
 {
     struct named_address named = {0};
+    struct trace_function callee;
 
     symbolizer->names.count = 0;
+    wake(symbolizer, frame.code);
     if (frame.code)
         frame.code->operations->name(frame.code, frame.address, &symbolizer->names);
     else
@@ -201,6 +232,9 @@ static struct named_address define_address(struct symbolizer *symbolizer, struct
             named.real_function = function;
         flush_if_full(symbolizer);
     }
+    if (frame.code && frame.code->operations->find_callee &&
+        frame.code->operations->find_callee(frame.code, frame.address, &callee))
+        named.called_function = trace_define_function(symbolizer->writer, &callee);
     return named;
 }
 
@@ -228,12 +262,8 @@ uint32_t symbolizer_function(struct symbolizer *symbolizer, struct frame frame)
 static uint32_t vanished_function(struct symbolizer *symbolizer, struct frame caller,
                                   uint32_t callee)
 {
-    struct named_address *site = name_once(symbolizer, caller);
-    struct trace_function target;
+    const struct named_address *site = name_once(symbolizer, caller);
 
-    if (!site->call_is_decoded && call_site_target(caller, &target))
-        site->called_function = trace_define_function(symbolizer->writer, &target);
-    site->call_is_decoded = true;
     return site->called_function == callee ? 0 : site->called_function;
 }
 

@@ -12,6 +12,9 @@ struct symbolizer;
  * end. */
 struct trace_writer *symbolizer_writer(struct symbolizer *symbolizer);
 
+/* Says that a frame will soon be needed. Frames that were announced are named together. */
+void symbolizer_expect(struct symbolizer *symbolizer, struct frame frame);
+
 /* The real function at a frame, which is the one that samples there are charged to. */
 uint32_t symbolizer_function(struct symbolizer *symbolizer, struct frame frame);
 
@@ -38,6 +41,9 @@ void symbolizer_end_file(struct symbolizer *symbolizer, uint64_t now);
 
 /* The node of a stack, innermost frame first. */
 uint32_t symbolizer_stack(struct symbolizer *symbolizer, const struct frame *stack, size_t depth);
+
+/* All that was expected has been needed. */
+void symbolizer_rest(struct symbolizer *symbolizer);
 
 /* All up to `now` has been written; makes a frame of it if one is due. */
 void symbolizer_advance(struct symbolizer *symbolizer, uint64_t now);

@@ -8,7 +8,6 @@
 #include <bpf/bpf.h>
 
 #include "kernel_names.skel.h"
-#include "objects/symbols/demangle.h"
 
 #define CORE_MODULE "kernel"
 #define UNNAMED "[kernel, no symbol]"
@@ -17,7 +16,8 @@ struct kernel_code {
     struct code code;
     bool was_loaded;
     struct kernel_names_bpf *program; /* NULL if the kernel refused it */
-    char *name;
+    struct helper *helper;
+    byte_vector name;
 };
 
 /* NULL if the kernel has no name for it. */
@@ -39,6 +39,20 @@ static char *ask_kernel(struct kernel_code *kernel, uint64_t address)
     return text;
 }
 
+/* Most names have no suffix and are not Rust's. */
+static const char *plain_name(struct kernel_code *kernel, const char *name)
+{
+    AUTO_BYTES arguments = {0};
+
+    bytes_add_string(&arguments, name);
+    if ((!strchr(name, '.') && strncmp(name, "_R", 2) != 0 && strncmp(name, "_Z", 2) != 0) ||
+        !helper_ask(kernel->helper, REQUEST_DEMANGLE, NULL, &arguments, &kernel->name))
+        return name;
+
+    struct cursor reply = bytes_cursor(&kernel->name);
+    return cursor_string(&reply);
+}
+
 static void name_address(struct code *code, uint64_t address, named_frames *names)
 {
     struct kernel_code *kernel = CONTAINER_OF(code, struct kernel_code, code);
@@ -46,10 +60,8 @@ static void name_address(struct code *code, uint64_t address, named_frames *name
                                       CORE_MODULE,  "",      .line = 0};
     char *text = ask_kernel(kernel, address);
 
-    if (text) {
-        free(kernel->name);
-        function.name = kernel->name = demangle(strsep(&text, " "));
-    }
+    if (text)
+        function.name = plain_name(kernel, strsep(&text, " "));
     if (text && *text++ == '[')
         function.module = function.object = strsep(&text, "]");
     vector_push(names, (struct named_frame){.function = function, .file = ""});
@@ -60,15 +72,16 @@ static void destroy(struct code *code)
     struct kernel_code *kernel = CONTAINER_OF(code, struct kernel_code, code);
 
     kernel_names_bpf__destroy(kernel->program);
-    free(kernel->name);
+    bytes_deinit(&kernel->name);
     free(kernel);
 }
 
-struct code *kernel_code_create(void)
+struct code *kernel_code_create(struct helper *helper)
 {
-    static const struct code_operations operations = {name_address, destroy};
+    static const struct code_operations operations = {.name = name_address, .destroy = destroy};
     struct kernel_code *kernel = allocate(1, sizeof(*kernel));
 
     code_init(&kernel->code, &operations);
+    kernel->helper = helper;
     return &kernel->code;
 }

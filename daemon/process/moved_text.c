@@ -34,7 +34,7 @@ static enum verdict compare_with_file(pid_t pid, const struct mapping *mapping)
 {
     size_t compared = 0, equal = 0;
 
-    vector_each (segment, &mapping->object->segments) {
+    vector_each (segment, &mapping->object->summary.code) {
         uint64_t start = MAX(mapping->start, segment->address + mapping->bias);
         uint64_t end = MIN(mapping->end, segment->address + mapping->bias + segment->size);
         size_t size = MIN(PROBE_SIZE, end - start);
@@ -111,11 +111,11 @@ static void suspect_neighbour(struct process *process, struct object_store *stor
 
     struct object *object = object_store_get(store, process, neighbour);
     const struct mapping *present = address_space_find(&process->space, map->start);
-    if (object->segments.count && present && present->object != object) {
+    if (object->summary.code.count && present && present->object != object) {
         /* The copy starts within the code, with the code, or with the file; or it is not PIE. */
         uint64_t biases[] = {
             object_bias(object, neighbour->start, neighbour->size, neighbour->offset),
-            map->start - (object->segments.items[0].address & -(uint64_t)getpagesize()),
+            map->start - (object->summary.code.items[0].address & -(uint64_t)getpagesize()),
             map->start,
             0,
         };

@@ -1,30 +1,34 @@
 #include "daemon/process/object.h"
 
 #include <fcntl.h>
-#include <gelf.h>
 #include <sys/stat.h>
 
-#include "objects/cfi/unwind_table.h"
-#include "objects/symbols.h"
-
-enum {
-    MAX_PROGRAM_HEADERS = 1024
-};
+static struct object_names *names_of(struct code *code)
+{
+    return &CONTAINER_OF(code, struct object, code)->names;
+}
 
 static void name_address(struct code *code, uint64_t address, named_frames *names)
 {
-    struct object *object = CONTAINER_OF(code, struct object, code);
-    struct symbols *symbols = object_symbols(object);
+    const named_frames *found = &object_names_find(names_of(code), address)->frames;
 
-    if (symbols) {
-        symbols_name(symbols, address, names);
-        return;
-    }
+    vector_append(names, found->items, found->count);
+}
 
-    /* Nothing says where its functions start, so the whole object is one row. */
-    const char *name = basename(object->file.path);
-    struct trace_function whole = {TRACE_UNNAMED, name, name, object->file.path, "", .line = 0};
-    vector_push(names, (struct named_frame){.function = whole, .file = ""});
+static void expect_address(struct code *code, uint64_t address)
+{
+    object_names_expect(names_of(code), address);
+}
+
+static bool find_callee(struct code *code, uint64_t address, struct trace_function *callee)
+{
+    *callee = object_names_find(names_of(code), address)->callee;
+    return callee->name[0];
+}
+
+static void rest(struct code *code)
+{
+    object_names_rest(names_of(code));
 }
 
 static void destroy(struct code *code)
@@ -34,54 +38,54 @@ static void destroy(struct code *code)
     vector_each (data, &object->runtime_files)
         (*data)->destroy(*data);
     vector_deinit(&object->runtime_files);
-    if (object->symbols)
-        symbols_close(object->symbols);
-    if (object->unwind_table)
-        unwind_table_close(object->unwind_table);
+    object_names_deinit(&object->names);
+    file_code_deinit(&object->machine_code);
+    summary_deinit(&object->summary);
     close_variable(&object->file.fd);
     close_variable(&object->file.root_fd);
     free(object->file.path);
-    vector_deinit(&object->segments);
     free(object);
 }
 
-static const struct code_operations object_operations = {name_address, destroy};
+static const struct code_operations object_operations = {name_address, destroy, expect_address,
+                                                         find_callee, rest};
 
-static bool read_segments(struct object *object, int fd)
+bool object_ask(const struct object *object, enum request_kind kind, const byte_vector *arguments,
+                byte_vector *reply)
 {
-    elf_version(EV_CURRENT);
-
-    Elf *elf = elf_begin(fd, ELF_C_READ, NULL);
-    GElf_Ehdr header;
-    bool is_elf = elf && gelf_getehdr(elf, &header) && header.e_phnum <= MAX_PROGRAM_HEADERS;
-
-    for (int i = 0; is_elf && i < header.e_phnum; i++) {
-        GElf_Phdr segment;
-
-        if (gelf_getphdr(elf, i, &segment) && segment.p_type == PT_LOAD && (segment.p_flags & PF_X))
-            vector_push(&object->segments,
-                        (struct segment){segment.p_offset, segment.p_vaddr, segment.p_filesz});
-    }
-    object->entry = is_elf ? header.e_entry : 0;
-    elf_end(elf);
-    return object->segments.count > 0;
+    return object->file.fd >= 0 &&
+           helper_ask(object->helper, kind, &object->file, arguments, reply);
 }
 
-struct object *object_create(int fd, int root_fd, const char *path)
+static void load_cfi(struct file_code *code, enum cfi_source source, byte_vector *bytes)
+{
+    AUTO_BYTES arguments = {0};
+
+    vector_push(&arguments, source);
+    object_ask(CONTAINER_OF(code, struct object, machine_code), REQUEST_CFI, &arguments, bytes);
+}
+
+struct object *object_create(const struct helpers *helpers, int fd, int root_fd, const char *path)
 {
     struct object *object = allocate(1, sizeof(*object));
-    struct stat status;
+    struct stat status = {0};
+    byte_vector reply = {0};
 
     code_init(&object->code, &object_operations);
-    object->file = (struct object_file){.fd = -1, .root_fd = -1, .path = copy_string(path)};
-    if (fd < 0 || fstat(fd, &status) != 0 || !read_segments(object, fd)) {
-        close_variable(&fd);
-        return object;
+    fstat(fd, &status);
+    object->file =
+        (struct object_file){fd, -1, copy_string(path), status.st_size, .modified = status.st_mtim};
+    object->helper = helpers->tables;
+    object->names = (struct object_names){helpers->names, .file = &object->file};
+    object_ask(object, REQUEST_SUMMARY, NULL, &reply);
+    summary_read(&object->summary, reply);
+    file_code_init(&object->machine_code, &object->file, &object->summary, load_cfi);
+    if (object->summary.code.count) {
+        object->file.root_fd = fcntl(root_fd, F_DUPFD_CLOEXEC, 0);
+    } else {
+        close_variable(&object->file.fd);
+        object->file.fd = -1;
     }
-    object->file.fd = fd;
-    object->file.root_fd = root_fd < 0 ? -1 : fcntl(root_fd, F_DUPFD_CLOEXEC, 0);
-    object->file.size = status.st_size;
-    object->file.modified = status.st_mtim;
     return object;
 }
 
@@ -93,7 +97,7 @@ struct object *object_of_code(struct code *code)
 
 bool object_read_code(const struct object *object, uint64_t address, void *bytes, size_t size)
 {
-    vector_each (segment, &object->segments) {
+    vector_each (segment, &object->summary.code) {
         uint64_t within = address - segment->address;
 
         if (within < segment->size && size <= segment->size - within)
@@ -105,23 +109,14 @@ bool object_read_code(const struct object *object, uint64_t address, void *bytes
 
 uint64_t object_bias(const struct object *object, uint64_t start, uint64_t size, uint64_t offset)
 {
-    vector_each (segment, &object->segments) {
+    vector_each (segment, &object->summary.code) {
         if (offset < segment->offset + segment->size && segment->offset < offset + size)
             return start - offset + segment->offset - segment->address;
     }
     return start - offset;
 }
 
-struct unwind_table *object_unwind_table(struct object *object)
+struct machine_code *object_machine_code(struct object *object)
 {
-    if (!object->unwind_table && object->file.fd >= 0)
-        object->unwind_table = unwind_table_open(&object->file);
-    return object->unwind_table;
-}
-
-struct symbols *object_symbols(struct object *object)
-{
-    if (!object->symbols && object->file.fd >= 0)
-        object->symbols = symbols_open(&object->file);
-    return object->symbols;
+    return object->file.fd >= 0 ? &object->machine_code.code : NULL;
 }

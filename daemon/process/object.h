@@ -2,11 +2,8 @@
 #pragma once
 
 #include "daemon/core/frame.h"
-#include "objects/elf/object_file.h"
-
-struct segment {
-    uint64_t offset, address, size;
-};
+#include "daemon/process/object_names.h"
+#include "objects/tables/file_code.h"
 
 /* What a runtime has learnt from the file. Embedded in its implementation. */
 struct object_data {
@@ -17,17 +14,22 @@ struct object_data {
 struct object {
     struct code code;
     struct object_file file;
-    uint64_t entry;                  /* ELF's entry point */
-    VECTOR(struct segment) segments; /* the executable ones */
-    struct unwind_table *unwind_table;
-    struct symbols *symbols;
+    struct summary summary;
+    struct object_names names; /* the recorder's thread's */
 
-    bool is_probed; /* by the runtimes */
+    /* The draining thread's. */
+    struct helper *helper;
+    struct file_code machine_code;
+    uint64_t rule_serial; /* the rule cache's name for it; 0 at first */
+    bool is_probed;       /* by the runtimes */
     VECTOR(struct object_data *) runtime_files;
 };
 
-/* Takes over `fd`, which may be -1, and duplicates `root_fd`. Release it through its `code`. */
-struct object *object_create(int fd, int root_fd, const char *path);
+/*
+ * Takes over `fd`, which may be -1, and duplicates `root_fd`. Release it through its `code`, before
+ * the helpers are destroyed.
+ */
+struct object *object_create(const struct helpers *helpers, int fd, int root_fd, const char *path);
 
 /* NULL for code of another kind, or none. */
 struct object *object_of_code(struct code *code);
@@ -38,8 +40,9 @@ bool object_read_code(const struct object *object, uint64_t address, void *bytes
 /* What to subtract from an address in such a mapping, to get the address in the file's terms. */
 uint64_t object_bias(const struct object *object, uint64_t start, uint64_t size, uint64_t offset);
 
-/* Opened at first use; NULL if the file is not at hand. The draining thread's. */
-struct unwind_table *object_unwind_table(struct object *object);
+/* NULL if the file is not at hand. The draining thread's. */
+struct machine_code *object_machine_code(struct object *object);
 
-/* Opened at first use; NULL if the file is not at hand. The recorder's thread's. */
-struct symbols *object_symbols(struct object *object);
+/* As `helper_ask`, on the draining thread. False too if the file is not at hand. */
+bool object_ask(const struct object *object, enum request_kind kind, const byte_vector *arguments,
+                byte_vector *reply);

@@ -40,11 +40,11 @@ static int copy_own_vdso(void)
     return write(fd, image, size) == size ? take_fd(&fd) : -1;
 }
 
-void object_store_init(struct object_store *store)
+void object_store_init(struct object_store *store, const struct helpers *helpers)
 {
-    *store = (struct object_store){.own_root_fd = open("/", O_PATH | O_CLOEXEC)};
-    store->vdso = object_create(copy_own_vdso(), store->own_root_fd, "[vdso]");
-    store->anonymous = object_create(-1, -1, "[anonymous]");
+    *store = (struct object_store){helpers, .own_root_fd = open("/", O_PATH | O_CLOEXEC)};
+    store->vdso = object_create(store->helpers, copy_own_vdso(), store->own_root_fd, "[vdso]");
+    store->anonymous = object_create(store->helpers, -1, -1, "[anonymous]");
 }
 
 void object_store_deinit(struct object_store *store)
@@ -192,7 +192,7 @@ struct object *object_store_get(struct object_store *store, const struct process
     AUTO_FREE char *whole_path = mapped_file_path(map);
     const char *path = whole_path;
     AUTO_CLOSE int root_fd = fd < 0 || !*path ? -1 : open_home(store, process, &status, &path);
-    struct object *object = object_create(take_fd(&fd), root_fd, path);
+    struct object *object = object_create(store->helpers, take_fd(&fd), root_fd, path);
     if (object->file.fd >= 0)
         vector_push(&store->objects, (struct stored_object){
                                          status.st_dev, status.st_ino, map->device, map->inode,

@@ -5,13 +5,14 @@
 #include "daemon/process/process.h"
 
 struct object_store {
+    const struct helpers *helpers;
     VECTOR(struct stored_object) objects;
     struct object *vdso, *anonymous;
     int own_root_fd;
     bool out_of_descriptors; /* some file could not be opened for that reason */
 };
 
-void object_store_init(struct object_store *store);
+void object_store_init(struct object_store *store, const struct helpers *helpers);
 void object_store_deinit(struct object_store *store);
 
 /* The caller releases it. If the file is gone or replaced, the object has its path alone. */

@@ -12,10 +12,11 @@
 #define AFTERLIFE (2 * SECOND)
 #define CENSUS_INTERVAL (10 * SECOND)
 
-void tracker_init(struct tracker *tracker, struct process_observer *observer)
+void tracker_init(struct tracker *tracker, struct process_observer *observer,
+                  const struct helpers *helpers)
 {
     *tracker = (struct tracker){.observer = observer};
-    object_store_init(&tracker->objects);
+    object_store_init(&tracker->objects, helpers);
 }
 
 static void drop_image(struct tracker *tracker, struct process *process)

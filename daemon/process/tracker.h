@@ -31,7 +31,8 @@ struct tracker {
 /* The `known_since` of a launched command until its exec. */
 #define AWAITING_EXEC UINT64_MAX
 
-void tracker_init(struct tracker *tracker, struct process_observer *observer);
+void tracker_init(struct tracker *tracker, struct process_observer *observer,
+                  const struct helpers *helpers);
 void tracker_deinit(struct tracker *tracker);
 
 /* Reads a process afresh. False, with the cause in errno, if its mappings could not be read. */

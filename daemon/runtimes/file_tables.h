@@ -2,8 +2,7 @@
 #pragma once
 
 #include "daemon/process/object.h"
-#include "lib/base/range.h"
-#include "objects/symbols/symbol.h"
+#include "objects/tables/symbol_rows.h"
 
 /* These are for any file. */
 
@@ -22,7 +21,7 @@ struct file_tables {
     const symbol_list *all;  /* in no order */
     const symbol_list *code; /* by address */
     range_list described;    /* the functions that .eh_frame covers */
-    struct symbol_table *owner;
+    struct symbol_rows *owner;
 };
 
 /* Must not outlive the object. */

@@ -18,7 +18,7 @@ static void destroy(struct code *code)
     free(CONTAINER_OF(code, struct named_code, code));
 }
 
-static const struct code_operations operations = {name_address, destroy};
+static const struct code_operations operations = {.name = name_address, .destroy = destroy};
 
 struct code *named_code_create(const struct trace_function *function)
 {

@@ -2,12 +2,9 @@
 
 #include <dwarf.h>
 
-enum {
-    BRANCH_SIZE = 3 /* an opcode and two bytes of distance */
-};
-
 struct machine {
     struct frame_view *view;
+    struct cursor whole, rest;
     uint64_t stack[EXPRESSION_MAX_DEPTH];
     size_t depth;
     bool failed;
@@ -119,38 +116,66 @@ static uint64_t combine(struct machine *machine, unsigned atom, uint64_t left, u
     return 0;
 }
 
-static void execute(struct machine *machine, const Dwarf_Op *operation)
+static uint64_t read_constant(struct cursor *rest, unsigned atom)
 {
+    unsigned size = 1 << (atom - DW_OP_const1u) / 2, unused_bits = 64 - 8 * size;
+    uint64_t value = cursor_integer(rest, size);
+
+    return (atom - DW_OP_const1u) % 2 ? (uint64_t)((int64_t)(value << unused_bits) >> unused_bits)
+                                      : value;
+}
+
+static void branch(struct machine *machine, bool is_taken)
+{
+    int16_t distance = cursor_integer(&machine->rest, 2);
+    size_t here = machine->whole.left - machine->rest.left;
+
+    if (is_taken && !machine->rest.failed) {
+        machine->rest = machine->whole;
+        cursor_take(&machine->rest, here + distance);
+    }
+}
+
+static void execute(struct machine *machine)
+{
+    struct cursor *rest = &machine->rest;
+    unsigned atom = cursor_integer(rest, 1);
     uint64_t top;
 
-    switch (operation->atom) {
+    switch (atom) {
     case DW_OP_lit0 ... DW_OP_lit31:
-        return push(machine, operation->atom - DW_OP_lit0);
-    case DW_OP_const1u ... DW_OP_consts:
-        return push(machine, operation->number);
+        return push(machine, atom - DW_OP_lit0);
+    case DW_OP_const1u ... DW_OP_const8s:
+        return push(machine, read_constant(rest, atom));
+    case DW_OP_constu:
+        return push(machine, cursor_varint(rest));
+    case DW_OP_consts:
+        return push(machine, cursor_signed_varint(rest));
     case DW_OP_addr:
-        return push(machine, operation->number + machine->view->bias);
+        return push(machine, cursor_integer(rest, WORD_SIZE) + machine->view->bias);
     case DW_OP_breg0 ... DW_OP_breg31:
-        return push_register(machine, operation->atom - DW_OP_breg0, operation->number);
+        return push_register(machine, atom - DW_OP_breg0, cursor_signed_varint(rest));
     case DW_OP_bregx:
-        return push_register(machine, operation->number, operation->number2);
+        top = cursor_varint(rest);
+        return push_register(machine, top, cursor_signed_varint(rest));
     case DW_OP_reg0 ... DW_OP_reg31:
-        return push_register(machine, operation->atom - DW_OP_reg0, 0);
+        return push_register(machine, atom - DW_OP_reg0, 0);
     case DW_OP_regx:
-        return push_register(machine, operation->number, 0);
-    case DW_OP_call_frame_cfa:
-        machine->failed |= !machine->view->cfa_known;
-        return push(machine, machine->view->cfa);
+        return push_register(machine, cursor_varint(rest), 0);
+    case DW_OP_skip:
+        return branch(machine, true);
+    case DW_OP_bra:
+        return branch(machine, pop(machine));
     case DW_OP_deref:
         return dereference(machine, sizeof(uint64_t));
     case DW_OP_deref_size:
-        return dereference(machine, operation->number);
+        return dereference(machine, cursor_integer(rest, 1));
     case DW_OP_dup:
         return push(machine, peek(machine, 0));
     case DW_OP_over:
         return push(machine, peek(machine, 1));
     case DW_OP_pick:
-        return push(machine, peek(machine, operation->number));
+        return push(machine, peek(machine, cursor_integer(rest, 1)));
     case DW_OP_drop:
         pop(machine);
         return;
@@ -166,58 +191,26 @@ static void execute(struct machine *machine, const Dwarf_Op *operation)
     case DW_OP_not:
         return push(machine, ~pop(machine));
     case DW_OP_plus_uconst:
-        return push(machine, pop(machine) + operation->number);
+        return push(machine, pop(machine) + cursor_varint(rest));
     case DW_OP_nop:
-    case DW_OP_stack_value:
         return;
     default:
         top = pop(machine);
-        return push(machine, combine(machine, operation->atom, pop(machine), top));
+        return push(machine, combine(machine, atom, pop(machine), top));
     }
 }
 
-/* A branch counts in bytes. libdw keeps each operation's offset, but not the end's. */
-static size_t branch_target(struct machine *machine, struct expression expression,
-                            const Dwarf_Op *branch)
+bool expression_evaluate(struct cursor expression, struct frame_view *view, uint64_t *result)
 {
-    uint64_t offset = branch->offset + BRANCH_SIZE + (int16_t)branch->number;
+    struct machine machine = {view, expression, .rest = expression};
 
-    for (size_t i = 0; i < expression.count; i++) {
-        if (expression.operations[i].offset == offset)
-            return i;
-    }
-    machine->failed |= (int64_t)(offset - expression.operations[expression.count - 1].offset) < 0;
-    return expression.count;
-}
-
-bool expression_evaluate(struct expression expression, struct frame_view *view, uint64_t *result)
-{
-    struct machine machine = {.view = view};
-
-    if (expression.count > EXPRESSION_MAX_STEPS)
-        return false;
-    for (size_t next = 0, steps = 0; next < expression.count; steps++) {
-        const Dwarf_Op *operation = &expression.operations[next++];
-
-        if (operation->atom != DW_OP_skip && operation->atom != DW_OP_bra)
-            execute(&machine, operation);
-        else if (operation->atom == DW_OP_skip || pop(&machine))
-            next = branch_target(&machine, expression, operation);
+    if (view->cfa_known)
+        push(&machine, view->cfa);
+    for (size_t steps = 0; machine.rest.left; steps++) {
+        execute(&machine);
         if (machine.failed || steps == EXPRESSION_MAX_STEPS)
             return false;
     }
     *result = pop(&machine);
-    return !machine.failed;
-}
-
-bool expression_fetch(struct expression expression, struct frame_view *view, uint64_t *result)
-{
-    if (!expression.count || !expression_evaluate(expression, view, result))
-        return false;
-
-    unsigned last = expression.operations[expression.count - 1].atom;
-    bool in_register = last == DW_OP_regx || (last >= DW_OP_reg0 && last <= DW_OP_reg31);
-
-    return in_register || last == DW_OP_stack_value ||
-           frame_view_read(view, *result, sizeof(*result), result);
+    return !machine.failed && !machine.rest.failed;
 }

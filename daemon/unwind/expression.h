@@ -1,18 +1,11 @@
-/* Evaluates the DWARF expressions of call frame information, as libdw has decoded them. */
+/* Evaluates the DWARF expressions of call frame information. */
 #pragma once
-
-#include <elfutils/libdw.h>
 
 #include "daemon/core/capture.h"
 
 enum {
     EXPRESSION_MAX_DEPTH = 32,
     EXPRESSION_MAX_STEPS = 256,
-};
-
-struct expression {
-    const Dwarf_Op *operations;
-    size_t count;
 };
 
 /* What a frame's rule may look at. */
@@ -39,8 +32,5 @@ static inline bool frame_view_read(struct frame_view *view, uint64_t address, si
     return true;
 }
 
-/* The number that the expression computes. */
-bool expression_evaluate(struct expression expression, struct frame_view *view, uint64_t *result);
-
-/* What is held at the location that the expression describes: in memory, a register or a value. */
-bool expression_fetch(struct expression expression, struct frame_view *view, uint64_t *result);
+/* The number that the expression computes. Its stack starts with the CFA, once that is known. */
+bool expression_evaluate(struct cursor expression, struct frame_view *view, uint64_t *result);

@@ -1,5 +1,7 @@
 #include "daemon/unwind/rule.h"
 
+#include "objects/tables/cfi_table.h"
+
 static bool apply_simple(const struct rule *rule, struct frame_view *view, struct registers *caller)
 {
     const struct registers *own = view->registers;
@@ -35,10 +37,35 @@ static bool apply_simple(const struct rule *rule, struct frame_view *view, struc
     return true;
 }
 
-static bool apply_general(const struct general_rule *rule, struct frame_view *view,
+static bool fetch(const struct rule *rule, struct cfi_location location, struct frame_view *view,
+                  uint64_t *value)
+{
+    switch (location.place) {
+    case CFI_AT_CFA:
+        return frame_view_read(view, view->cfa + location.offset, WORD_SIZE, value);
+    case CFI_FROM_CFA:
+        *value = view->cfa + location.offset;
+        return true;
+    case CFI_REGISTER:
+        *value = view->registers->value[location.base] + location.offset;
+        return register_is_known(view->registers, location.base);
+    case CFI_EXPRESSION:
+    case CFI_AT_EXPRESSION:
+        return expression_evaluate(cursor_over(rule->expressions + location.offset, location.size),
+                                   view, value) &&
+               (location.place == CFI_EXPRESSION ||
+                frame_view_read(view, *value, WORD_SIZE, value));
+    default:
+        return false;
+    }
+}
+
+static bool apply_general(const struct rule *rule, struct frame_view *view,
                           struct registers *caller)
 {
-    if (!expression_evaluate(rule->cfa, view, &view->cfa))
+    const struct cfi_location *locations = rule->general->registers;
+
+    if (!fetch(rule, rule->general->cfa, view, &view->cfa))
         return false;
     view->cfa_known = true;
     *caller = *view->registers;
@@ -46,10 +73,10 @@ static bool apply_general(const struct general_rule *rule, struct frame_view *vi
     register_set(caller, REGISTER_SP, view->cfa);
 
     for (unsigned number = 0; number < REGISTER_COUNT; number++) {
-        if (!rule->registers[number].count)
+        if (locations[number].place == CFI_UNCHANGED)
             continue;
         caller->known &= ~REGISTER_BIT(number);
-        if (expression_fetch(rule->registers[number], view, &caller->value[number]))
+        if (fetch(rule, locations[number], view, &caller->value[number]))
             caller->known |= REGISTER_BIT(number);
     }
     return register_is_known(caller, REGISTER_PC) && register_is_known(caller, REGISTER_SP);
@@ -75,7 +102,7 @@ bool rule_apply(const struct rule *rule, struct frame_view *view, struct registe
     case RULE_SIMPLE:
         return apply_simple(rule, view, caller);
     case RULE_GENERAL:
-        return apply_general(rule->general, view, caller);
+        return apply_general(rule, view, caller);
     case RULE_SIGNAL_RETURN:
         return apply_signal_return(view, caller);
     default:

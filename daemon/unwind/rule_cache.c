@@ -2,11 +2,9 @@
 
 #include "daemon/unwind/live_code.h"
 #include "lib/base/units.h"
-#include "objects/cfi/unwind_table.h"
 
 enum {
-    MAX_RULES = 1 << 18,
-    MAX_GENERAL_RULES = 1 << 14,
+    MAX_RULES = 1 << 18
 };
 
 /* Nothing else removes the rules of objects that are gone. */
@@ -17,7 +15,7 @@ enum {
 
 struct place {
     uint64_t pc;
-    uint64_t source : 62; /* a table's serial, or a pid */
+    uint64_t source : 62; /* an object's serial, or a pid */
     uint64_t is_generated : 1;
     uint64_t exact : 1;
 };
@@ -29,11 +27,8 @@ struct cached_rule {
 
 static void forget_rules(struct rule_cache *cache)
 {
-    vector_each (cached, &cache->rules)
-        rule_deinit(&cached->rule);
     vector_deinit(&cache->rules);
     intern_clear(&cache->places);
-    cache->general_count = 0;
 }
 
 void rule_cache_deinit(struct rule_cache *cache)
@@ -43,8 +38,7 @@ void rule_cache_deinit(struct rule_cache *cache)
 
 void rule_cache_trim(struct rule_cache *cache, uint64_t now)
 {
-    if (cache->rules.count <= MAX_RULES && cache->general_count <= MAX_GENERAL_RULES &&
-        now < cache->emptied_at + CACHE_LIFETIME)
+    if (cache->rules.count <= MAX_RULES && now < cache->emptied_at + CACHE_LIFETIME)
         return;
     forget_rules(cache);
     cache->emptied_at = now;
@@ -83,12 +77,12 @@ static struct rule find_generated(struct rule_cache *cache, const struct process
 struct rule rule_cache_find(struct rule_cache *cache, const struct process *process,
                             const struct mapping *mapping, uint64_t pc, bool exact, uint64_t now)
 {
-    struct unwind_table *table = object_unwind_table(mapping->object);
+    struct machine_code *code = object_machine_code(mapping->object);
 
-    if (!table)
+    if (!code)
         return find_generated(cache, process, pc, exact, now);
 
-    uint64_t *serial = unwind_table_serial(table);
+    uint64_t *serial = &mapping->object->rule_serial;
     if (!*serial)
         *serial = ++cache->last_serial;
 
@@ -96,9 +90,7 @@ struct rule rule_cache_find(struct rule_cache *cache, const struct process *proc
     struct place place = {pc - mapping->bias, *serial, false, exact};
     struct cached_rule *cached = entry_at(cache, place, &is_new);
 
-    if (is_new) {
-        cached->rule = machine_code_rule(unwind_table_code(table), place.pc, exact);
-        cache->general_count += cached->rule.kind == RULE_GENERAL;
-    }
+    if (is_new)
+        cached->rule = machine_code_rule(code, place.pc, exact);
     return cached->rule;
 }

@@ -9,7 +9,6 @@
 struct rule_cache {
     struct intern_table places;
     VECTOR(struct cached_rule) rules; /* by place */
-    size_t general_count;
     uint64_t last_serial;
     uint64_t emptied_at;
 };

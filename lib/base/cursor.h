@@ -78,6 +78,16 @@ static inline uint64_t cursor_varint(struct cursor *cursor)
     return 0;
 }
 
+/* Signed LEB128, in two's complement. */
+static inline uint64_t cursor_signed_varint(struct cursor *cursor)
+{
+    size_t before = cursor->left;
+    uint64_t value = cursor_varint(cursor);
+    size_t bits = 7 * (before - cursor->left);
+
+    return bits && bits < 64 && value >> (bits - 1) ? value | UINT64_MAX << bits : value;
+}
+
 /* A NUL-terminated string in place; "" on failure. */
 static inline const char *cursor_string(struct cursor *cursor)
 {

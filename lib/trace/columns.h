@@ -4,15 +4,12 @@
  */
 #pragma once
 
-#include "lib/base/cursor.h"
-#include "lib/base/vector.h"
+#include "lib/base/bytes.h"
 #include "lib/trace/format.h"
 
 enum {
     MAX_COLUMNS = sizeof(struct table_row) / sizeof(uint64_t)
 };
-
-typedef VECTOR(uint8_t) byte_vector;
 
 void append_varint(byte_vector *bytes, uint64_t value);
 

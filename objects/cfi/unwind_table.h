@@ -1,8 +1,8 @@
-/* What one object's file says about unwinding: its call frame information, and its instructions. */
+/* Unwinding rules for code in the helper, which reads the file itself. */
 #pragma once
 
 #include "arch/machine_code.h"
-#include "objects/elf/object_file.h"
+#include "objects/tables/object_file.h"
 
 struct unwind_table;
 
@@ -12,6 +12,3 @@ void unwind_table_close(struct unwind_table *table);
 
 /* Its addresses are in the file's terms. */
 struct machine_code *unwind_table_code(struct unwind_table *table);
-
-/* A place for the rule cache's name for this table; 0 at first. */
-uint64_t *unwind_table_serial(struct unwind_table *table);

@@ -1,5 +1,6 @@
 #include "objects/dwarf/dwarf_image.h"
 
+#include "arch/arch.h"
 #include "lib/base/memory.h"
 
 static const char section_names[DWARF_SECTION_COUNT][24] = {
@@ -61,7 +62,7 @@ static struct image_headers *make_headers(void)
     headers->file = (Elf64_Ehdr){
         .e_ident = {ELFMAG0, ELFMAG1, ELFMAG2, ELFMAG3, ELFCLASS64, ELFDATA2LSB, EV_CURRENT},
         .e_type = ET_DYN,
-        .e_machine = EM_X86_64,
+        .e_machine = ELF_MACHINE,
         .e_version = EV_CURRENT,
         .e_shoff = offsetof(struct image_headers, null),
         .e_ehsize = sizeof(Elf64_Ehdr),
@@ -99,16 +100,6 @@ struct dwarf_image *dwarf_image_create(struct dwarf_sections sections)
         return image;
     dwarf_image_close(image);
     return NULL;
-}
-
-struct dwarf_image *dwarf_image_of_frames(const struct elf_file *file)
-{
-    struct dwarf_sections sections = {0};
-
-    if (!file)
-        return NULL;
-    read_section(&sections, DWARF_FRAME, file, "");
-    return dwarf_image_create(sections);
 }
 
 void dwarf_image_close(struct dwarf_image *image)

@@ -1,7 +1,7 @@
 /*
- * DWARF as libdw is allowed to see it: chosen sections, in memory, behind an ELF header of our own.
- * Given the file itself, libdw would inflate every section without limit, and would open the paths
- * in it. It still opens a .dwo file if asked for a unit's "subdie": never ask.
+ * DWARF as libdw sees it: chosen sections, in memory, behind an ELF header of our own. Given the
+ * file itself, libdw would inflate every section, needed or not, and could read no package of
+ * split units. It cannot open the files that DWARF refers to from inside the sandbox.
  */
 #pragma once
 
@@ -44,8 +44,5 @@ struct dwarf_image {
 
 /* Takes over the sections. NULL if libdw rejects them. */
 struct dwarf_image *dwarf_image_create(struct dwarf_sections sections);
-
-/* Only .debug_frame, for `dwarf_getcfi`. NULL if `file` is, or has none. */
-struct dwarf_image *dwarf_image_of_frames(const struct elf_file *file);
 
 void dwarf_image_close(struct dwarf_image *image);

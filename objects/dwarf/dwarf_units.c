@@ -1,13 +1,9 @@
 #include "objects/dwarf/dwarf_units.h"
 
 #include "objects/dwarf/dwarf_split.h"
-#include "objects/elf/budget.h"
 #include "objects/elf/debug_file.h"
 
 enum {
-    MEMORY_FOR_EACH_UNIT = 2048,
-    MEMORY_FOR_ABBREV_BYTE = 24,
-    MEMORY_BETWEEN_CHECKS = 256 * 1024 * 1024,
     RANGES_FOR_EACH_BYTE = 4,
 };
 
@@ -35,26 +31,6 @@ static void allow_ranges(struct dwarf_units *units, const struct dwarf_image *im
     units->reader.ranges_left += RANGES_FOR_EACH_BYTE * image->sections.bytes[DWARF_INFO].left;
 }
 
-/*
- * libdw keeps a copy of the abbreviations for each unit that uses them, so memory is watched while
- * it meets every unit for the first time.
- */
-static bool has_room_for_units(const struct dwarf_image *image)
-{
-    uint64_t most_for_one =
-        MEMORY_FOR_EACH_UNIT + MEMORY_FOR_ABBREV_BYTE * image->sections.bytes[DWARF_ABBREV].left;
-    uint64_t batch = 1 + MEMORY_BETWEEN_CHECKS / most_for_one;
-    Dwarf_CU *handle = NULL;
-    Dwarf_Die root;
-
-    for (uint64_t i = 0; i % batch || budget_allows(most_for_one); i++) {
-        if (dwarf_get_units(image->dwarf, handle, &handle, NULL, NULL, &root, NULL) != 0)
-            return true;
-        dwarf_tag(&root);
-    }
-    return false;
-}
-
 static struct dwarf_image *open_image(const struct elf_file *file, bool with_locations)
 {
     struct dwarf_sections sections = dwarf_sections_read(file, "");
@@ -64,12 +40,7 @@ static struct dwarf_image *open_image(const struct elf_file *file, bool with_loc
     /* dwz may have shared only strings, and libdw takes no file that has nothing else. */
     if (!sections.bytes[DWARF_INFO].left)
         sections.bytes[DWARF_FRAME] = cursor_over("", 1);
-
-    struct dwarf_image *image = dwarf_image_create(sections);
-    if (image && has_room_for_units(image))
-        return image;
-    dwarf_image_close(image);
-    return NULL;
+    return dwarf_image_create(sections);
 }
 
 struct dwarf_units *dwarf_units_open(const struct object_file *object, const struct elf_file *file,

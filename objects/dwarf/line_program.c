@@ -2,8 +2,6 @@
 
 #include <dwarf.h>
 
-#include "objects/elf/budget.h"
-
 enum {
     BYTES_BETWEEN_BOOKMARKS = 256
 };
@@ -53,15 +51,6 @@ void line_program_deinit(struct line_program *program)
     vector_deinit(&program->spans);
 }
 
-static uint64_t signed_varint(struct cursor *bytes)
-{
-    size_t before = bytes->left;
-    uint64_t value = cursor_varint(bytes);
-    size_t bits = 7 * (before - bytes->left);
-
-    return bits && bits < 64 && value >> (bits - 1) ? value | UINT64_MAX << bits : value;
-}
-
 static enum step run_extended(struct cursor *rest, struct line_row *row)
 {
     struct cursor instruction = cursor_split(rest, cursor_varint(rest));
@@ -93,7 +82,7 @@ static enum step run_instruction(const struct line_program *program, struct curs
         row->address += cursor_varint(rest) * program->instruction_size;
         break;
     case DW_LNS_advance_line:
-        row->line += signed_varint(rest);
+        row->line += cursor_signed_varint(rest);
         break;
     case DW_LNS_set_file:
         row->file = cursor_varint(rest);
@@ -142,8 +131,7 @@ index_sequence(struct line_program *program, const struct elf_file *file, struct
         do
             step = next_row(program, &rest, &row);
         while (step == STEP_ROW && mark.rest.left - rest.left < BYTES_BETWEEN_BOOKMARKS);
-        if (is_discarded || mark.row.address >= row.address ||
-            !budget_allows_push(&program->bookmarks))
+        if (is_discarded || mark.row.address >= row.address)
             continue;
         vector_push(&program->spans,
                     (struct range){mark.row.address, row.address, program->bookmarks.count});

@@ -2,8 +2,6 @@
 
 #include <dwarf.h>
 
-#include "objects/elf/budget.h"
-
 enum {
     MAX_DEPTH = 512,
     MAX_REFERENCES = 16,
@@ -29,8 +27,7 @@ void range_reader_read(struct range_reader *reader, Dwarf_Die *die, uint64_t bas
     ptrdiff_t next = 0;
 
     /* libdw takes a split unit's base for 0, and so yields offsets where addresses are meant. */
-    for (Dwarf_Addr current = 0; reader->ranges_left && budget_allows_push(ranges);
-         reader->ranges_left--) {
+    for (Dwarf_Addr current = 0; reader->ranges_left; reader->ranges_left--) {
         next = dwarf_ranges(die, next, &current, &start, &end);
         if (next <= 0)
             break;
@@ -74,7 +71,7 @@ static uint32_t add_scope(struct scopes *scopes, Dwarf_Die *die, int tag, uint32
 static uint8_t *read_siblings(struct scopes *scopes, Dwarf_Die die, uint32_t parent, int depth,
                               const uint8_t *unit_end)
 {
-    while (budget_allows_push(&scopes->tree)) {
+    for (;;) {
         int tag = dwarf_tag(&die);
         uint32_t scope = is_scope(tag) ? add_scope(scopes, &die, tag, parent) : parent;
         Dwarf_Die other;

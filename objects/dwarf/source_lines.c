@@ -4,7 +4,6 @@
 
 #include "objects/dwarf/dwarf_attribute.h"
 #include "objects/dwarf/line_program.h"
-#include "objects/elf/budget.h"
 
 struct path_entry {
     const char *name;
@@ -26,7 +25,7 @@ static void read_old_entries(struct cursor *table, const char *first, bool are_f
                              path_entries *entries)
 {
     vector_push(entries, (struct path_entry){.name = first});
-    for (const char *name; (name = cursor_string(table))[0] && budget_allows_push(entries);) {
+    for (const char *name; (name = cursor_string(table))[0];) {
         uint64_t folder = are_files ? cursor_varint(table) : 0;
 
         vector_push(entries, (struct path_entry){.name = name, .folder = folder});
@@ -71,8 +70,7 @@ static void read_entries(const struct source_lines *lines, struct cursor *table,
         contents[i] = cursor_varint(table);
         forms[i] = cursor_varint(table);
     }
-    for (uint64_t left = cursor_varint(table); left && field_count && budget_allows_push(entries);
-         left--) {
+    for (uint64_t left = cursor_varint(table); left && field_count; left--) {
         struct path_entry entry = {.name = ""};
 
         for (size_t i = 0; i < field_count; i++) {

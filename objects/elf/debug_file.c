@@ -1,20 +1,12 @@
 #include "objects/elf/debug_file.h"
 
-#include <fcntl.h>
 #include <libdeflate.h>
 #include <lzma.h>
-#include <stdio.h>
 #include <sys/mman.h>
 #include <sys/param.h>
 
 #include "lib/base/cursor.h"
 #include "lib/base/memory.h"
-#include "lib/base/units.h"
-#include "objects/elf/budget.h"
-
-#define DEBUG_FOLDER "/usr/lib/debug"
-#define MOST_BYTES_TO_CHECKSUM (2048 * MIB)
-#define MOST_XZ_MEMORY (128 * MIB)
 
 enum {
     CHUNK_SIZE = 64 * 1024
@@ -33,8 +25,6 @@ static bool has_checksum(const struct elf_file *file, uint32_t expected)
     AUTO_FREE void *chunk = allocate(CHUNK_SIZE, 1);
     uint32_t checksum = 0;
 
-    if (size > MOST_BYTES_TO_CHECKSUM)
-        return false;
     for (uint64_t offset = 0; offset < size; offset += CHUNK_SIZE) {
         size_t length = MIN(size - offset, CHUNK_SIZE);
 
@@ -74,36 +64,36 @@ struct elf_file *debug_file_open_beside(const struct object_file *object, const 
     int prefix = name[0] == '/' ? 0 : folder_length(object->path);
     AUTO_FREE char *path = format_string("%.*s%.*s", prefix, object->path, PATH_MAX, name);
 
-    return elf_file_open(open_in_root(object->root_fd, path));
+    return elf_file_open(object_file_find(object, PLACE_THEIR_ROOT, path));
 }
 
 /* `path` starts with DEBUG_FOLDER. */
 static struct elf_file *find_installed(const struct object_file *object, const char *path,
                                        const struct identity *identity)
 {
-    struct elf_file *found = verified(debug_file_open_beside(object, path), identity);
-
-    if (found || strstr(path, "/../"))
-        return found;
-
-    AUTO_CLOSE int own_root = open("/", O_PATH | O_CLOEXEC);
-    return verified(elf_file_open(open_in_root(own_root, path)), identity);
+    return verified(debug_file_open_beside(object, path), identity)
+               ?: verified(elf_file_open(object_file_find(object, PLACE_OUR_ROOT, path)), identity);
 }
 
 static struct elf_file *find_by_build_id(const struct object_file *object,
                                          const struct identity *identity)
 {
-    const struct build_id *id = &identity->build_id;
-    char digits[2 * sizeof(id->bytes) + 1];
+    AUTO_FREE char *digits = build_id_text(&identity->build_id);
 
-    if (id->size < 2)
+    if (!digits[0])
         return NULL;
-    for (size_t i = 0; i < id->size; i++)
-        snprintf(digits + 2 * i, 3, "%02x", id->bytes[i]);
 
     AUTO_FREE char *path =
         format_string(DEBUG_FOLDER "/.build-id/%.2s/%s.debug", digits, digits + 2);
     return find_installed(object, path, identity);
+}
+
+static struct elf_file *find_elsewhere(const struct object_file *object,
+                                       const struct identity *identity)
+{
+    AUTO_FREE char *digits = build_id_text(&identity->build_id);
+
+    return verified(elf_file_open(object_file_find(object, PLACE_BUILD_ID, digits)), identity);
 }
 
 static struct elf_file *find_by_link(const struct object_file *object, const struct elf_file *elf)
@@ -128,8 +118,11 @@ static struct elf_file *find_by_link(const struct object_file *object, const str
 
 struct elf_file *debug_file_find(const struct object_file *object, const struct elf_file *elf)
 {
-    return find_by_build_id(object, &(struct identity){.build_id = elf->build_id})
-               ?: find_by_link(object, elf);
+    struct identity identity = {.build_id = elf->build_id};
+    struct elf_file *found = find_by_build_id(object, &identity) ?: find_by_link(object, elf);
+
+    return found || elf_file_section(elf, ".debug_info") ? found
+                                                         : find_elsewhere(object, &identity);
 }
 
 struct elf_file *debug_file_find_shared(const struct object_file *object,
@@ -149,7 +142,7 @@ struct elf_file *debug_file_find_shared(const struct object_file *object,
     bool installed = strncmp(path, DEBUG_FOLDER "/", strlen(DEBUG_FOLDER "/")) == 0;
     struct elf_file *found = installed ? find_installed(object, path, &identity)
                                        : verified(debug_file_open_beside(object, path), &identity);
-    return found ?: find_by_build_id(object, &identity);
+    return found ?: find_by_build_id(object, &identity) ?: find_elsewhere(object, &identity);
 }
 
 struct elf_file *debug_file_unpack(const struct elf_file *elf)
@@ -158,7 +151,7 @@ struct elf_file *debug_file_unpack(const struct elf_file *elf)
     AUTO_FREE void *packed = elf_section_read(elf, elf_file_section(elf, ".gnu_debugdata"), &size);
     lzma_stream stream = LZMA_STREAM_INIT;
 
-    if (!packed || lzma_stream_decoder(&stream, MOST_XZ_MEMORY, 0) != LZMA_OK)
+    if (!packed || lzma_stream_decoder(&stream, UINT64_MAX, 0) != LZMA_OK)
         return NULL;
 
     AUTO_CLOSE int fd = memfd_create("debugdata", MFD_CLOEXEC);
@@ -166,7 +159,7 @@ struct elf_file *debug_file_unpack(const struct elf_file *elf)
     lzma_ret status = LZMA_OK;
     stream.next_in = packed;
     stream.avail_in = size;
-    while (status == LZMA_OK && budget_allows_inflating(size, stream.total_out)) {
+    while (status == LZMA_OK) {
         stream.next_out = chunk;
         stream.avail_out = CHUNK_SIZE;
         status = lzma_code(&stream, LZMA_FINISH);

@@ -7,7 +7,7 @@
 
 #include "objects/elf/elf_file.h"
 
-/* By build id, then by .gnu_debuglink. `elf` is `object` opened. */
+/* By build id, by .gnu_debuglink, then elsewhere. `elf` is `object` opened. */
 struct elf_file *debug_file_find(const struct object_file *object, const struct elf_file *elf);
 
 /* What dwz moved out of `debug`, which is the object or its debug file. */

@@ -2,17 +2,15 @@
 
 #include <fcntl.h>
 #include <libdeflate.h>
+#include <stdio.h>
 #include <sys/mman.h>
 #include <sys/stat.h>
 #include <zstd.h>
 
 #include "lib/base/cursor.h"
 #include "lib/base/memory.h"
-#include "objects/elf/budget.h"
 
 enum {
-    MAX_SECTIONS = 4096,
-    MAX_NOTES_SIZE = 4096,
     HUGE_PAGE = 2 * 1024 * 1024,
     STORED_PLAIN = 0,
     STORED_ZSTD = 2, /* ELFCOMPRESS_ZSTD, which older headers lack */
@@ -55,13 +53,11 @@ static bool read_compression_header(const struct elf_file *file, const struct el
     }
 
     size_t header_size = sizeof(bytes) - header.left;
-    if (storage->stored_size < header_size)
+    if (storage->stored_size < header_size || storage->size > PTRDIFF_MAX)
         return false;
     storage->offset += header_size;
     storage->stored_size -= header_size;
-    return (storage->method == ELFCOMPRESS_ZLIB || storage->method == STORED_ZSTD) &&
-           budget_allows(storage->stored_size) &&
-           budget_allows_inflating(storage->stored_size, storage->size);
+    return (storage->method == ELFCOMPRESS_ZLIB || storage->method == STORED_ZSTD);
 }
 
 static bool find_storage(const struct elf_file *file, const struct elf_section *section,
@@ -76,7 +72,7 @@ static bool find_storage(const struct elf_file *file, const struct elf_section *
     *storage = (struct storage){STORED_PLAIN, offset, size, size};
     if ((section->header.sh_flags & SHF_COMPRESSED) || has_old_compressed_name(section))
         return read_compression_header(file, section, storage);
-    return budget_allows(size);
+    return true;
 }
 
 static bool copy_contents(const struct elf_file *file, struct storage storage, void *to)
@@ -188,22 +184,13 @@ static void read_build_id(struct elf_file *file, const struct elf_section *secti
     }
 }
 
-/* libelf allocates for every section that a header claims, before anything can be checked. */
-static bool has_few_sections(const struct elf_file *file)
+char *build_id_text(const struct build_id *id)
 {
-    union {
-        Elf32_Ehdr narrow;
-        Elf64_Ehdr wide;
-    } header;
+    char *text = allocate(2 * id->size + 1, 1);
 
-    if (!elf_file_read(file, 0, &header, sizeof(header)) ||
-        memcmp(header.wide.e_ident, ELFMAG, SELFMAG) != 0 ||
-        header.wide.e_ident[EI_DATA] != ELFDATA2LSB)
-        return false;
-
-    size_t count =
-        header.wide.e_ident[EI_CLASS] == ELFCLASS32 ? header.narrow.e_shnum : header.wide.e_shnum;
-    return count > 0 && count <= MAX_SECTIONS;
+    for (size_t i = 0; i < id->size && id->size >= 2; i++)
+        snprintf(text + 2 * i, 3, "%02x", id->bytes[i]);
+    return text;
 }
 
 static struct elf_file *open_described(struct object_file description)
@@ -212,9 +199,9 @@ static struct elf_file *open_described(struct object_file description)
 
     file->file = description;
     elf_version(EV_CURRENT);
-    if (has_few_sections(file))
-        file->elf = elf_begin(file->file.fd, ELF_C_READ, NULL);
-    if (!file->elf || !gelf_getehdr(file->elf, &file->header)) {
+    file->elf = elf_begin(file->file.fd, ELF_C_READ, NULL);
+    if (!file->elf || !gelf_getehdr(file->elf, &file->header) || !file->header.e_shnum ||
+        file->header.e_ident[EI_DATA] != ELFDATA2LSB) {
         elf_file_close(file);
         return NULL;
     }
@@ -222,7 +209,7 @@ static struct elf_file *open_described(struct object_file description)
     for (size_t i = 0; i < file->section_count && !file->build_id.size; i++) {
         const GElf_Shdr *header = &file->sections[i].header;
 
-        if (header->sh_type == SHT_NOTE && header->sh_size <= MAX_NOTES_SIZE)
+        if (header->sh_type == SHT_NOTE)
             read_build_id(file, &file->sections[i]);
     }
     if (!object_file_is_intact(&file->file)) {
@@ -236,7 +223,8 @@ struct elf_file *elf_file_of_object(const struct object_file *file)
 {
     int fd = fcntl(file->fd, F_DUPFD_CLOEXEC, 0);
 
-    return open_described((struct object_file){fd, -1, NULL, file->size, file->modified});
+    return open_described(
+        (struct object_file){fd, -1, .size = file->size, .modified = file->modified});
 }
 
 struct elf_file *elf_file_open(int fd)
@@ -247,7 +235,8 @@ struct elf_file *elf_file_open(int fd)
         close_variable(&fd);
         return NULL;
     }
-    return open_described((struct object_file){fd, -1, NULL, status.st_size, status.st_mtim});
+    return open_described(
+        (struct object_file){fd, -1, .size = status.st_size, .modified = status.st_mtim});
 }
 
 void elf_file_close(struct elf_file *file)

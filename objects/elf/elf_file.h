@@ -1,6 +1,6 @@
 /*
- * The sections of an ELF file that nobody vouches for. Bytes are copied, never mapped; sizes are
- * bounded; and nothing is returned once the file has been overwritten.
+ * The sections of an ELF file that nobody vouches for. Nothing is returned once the file has been
+ * overwritten.
  */
 #pragma once
 
@@ -8,7 +8,7 @@
 #include <string.h>
 
 #include "lib/base/cursor.h"
-#include "objects/elf/object_file.h"
+#include "objects/tables/object_file.h"
 
 struct elf_section {
     const char *name;
@@ -41,7 +41,7 @@ const struct elf_section *elf_file_section(const struct elf_file *file, const ch
 
 /*
  * The contents, decompressed and followed by a NUL, for the caller to free. NULL, with size 0, if
- * `section` is NULL, damaged or past the limits.
+ * `section` is NULL or damaged.
  */
 void *elf_section_read(const struct elf_file *file, const struct elf_section *section,
                        size_t *size);
@@ -56,6 +56,9 @@ static inline size_t elf_file_word_size(const struct elf_file *file)
 {
     return file->header.e_ident[EI_CLASS] == ELFCLASS32 ? 4 : 8;
 }
+
+/* In hexadecimal, for the caller to free; "" if there is none. */
+char *build_id_text(const struct build_id *id);
 
 static inline bool build_id_equal(const struct build_id *left, const struct build_id *right)
 {

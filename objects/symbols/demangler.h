@@ -1,4 +1,4 @@
-/* libiberty's demanglers, with bounds on the output, stack and time that a name can take. */
+/* libiberty's demanglers, with bounds on the output and stack that a name can take. */
 #pragma once
 
 enum {

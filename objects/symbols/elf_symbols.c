@@ -1,11 +1,5 @@
 #include "objects/symbols/elf_symbols.h"
 
-#include "objects/elf/budget.h"
-
-enum {
-    MEMORY_FOR_EACH_BYTE = 16 /* of a table: libelf's copy, and lists that grow by doubling */
-};
-
 static void cut_versions(char *names, size_t size)
 {
     for (char *at = names; (at = memchr(at, '@', names + size - at));)
@@ -21,8 +15,7 @@ struct elf_symbols elf_symbols_read(const struct elf_file *file, uint32_t type)
 
         if (header->sh_type != type || header->sh_link >= file->section_count)
             continue;
-        if (header->sh_size > (uint64_t)file->file.size ||
-            !budget_allows(header->sh_size * MEMORY_FOR_EACH_BYTE))
+        if (header->sh_size > (uint64_t)file->file.size)
             break;
         table.entries = elf_getdata(elf_getscn(file->elf, i), NULL);
         /* Read second, as that also shows that the file was still intact for the entries. */

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "objects/elf/elf_file.h"
-#include "objects/symbols/symbol.h"
+#include "objects/tables/symbol.h"
 
 struct elf_symbols {
     Elf_Data *entries; /* the file's */

@@ -5,7 +5,7 @@
 #pragma once
 
 #include "objects/symbols/go_module.h"
-#include "objects/symbols/symbol.h"
+#include "objects/tables/symbol.h"
 
 struct go_table;
 

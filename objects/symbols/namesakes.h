@@ -4,7 +4,7 @@
  */
 #pragma once
 
-#include "objects/symbols/symbol.h"
+#include "objects/tables/symbol.h"
 
 typedef VECTOR(char *) variant_list;
 

@@ -5,7 +5,7 @@
 #pragma once
 
 #include "objects/elf/elf_file.h"
-#include "objects/symbols/symbol.h"
+#include "objects/tables/symbol.h"
 
 struct dwarf_units;
 

@@ -3,7 +3,6 @@
 #include <sys/param.h>
 
 #include "arch/arch.h"
-#include "objects/elf/budget.h"
 
 /* A name for an address: a slot of the GOT, or a resolver. */
 struct target {
@@ -77,8 +76,6 @@ static void read_entries(const struct elf_file *file, const struct elf_section *
     size_t size, first = symbols->count;
     AUTO_FREE uint8_t *bytes = elf_section_read(file, section, &size);
 
-    if (!budget_allows(4 * size / PLT_ALIGNMENT * sizeof(struct symbol)))
-        return;
     for (size_t offset = 0; offset < size; offset += PLT_ALIGNMENT) {
         uint64_t address = section->header.sh_addr + offset;
         uint64_t slot = arch_plt_slot(cursor_over(bytes + offset, size - offset), address);

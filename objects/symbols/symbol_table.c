@@ -208,6 +208,8 @@ struct symbol_table *symbol_table_open(const struct object_file *file)
         table->debug_file = debug_file_find(file, table->file);
     table->linker_folds = linker_folds(table->file) || linker_folds(table->debug_file);
     collect_all(table);
+    vector_each (symbol, &table->all)
+        symbol->verbatim |= file->effort >= EFFORT_BARE && is_mangled(symbol->name);
     index_code(table);
     if (table->code.count && lacks_local_functions(table))
         bound_sizeless_symbols(table);

@@ -7,6 +7,7 @@ import tempfile
 from pathlib import Path
 
 from support.programs import CACHE, require, run
+from support.recording import HELPER, SAMPLED
 
 HERE = Path(__file__).parent
 
@@ -41,6 +42,8 @@ def kernel_image(meta_package):
 def install(root, program):
     """Copies a program into the guest's /bin, and its libraries to their usual places."""
     shutil.copy(program, root / "bin")
+    if program == SAMPLED:
+        install(root, HELPER)
     for library in re.findall(r"(/\S+) \(0x", run("ldd", program, status=None).stdout):
         copy = root / library.lstrip("/")
         copy.parent.mkdir(parents=True, exist_ok=True)

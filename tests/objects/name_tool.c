@@ -8,9 +8,9 @@
  */
 #include <fcntl.h>
 #include <stdio.h>
-#include <sys/stat.h>
 
 #include "daemon/process/kernel_code.h"
+#include "daemon/process/object.h"
 #include "objects/symbols.h"
 #include "objects/symbols/demangle.h"
 
@@ -31,23 +31,26 @@ static void print_function(const struct trace_function *function, void *context)
     print_frame(&(struct named_frame){.function = *function, .file = ""});
 }
 
-static void name_addresses(struct symbols *symbols, struct code *kernel)
+static void name_addresses(struct code *code)
 {
+    VECTOR(uint64_t) addresses = {0};
     named_frames names = {0};
 
-    for (char line[64]; fgets(line, sizeof(line), stdin); names.count = 0) {
-        uint64_t address = strtoull(line, NULL, 16);
-
-        if (kernel)
-            kernel->operations->name(kernel, address, &names);
-        else
-            symbols_name(symbols, address, &names);
+    for (char line[64]; fgets(line, sizeof(line), stdin);) {
+        vector_push(&addresses, strtoull(line, NULL, 16));
+        if (code->operations->expect)
+            code->operations->expect(code, addresses.items[addresses.count - 1]);
+    }
+    vector_each (address, &addresses) {
+        names.count = 0;
+        code->operations->name(code, *address, &names);
         vector_each (frame, &names)
             print_frame(frame);
         putchar('\n');
-        fflush(stdout);
     }
+    vector_deinit(&addresses);
     vector_deinit(&names);
+    code_release(code);
 }
 
 static void demangle_lines(void)
@@ -62,34 +65,44 @@ static void demangle_lines(void)
     }
 }
 
+static int examine(const struct helpers *helpers, const char *action, const char *path,
+                   const char *root_path)
+{
+    AUTO_CLOSE int root = open(root_path, O_PATH);
+    int fd = open_in_root(root, path);
+
+    if (fd < 0)
+        return EXIT_FAILURE;
+
+    struct object *object = object_create(helpers, fd, root, path);
+    if (strcmp(action, "inlined") == 0) {
+        struct symbols *symbols = symbols_open(&object->file);
+
+        symbols_each_inlined(symbols, print_function, NULL);
+        symbols_close(symbols);
+        code_release(&object->code);
+    } else {
+        name_addresses(&object->code);
+    }
+    return EXIT_SUCCESS;
+}
+
 int main(int count, char **words)
 {
-    if (count > 1 && strcmp(words[1], "demangle") == 0) {
+    struct warnings *warnings = warnings_create();
+    struct helper *helper = helper_create(warnings);
+    int status = EXIT_SUCCESS;
+
+    if (count == 2 && strcmp(words[1], "demangle") == 0)
         demangle_lines();
-        return EXIT_SUCCESS;
-    }
-    if (count > 1 && strcmp(words[1], "kernel") == 0) {
-        struct code *kernel = kernel_code_create();
-
-        name_addresses(NULL, kernel);
-        code_release(kernel);
-        return EXIT_SUCCESS;
-    }
-    if (count < 3)
-        return EXIT_FAILURE;
-
-    AUTO_CLOSE int root = open(count > 3 ? words[3] : "/", O_PATH);
-    AUTO_CLOSE int fd = open_in_root(root, words[2]);
-    struct stat status;
-    if (fstat(fd, &status) != 0)
-        return EXIT_FAILURE;
-
-    struct object_file file = {fd, root, words[2], status.st_size, status.st_mtim};
-    struct symbols *symbols = symbols_open(&file);
-    if (strcmp(words[1], "inlined") == 0)
-        symbols_each_inlined(symbols, print_function, NULL);
+    else if (count == 2 && strcmp(words[1], "kernel") == 0)
+        name_addresses(kernel_code_create(helper));
+    else if (count > 2)
+        status = examine(&(struct helpers){helper, helper}, words[1], words[2],
+                         count > 3 ? words[3] : "/");
     else
-        name_addresses(symbols, NULL);
-    symbols_close(symbols);
-    return EXIT_SUCCESS;
+        status = EXIT_FAILURE;
+    helper_destroy(helper);
+    warnings_destroy(warnings);
+    return status;
 }

@@ -8,6 +8,7 @@ import shutil
 import struct
 import subprocess
 import zlib
+from pathlib import Path
 
 import pytest
 
@@ -15,6 +16,7 @@ from support.naming import (QUICK_BUILDS, TOOL, UNNAMED, Build, Frame, build_id_
                             compile_program, functions_of, names_at, share_with_dwz,
                             split_off_debug_file)
 from support.programs import run
+from support.recording import wait_until
 
 IN_OPEN = 0x20
 
@@ -176,9 +178,7 @@ def test_a_file_changed_in_place_gives_no_wrong_name(change, tmp_path):
     impostor = program.read_bytes().replace(b"inner", b"wrong").replace(b"spin", b"fake")
     with subprocess.Popen([TOOL, "addresses", program], stdin=subprocess.PIPE,
                           stdout=subprocess.PIPE, text=True) as tool:
-        while not any(os.path.realpath(f"/proc/{tool.pid}/fd/{fd}") == str(program)
-                      for fd in (5, 6)):
-            assert tool.poll() is None
+        wait_until(lambda: Path(f"/proc/{tool.pid}/syscall").read_text().startswith("0 0x0 "))
         os.utime(program, (1, 1))
         program.write_bytes(impostor if change == "overwritten" else b"")
         output = tool.communicate("".join(f"{address:x}\n" for address in inner), timeout=20)[0]

@@ -64,11 +64,9 @@ def test_names_that_explode_stay_mangled():
     rust, previous = "INvC1a1bu", 8
     for _ in range(12):
         rust, previous = rust + "T" + f"B{base62(previous)}" * 10 + "E", len(rust)
-    # A pack is searched for before anything is printed.
-    silent = "_Z1fDp1aI" + "S_I" * 36 + "iE" + "".join(f"S{digit}_E" for digit in digits)
     crowded = "_Z1fIiEv" + "SaIiE" * 400 + "RT_" * 600
-    names = [cpp, silent, f"_R{rust}E", "_Z1f" + "P" * 4000 + "i", "_Z1f" + "P" * 9000 + "i",
-             "_RINvC1a1b" + "R" * 9000 + "uE", crowded, "_RNvC1a1bINvC1a1bFGzzzzzzzzz_EuE"]
+    names = [cpp, f"_R{rust}E", "_Z1f" + "P" * 4000 + "i", "_Z1f" + "P" * 9000 + "i",
+             "_RINvC1a1b" + "R" * 9000 + "uE", crowded]
     assert demangled(*names) == names
 
 

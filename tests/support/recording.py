@@ -8,6 +8,7 @@ from pathlib import Path
 from support.programs import BIN, ROOT, require, run
 
 SAMPLED = BIN / "kiri-sampled"
+HELPER = BIN / "kiri-helper"
 CASES = ROOT / "tests" / "cases"
 PLAIN = ("-O2", "-fomit-frame-pointer", "-pthread")
 

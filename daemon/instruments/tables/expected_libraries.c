@@ -14,7 +14,7 @@ enum {
     LOADER_SECONDS = 5,
 };
 
-struct object *open_local_object(const char *path)
+struct object *open_local_object(const struct helpers *helpers, const char *path)
 {
     AUTO_FREE char *real = realpath(path, NULL);
     AUTO_CLOSE int root = open("/", O_PATH | O_CLOEXEC);
@@ -23,7 +23,7 @@ struct object *open_local_object(const char *path)
     if (fd < 0)
         return NULL;
 
-    struct object *object = object_create(fd, root, real);
+    struct object *object = object_create(helpers, fd, root, real);
     if (object->file.fd >= 0)
         return object;
     code_release(&object->code);
@@ -31,7 +31,7 @@ struct object *open_local_object(const char *path)
     return NULL;
 }
 
-static struct object *open_program(const char *word)
+static struct object *open_program(const struct helpers *helpers, const char *word)
 {
     const char *search_path = getenv("PATH");
     AUTO_FREE char *folders = copy_string(search_path ? search_path : "/bin:/usr/bin");
@@ -41,9 +41,9 @@ static struct object *open_program(const char *word)
         AUTO_FREE char *path = format_string("%s/%s", *folder ? folder : ".", word);
 
         if (access(path, X_OK) == 0)
-            return open_local_object(path);
+            return open_local_object(helpers, path);
     }
-    return open_local_object(word);
+    return open_local_object(helpers, word);
 }
 
 static void add(struct expected_libraries *expected, struct object *object, bool is_program)
@@ -80,7 +80,9 @@ static void add_libraries(struct expected_libraries *expected, char *loader, cha
 
         if (line[0] == '\t' && address && address > line + 1) {
             address[-1] = '\0';
-            add(expected, open_local_object(arrow ? arrow + strlen(" => ") : line + 1), false);
+            add(expected,
+                open_local_object(expected->helpers, arrow ? arrow + strlen(" => ") : line + 1),
+                false);
         }
     }
     fclose(listing);
@@ -122,15 +124,16 @@ static bool may_run_more(const struct expected_libraries *expected)
     return found;
 }
 
-void expected_libraries_init(struct expected_libraries *expected, char *const command[])
+void expected_libraries_init(struct expected_libraries *expected, const struct helpers *helpers,
+                             char *const command[])
 {
-    struct object *executable = open_program(command[0]);
+    struct object *executable = open_program(helpers, command[0]);
 
-    *expected = (struct expected_libraries){0};
+    *expected = (struct expected_libraries){.helpers = helpers};
     add(expected, executable, true);
     /* For `env NAME=VALUE ./program`, `taskset`, `./host ./plugin.so` and their like. */
     for (size_t i = 1; i < MAX_WORDS && command[i]; i++)
-        add(expected, open_program(command[i]), true);
+        add(expected, open_program(helpers, command[i]), true);
 
     struct elf_file *file = executable ? elf_file_of_object(&executable->file) : NULL;
     if (!file)

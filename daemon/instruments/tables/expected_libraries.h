@@ -7,6 +7,8 @@
 #include "daemon/process/object.h"
 
 struct expected_libraries {
+    const struct helpers *helpers;
+
     /* The executable, the programs and libraries among its arguments, then its own libraries. */
     VECTOR(struct expected_object) objects;
     bool is_complete; /* the command has no means to load or run anything else */
@@ -17,8 +19,9 @@ struct expected_object {
     bool is_program; /* named on the command line */
 };
 
-void expected_libraries_init(struct expected_libraries *expected, char *const command[]);
+void expected_libraries_init(struct expected_libraries *expected, const struct helpers *helpers,
+                             char *const command[]);
 void expected_libraries_deinit(struct expected_libraries *expected);
 
 /* A file of the daemon's own view; NULL, with errno, unless it is ELF with code. */
-struct object *open_local_object(const char *path);
+struct object *open_local_object(const struct helpers *helpers, const char *path);

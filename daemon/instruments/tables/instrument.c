@@ -66,7 +66,8 @@ static bool probe_named_file(struct table *table, pid_t pid, bool held, struct e
     if (!table_request_has_path(&table->request))
         return true;
 
-    struct object *object = open_local_object(table->request.place);
+    struct object *object =
+        open_local_object(recorder_helpers(table->recorder), table->request.place);
     if (!object)
         return table->name || fail(error, "--table %s: cannot read %s: %m", table->request.text,
                                    table->request.place);
@@ -128,7 +129,8 @@ static bool attach(struct instrument *self, struct process *process, bool held, 
     bool is_last = --tables->unattached == 0;
 
     if (held)
-        expected_libraries_init(&expected, tables->options->target->command);
+        expected_libraries_init(&expected, recorder_helpers(tables->statistics.recorder),
+                                tables->options->target->command);
     vector_each (table, &tables->all) {
         if (!table_load(table, error) ||
             !(held ? probe_expected(table, &expected, process->pid, error)

@@ -98,7 +98,7 @@ static bool check_bodies(struct search *search, struct error *error)
 
 static bool file_offset(const struct object *object, uint64_t address, uint64_t *offset)
 {
-    vector_each (segment, &object->segments) {
+    vector_each (segment, &object->summary.code) {
         if (address - segment->address < segment->size) {
             *offset = address - segment->address + segment->offset;
             return true;

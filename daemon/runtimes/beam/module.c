@@ -73,7 +73,7 @@ static void destroy(struct code *code)
     free(module);
 }
 
-static const struct code_operations operations = {name_address, destroy};
+static const struct code_operations operations = {.name = name_address, .destroy = destroy};
 
 static const char *take_name(struct cursor *record, size_t padding)
 {

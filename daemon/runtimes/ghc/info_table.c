@@ -9,7 +9,7 @@ enum {
 /* A large bitmap is read-only data, which a linker may have put in a segment of its own. */
 static uint64_t large_size(const struct object *object, uint64_t address)
 {
-    const struct segment *code = object->segments.items;
+    const struct segment *code = object->summary.code.items;
     uint64_t size = MAX_FRAME_WORDS;
 
     if (pread(object->file.fd, &size, sizeof(size), address - code->address + code->offset) < 0)

@@ -5,7 +5,7 @@ from pathlib import Path
 
 import pytest
 
-from support.recording import SAMPLED, build
+from support.recording import HELPER, SAMPLED, build
 
 
 @pytest.fixture(scope="session")
@@ -23,5 +23,6 @@ def home():
     """A folder of the user nobody, with a kiri-sampled that they can run."""
     with tempfile.TemporaryDirectory() as name:
         shutil.copy(SAMPLED, name)
+        shutil.copy(HELPER, name)
         os.chown(name, 65534, 65534)
         yield Path(name)

@@ -5,12 +5,9 @@
 
 #include "tests/support/unit.h"
 
-#define OP(name, ...)                                                                              \
-    {                                                                                              \
-        .atom = DW_OP_##name, __VA_ARGS__                                                          \
-    }
+#define OP(name, ...) DW_OP_##name, ##__VA_ARGS__
 #define EVALUATE(result, ...)                                                                      \
-    evaluate((Dwarf_Op[]){__VA_ARGS__}, COUNT_OF(((Dwarf_Op[]){__VA_ARGS__})), result)
+    evaluate((uint8_t[]){__VA_ARGS__}, sizeof((uint8_t[]){__VA_ARGS__}), result)
 #define assert_yields(expected, ...)                                                               \
     do {                                                                                           \
         uint64_t result;                                                                           \
@@ -19,7 +16,7 @@
     } while (0)
 #define assert_fails(...) assert_false(EVALUATE(&(uint64_t){0}, __VA_ARGS__))
 
-static bool evaluate(const Dwarf_Op *operations, size_t count, uint64_t *result)
+static bool evaluate(const uint8_t *operations, size_t count, uint64_t *result)
 {
     static const uint64_t memory[] = {0x1122334455667788, 42};
     struct capture capture = {
@@ -27,7 +24,7 @@ static bool evaluate(const Dwarf_Op *operations, size_t count, uint64_t *result)
     struct frame_view view = {.capture = &capture, .registers = &capture.registers};
 
     register_set(&capture.registers, REGISTER_SP, 0x1000);
-    return expression_evaluate((struct expression){operations, count}, &view, result);
+    return expression_evaluate(cursor_over(operations, count), &view, result);
 }
 
 TEST(operands_are_taken_in_order_and_signed)
@@ -36,8 +33,10 @@ TEST(operands_are_taken_in_order_and_signed)
     assert_yields(-3, OP(lit7), OP(neg), OP(lit2), OP(div));
     assert_yields(-4, OP(lit7), OP(neg), OP(lit1), OP(shra));
     assert_yields(1, OP(lit1), OP(neg), OP(lit0), OP(lt));
-    assert_yields(0, OP(lit1), OP(const1u, .number = 64), OP(shl));
-    assert_yields(INT64_MIN, OP(const8s, .number = INT64_MIN), OP(lit1), OP(neg), OP(div));
+    assert_yields(-2, OP(const2s, 0xfe, 0xff));
+    assert_yields(-2, OP(consts, 0x7e));
+    assert_yields(0, OP(lit1), OP(const1u, 64), OP(shl));
+    assert_yields(INT64_MIN, OP(const8s, 0, 0, 0, 0, 0, 0, 0, 0x80), OP(lit1), OP(neg), OP(div));
 }
 
 TEST(stack_is_rearranged)
@@ -45,34 +44,33 @@ TEST(stack_is_rearranged)
     assert_yields(2, OP(lit1), OP(lit2), OP(lit3), OP(rot));
     assert_yields(3, OP(lit1), OP(lit2), OP(lit3), OP(rot), OP(drop), OP(drop));
     assert_yields(1, OP(lit1), OP(lit2), OP(swap));
-    assert_yields(1, OP(lit1), OP(lit2), OP(lit3), OP(pick, .number = 2));
+    assert_yields(1, OP(lit1), OP(lit2), OP(lit3), OP(pick, 2));
 }
 
 TEST(only_captured_memory_and_known_registers_are_read)
 {
-    assert_yields(42, OP(breg7, .number = 8), OP(deref));
-    assert_yields(0x7788, OP(breg7), OP(deref_size, .number = 2));
-    assert_fails(OP(breg7, .number = 9), OP(deref));
-    assert_fails(OP(breg7), OP(deref_size, .number = 9));
-    assert_fails(OP(breg6));
-    assert_fails(OP(bregx, .number = 1000));
+    assert_yields(42, OP(breg7, 8), OP(deref));
+    assert_yields(0x7788, OP(breg7, 0), OP(deref_size, 2));
+    assert_fails(OP(breg7, 9), OP(deref));
+    assert_fails(OP(breg7, 0), OP(deref_size, 9));
+    assert_fails(OP(breg6, 0));
+    assert_fails(OP(bregx, 100, 0));
     assert_fails(OP(call_frame_cfa));
 }
 
 TEST(branches_count_in_bytes)
 {
-    assert_yields(5, OP(lit5), OP(lit1, .offset = 1), OP(bra, .number = 1, .offset = 2),
-                  OP(lit9, .offset = 5));
-    assert_yields(9, OP(lit5), OP(lit0, .offset = 1), OP(bra, .number = 1, .offset = 2),
-                  OP(lit9, .offset = 5));
+    assert_yields(5, OP(lit5), OP(lit1), OP(bra, 1, 0), OP(lit9));
+    assert_yields(9, OP(lit5), OP(lit0), OP(bra, 1, 0), OP(lit9));
 }
 
 TEST(nonsense_fails)
 {
     assert_fails(OP(plus));
+    assert_fails(OP(const4u, 1));
     assert_fails(OP(lit1), OP(lit0), OP(mod));
-    assert_fails(OP(skip, .number = -3));
-    assert_fails(OP(lit1), OP(skip, .number = -4, .offset = 1));
+    assert_fails(OP(skip, 0xfd, 0xff));
+    assert_fails(OP(lit1), OP(skip, 0xfb, 0xff));
 }
 
 int main(void)

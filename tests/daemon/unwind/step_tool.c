@@ -191,7 +191,10 @@ int main(int count, char **arguments)
     if (from_entry)
         run_to_entry(&run);
     run.walker = walker_create();
-    tracker_init(&run.tracker, &observer);
+
+    struct warnings *warnings = warnings_create();
+    struct helpers helpers = {.tables = helper_create(warnings)};
+    tracker_init(&run.tracker, &observer, &helpers);
     tracker_adopt(&run.tracker, run.pid);
     do
         check(&run);
@@ -203,6 +206,8 @@ int main(int count, char **arguments)
            run.frame_count, run.nanoseconds, usage.ru_maxrss);
 
     tracker_deinit(&run.tracker);
+    helper_destroy(helpers.tables);
+    warnings_destroy(warnings);
     walker_destroy(run.walker);
     vector_deinit(&run.callers);
     vector_deinit(&run.stack);

@@ -63,6 +63,8 @@ def test_fuzz_walker(corpus):
     build(PROGRAMS / "described.S", corpus, *small)
     fuzz(corpus, [f"{HERE}/walker_fuzz.c", "daemon/unwind/*.c",
                   "arch/x86_64/*.c", "objects/**/*.c", "daemon/process/object.c",
+                  "daemon/process/object_names.c", "tests/support/inline_helper.c",
                   "daemon/process/process.c", "daemon/process/address_space.c",
                   "daemon/core/*.c", "lib/base/*.c"],
-         "-ldw", "-lelf", "-lZydis", "-liberty", "-ldeflate", "-llzma", "-lzstd", "-lutf8proc")
+         "-ldw", "-lelf", "-lZydis", "-liberty", "-ldeflate", "-llzma", "-lzstd", "-lutf8proc",
+         "-lseccomp")

@@ -14,7 +14,7 @@ enum {
 
 static void walk_in(struct object *object, const uint8_t *choices)
 {
-    const struct segment *code = object->segments.items;
+    const struct segment *code = object->summary.code.items;
     struct process process = {.pid = getpid(), .root_fd = -1};
     struct walker *walker = walker_create();
     uint64_t words[STACK_WORDS];
@@ -52,8 +52,8 @@ int LLVMFuzzerTestOneInput(const uint8_t *bytes, size_t size)
     if (write(fd, bytes, size) != (ssize_t)size)
         abort();
 
-    struct object *object = object_create(fd, -1, "/object");
-    const struct segment *code = object->segments.items;
+    struct object *object = object_create(&(struct helpers){0}, fd, -1, "/object");
+    const struct segment *code = object->summary.code.items;
 
     if (size >= STACK_WORDS && object->file.fd >= 0 && code->address + code->size > code->address)
         walk_in(object, bytes + size - STACK_WORDS);

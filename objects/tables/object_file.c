@@ -1,9 +1,10 @@
-#include "objects/elf/object_file.h"
+#include "objects/tables/object_file.h"
 
 #include <errno.h>
 #include <fcntl.h>
 #include <linux/magic.h>
 #include <stdio.h>
+#include <string.h>
 #include <sys/stat.h>
 #include <sys/statfs.h>
 
@@ -48,4 +49,25 @@ int open_in_root(int root_fd, const char *path)
     AUTO_CLOSE int found = path_lookup_in_root(root_fd, path);
 
     return found < 0 ? -1 : reopen_regular_file(found);
+}
+
+int object_file_find(const struct object_file *object, enum file_place place, const char *name)
+{
+    if (object->find)
+        return object->find(place, name);
+    if (place == PLACE_THEIR_ROOT)
+        return open_in_root(object->root_fd, name);
+    if (place != PLACE_OUR_ROOT || strncmp(name, DEBUG_FOLDER "/", strlen(DEBUG_FOLDER "/")) != 0 ||
+        strstr(name, "/../"))
+        return -1;
+
+    AUTO_CLOSE int own_root = open("/", O_PATH | O_CLOEXEC);
+    return open_in_root(own_root, name);
+}
+
+bool is_build_id(const char *text)
+{
+    size_t length = strspn(text, "0123456789abcdef");
+
+    return !text[length] && length >= 4 && length <= 128 && length % 2 == 0;
 }

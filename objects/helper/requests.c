@@ -1,0 +1,78 @@
+#include "objects/helper/requests.h"
+
+#include "objects/cfi/cfi_entries.h"
+#include "objects/cfi/cfi_program.h"
+#include "objects/headers/headers.h"
+#include "objects/symbols.h"
+#include "objects/symbols/symbol_table.h"
+#include "objects/tables/names.h"
+#include "objects/tables/symbol_rows.h"
+
+void subject_deinit(struct subject *subject)
+{
+    if (subject->symbols)
+        symbols_close(subject->symbols);
+    close_variable(&subject->file.fd);
+    free(subject->file.path);
+}
+
+struct symbols *request_symbols(struct request *request)
+{
+    if (!request->subject->symbols)
+        request->subject->symbols = symbols_open(request->file);
+    return request->subject->symbols;
+}
+
+static void answer_summary(struct request *request, byte_vector *reply)
+{
+    headers_summarise(request->file, reply);
+}
+
+static void answer_cfi(struct request *request, byte_vector *reply)
+{
+    cfi_table_build(request->file, cursor_integer(&request->arguments, 1), reply);
+}
+
+static void answer_symbols(struct request *request, byte_vector *reply)
+{
+    const struct symbol_table *table = symbols_table(request_symbols(request));
+    range_list described = {0};
+
+    cfi_entries_read(symbol_table_file(table), &described);
+    symbol_rows_write(symbol_table_all(table), symbol_table_code(table), &described, reply);
+    vector_deinit(&described);
+}
+
+static void answer_names(struct request *request, byte_vector *reply)
+{
+    struct symbols *symbols = request_symbols(request);
+    struct address_names names = {0};
+
+    while (request->arguments.left) {
+        uint64_t address = cursor_varint(&request->arguments);
+
+        names.frames.count = 0;
+        symbols_name(symbols, address, &names.frames);
+        names.callee = symbols_callee(symbols, address);
+        address_names_write(&names, reply);
+    }
+    vector_deinit(&names.frames);
+}
+
+static void answer_demangle(struct request *request, byte_vector *reply)
+{
+    AUTO_FREE char *name = demangle(cursor_string(&request->arguments));
+
+    bytes_add_string(reply, name);
+}
+
+static void (*const answers[REQUEST_KIND_COUNT])(struct request *, byte_vector *) = {
+    [REQUEST_SUMMARY] = answer_summary,   [REQUEST_CFI] = answer_cfi,
+    [REQUEST_SYMBOLS] = answer_symbols,   [REQUEST_NAMES] = answer_names,
+    [REQUEST_DEMANGLE] = answer_demangle,
+};
+
+void request_answer(struct request *request, byte_vector *reply)
+{
+    answers[request->kind](request, reply);
+}
