@@ -24,4 +24,4 @@ def test_fuzz_parsers(tmp_path):
         (corpus / str(index)).write_bytes(seed)
     fuzz(corpus, ["tests/daemon/runtimes/parsers_fuzz.c", "daemon/runtimes/beam/module.c",
                   "daemon/runtimes/ghc/names.c", "daemon/runtimes/perf_map/line.c",
-                  "objects/elf/range.c", "lib/base/*.c"], "-lutf8proc")
+                  "lib/base/*.c"], "-lutf8proc")
