@@ -46,11 +46,11 @@ def results(tmp_path_factory):
     return results
 
 
-def statuses(results):
-    """{name: the fields of /proc/PID/status}, for the service's processes."""
+def statuses(results, name):
+    """The fields of /proc/PID/status, for each of the service's processes of that name."""
     each = [dict(line.split(":\t", 1) for line in path.read_text().splitlines())
             for path in results.glob("status.*")]
-    return {status["Name"]: status for status in each}
+    return [status for status in each if status["Name"] == name]
 
 
 def test_another_users_private_program_is_named(results):
@@ -65,6 +65,16 @@ def test_libraries_and_the_kernel_are_named(results):
 
 
 def test_the_daemon_is_confined_and_its_hook_has_no_capabilities(results):
-    daemon = statuses(results)["kiri-sampled"]
+    [daemon] = statuses(results, "kiri-sampled")
     assert "0" not in daemon["Uid"].split() and daemon["Seccomp"] == "2"
     assert f"CapEff:\t{0:016}" in (results / "log").read_text()
+
+
+def test_the_helpers_have_users_of_their_own_and_no_privileges(results):
+    [daemon], helpers = statuses(results, "kiri-sampled"), statuses(results, "kiri-helper")
+    assert len({daemon["Uid"], *(helper["Uid"] for helper in helpers)}) == 3
+    for helper in helpers:
+        assert helper["Uid"] == helper["Gid"] and "0" not in helper["Uid"].split()
+        assert helper["CapPrm"] == helper["CapAmb"] == f"{0:016}"
+        assert int(helper["Seccomp_filters"]) > int(daemon["Seccomp_filters"])
+    assert "helper" not in (results / "log").read_text()
