@@ -1,6 +1,6 @@
 /*
- * Embeds a file at build time: EMBED(style, "analyzer/report/page.css") defines the NUL-terminated
- * `style`, and `style_end` at that NUL. List the file as a prerequisite of the object in build.mk.
+ * Embeds a file at build time: EMBED(usage, "analyzer/usage.txt") defines the NUL-terminated
+ * `usage`, and `usage_end` at that NUL. List the file as a prerequisite of the object in build.mk.
  */
 #pragma once
 
