@@ -1,8 +1,6 @@
 # shellcheck shell=dash
 # Records one program from overlayfs, in each state that gives its file another inode number.
-module=$(echo /bin/overlay-*)
-xzcat "$module" >/tmp/overlay.ko 2>/dev/null || cp "$module" /tmp/overlay.ko
-insmod /tmp/overlay.ko
+insmod /bin/overlay.ko
 
 # Layers on two file systems, or else on one.
 overlay() {
@@ -26,7 +24,7 @@ overlay() {
 attach() {
     "$2" 60 &
     sleep 0.2
-    chmod 775 "${3:-/tmp/overlay.ko}"
+    chmod 775 "${3:-/bin/overlay.ko}"
     kiri-sampled -o "$1.trace" --duration 300ms --pid $! 2>>log
     kill $!
 }
@@ -35,8 +33,7 @@ overlay plain one off
 overlay xino two on
 for layout in plain xino; do
     for file in untouched copied; do
-        kiri-sampled -o "$layout-$file-launched.trace" --duration 300ms -- \
-            "/$layout/merged/$file" 0.4 2>>log
+        kiri-sampled -o "$layout-$file-launched.trace" -- "/$layout/merged/$file" 1 2>>log
         attach "$layout-$file-attached" "/$layout/merged/$file"
     done
     attach "$layout-later-attached" "/$layout/merged/later" "/$layout/merged/later"

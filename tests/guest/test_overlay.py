@@ -1,4 +1,5 @@
 """A container's programs lie on overlayfs, where a file has several inode numbers."""
+import lzma
 from pathlib import Path
 
 import pytest
@@ -10,9 +11,13 @@ from support.traces import folded
 pytestmark = pytest.mark.full
 
 
-@pytest.mark.parametrize("package", ["linux-image-cloud-amd64", "linux-image-6.12-cloud-amd64"])
+@pytest.mark.parametrize("package", [
+    "linux-image-cloud-amd64",
+    pytest.param("linux-image-6.12-cloud-amd64", marks=pytest.mark.matrix)])
 def test_a_program_on_overlayfs_is_named(package, tmp_path):
-    module = kernel_file(package, "overlay", "*/overlayfs/overlay.ko*")
+    code = kernel_file(package, "overlay", "*/overlayfs/overlay.ko*").read_bytes()
+    module = tmp_path / "overlay.ko"
+    module.write_bytes(code if code.startswith(b"\x7fELF") else lzma.decompress(code))
     initramfs = make_initramfs(tmp_path, Path(__file__).with_name("overlay.sh"),
                                [SAMPLED, build("shares.c", tmp_path), module])
     results = boot(kernel_image(package), initramfs, tmp_path)
