@@ -36,10 +36,12 @@ static bool load_base(struct profile *base, const struct profile *profile,
     if (!load_profile(base, NULL, &options->bases, &options->selection, options->output, error))
         return fail(error, "--base: %s", error->message);
     if (base->metric.unit == profile->metric.unit)
-        return true;
+        return strcasecmp(base->metric.name, profile->metric.name) == 0 ||
+               fail(error, "cannot compare %s with the base's %s; see --metric",
+                    profile->metric.noun, base->metric.noun);
     if (!unit_is_measured(base->metric.unit) || !unit_is_measured(profile->metric.unit))
-        return fail(error, "cannot compare folded stacks with a trace, as their counts have no "
-                           "unit; give it with --unit, or fold both");
+        return fail(error, "cannot compare the two, as the counts of one have no unit; for folded "
+                           "stacks give it with --unit, or fold both");
     return fail(error, "cannot compare %s with the base's %s; see --metric and --unit",
                 unit_words(profile->metric.unit)->name, unit_words(base->metric.unit)->name);
 }

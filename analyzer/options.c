@@ -114,9 +114,19 @@ static bool parse_unit(struct selection *selection, const char *word)
 /* The format of files with this suffix, or NULL. */
 static const struct report *report_for_suffix(const char *suffix)
 {
-    if (strcasecmp(suffix, "svg") == 0)
-        return &flamegraph_report;
-    return strcasecmp(suffix, "pb.gz") == 0 ? &pprof_report : report_find(suffix);
+    static const struct {
+        const char *suffix;
+        const struct report *report;
+    } usual[] = {{"svg", &flamegraph_report},
+                 {"htm", &html_report},
+                 {"pb.gz", &pprof_report},
+                 {"speedscope.json", &speedscope_report}};
+
+    for (size_t i = 0; i < COUNT_OF(usual); i++) {
+        if (strcasecmp(suffix, usual[i].suffix) == 0)
+            return usual[i].report;
+    }
+    return report_find(suffix);
 }
 
 static bool choose_report(struct options *options, const char *name, struct error *error)
@@ -137,17 +147,15 @@ static bool choose_report(struct options *options, const char *name, struct erro
     return fail(error, "there is no format '%s'%s", name, near.count ? ending : "");
 }
 
-/* `-o flame.svg` alone is an easy slip, and the file's reader could not explain it. */
-static void choose_default_report(struct options *options)
+static const struct report *default_report(const char *output)
 {
-    options->report = &top_report;
-    for (const char *dot = options->output; dot && (dot = strchr(dot, '.'));) {
-        const struct report *expected = report_for_suffix(++dot);
+    for (const char *dot = output; dot && (dot = strchr(dot, '.'));) {
+        const struct report *report = report_for_suffix(++dot);
 
-        if (expected && expected != options->report)
-            print_notice("writing the top report into %s; did you mean to add --format %s?",
-                         options->output, expected->name);
+        if (report)
+            return report;
     }
+    return &top_report;
 }
 
 /* For a word that getopt refused. */
@@ -312,7 +320,7 @@ bool options_parse(struct options *options, int argc, char **argv, struct error 
         }
     }
     if (!options->report)
-        choose_default_report(options);
+        options->report = default_report(options->output);
     if (!fit_to_report(options, inline_option, error))
         return false;
     for (; optind < argc; optind++)

@@ -15,8 +15,8 @@ struct input {
     bool in_folder; /* where one bad file must not hide the rest */
     struct stat status;
     FILE *file;                      /* NULL while it is closed */
-    struct trace_reader *reader;     /* NULL for folded stacks */
-    uint64_t start, recording, part; /* 0 for folded stacks */
+    struct trace_reader *reader;     /* NULL for another tool's file */
+    uint64_t start, recording, part; /* 0 for another tool's file */
     bool is_trace, skipped;
 };
 

@@ -3,15 +3,12 @@
 #include <ctype.h>
 #include <math.h>
 
+#include "analyzer/input/imported.h"
+#include "analyzer/input/text_lines.h"
 #include "analyzer/model/names.h"
 
-#define BYTE_ORDER_MARK "\xef\xbb\xbf"
-#define KERNEL_SUFFIX "_[k]"
-#define BLANKS " \t"
-
 enum {
-    MAX_LINE_SIZE = 64 << 20,
-    MAX_DIFFERENTIAL_SIZE = 1 << 30,
+    MAX_DIFFERENTIAL_SIZE = 1 << 30
 };
 
 /* Where one column of counts goes. */
@@ -22,45 +19,14 @@ struct column {
 };
 
 struct folded_reader {
-    FILE *file;
-    VECTOR(char) line;
-    size_t line_number, stack_count;
+    struct text_lines lines;
+    size_t stack_count;
     struct column before, after;
 
     /* A name may end in a number, so lines wait here for as long as all of them have two counts. */
     VECTOR(char) undecided;
     size_t two_count_lines, one_count_lines;
 };
-
-/* Reads up to a line's end, which may be LF, CR LF or CR. */
-static bool read_line(struct folded_reader *reader, struct error *error)
-{
-    int byte;
-
-    reader->line.count = 0;
-    reader->line_number++;
-    while ((byte = getc_unlocked(reader->file)) != EOF && byte != '\n' && byte != '\r') {
-        if (!byte)
-            return fail(error,
-                        "it has NUL bytes, so it is binary or UTF-16 rather than UTF-8 text");
-        if (reader->line.count == MAX_LINE_SIZE)
-            return fail(error, "line %zu is past the limit of %s", reader->line_number,
-                        format_size(MAX_LINE_SIZE).text);
-        vector_push(&reader->line, (char)byte);
-    }
-    if (byte == '\r' && (byte = getc_unlocked(reader->file)) != '\n')
-        ungetc(byte, reader->file);
-    vector_push(&reader->line, '\0');
-    return !ferror(reader->file) || fail(error, "%m");
-}
-
-static char *trim(char *text)
-{
-    text += strspn(text, BLANKS);
-    for (char *end = text + strlen(text); end > text && strchr(BLANKS, end[-1]);)
-        *--end = '\0';
-    return text;
-}
 
 /* Undoes the \xNN of our own output, so that a name comes back as it was. */
 static void unescape(char *text)
@@ -81,11 +47,10 @@ static void unescape(char *text)
 
 static uint32_t define_function(struct tally *tally, char *name)
 {
-    size_t length = strlen(name), stem = length - strlen(KERNEL_SUFFIX);
+    size_t length = strlen(name);
     struct trace_function function = {TRACE_NATIVE, name, "", "", "", .line = 0};
 
-    if (length > strlen(KERNEL_SUFFIX) && strcmp(name + stem, KERNEL_SUFFIX) == 0) {
-        name[stem] = '\0';
+    if (length > strlen(KERNEL_SUFFIX) && cut_ending(name, KERNEL_SUFFIX)) {
         function.kind = TRACE_KERNEL;
         function.module = function.object = "kernel";
     } else if (strstr(name, "+0x")) {
@@ -162,7 +127,7 @@ static bool add_stack(struct folded_reader *reader, struct column *column, const
     struct weight weight;
     uint32_t frame = 0;
 
-    if (!parse_weight(tally->selection, reader->line_number, count, &weight, error))
+    if (!parse_weight(tally->selection, reader->lines.number, count, &weight, error))
         return false;
     for (char *rest = frames, *spelling; (spelling = strsep(&rest, ";"));) {
         spelling = trim(spelling);
@@ -171,11 +136,8 @@ static bool add_stack(struct folded_reader *reader, struct column *column, const
         if (!tally_check(tally, error))
             return false;
     }
-    if (!frame)
-        frame = add_frame(column, 0, (char[]){TRACE_UNKNOWN});
-    tally_weight(tally, 0, tally_stack(tally, 0, frame), &weight);
     reader->stack_count++;
-    return tally_check(tally, error);
+    return imported_sample(tally, &(struct trace_thread){0, 0, "", "", ""}, frame, &weight, error);
 }
 
 static bool add_line(struct folded_reader *reader, char *line, bool differential,
@@ -193,17 +155,17 @@ static bool add_line(struct folded_reader *reader, char *line, bool differential
 /* They are the file's first lines, empty ones too. */
 static bool add_undecided(struct folded_reader *reader, bool differential, struct error *error)
 {
-    size_t line_number = reader->line_number;
+    size_t line_number = reader->lines.number;
 
-    reader->line_number = 1;
-    for (size_t next = 0; next < reader->undecided.count; reader->line_number++) {
+    reader->lines.number = 1;
+    for (size_t next = 0; next < reader->undecided.count; reader->lines.number++) {
         char *line = reader->undecided.items + next;
 
         next += strlen(line) + 1;
         if (!add_line(reader, line, differential, error))
             return false;
     }
-    reader->line_number = line_number;
+    reader->lines.number = line_number;
     vector_deinit(&reader->undecided);
     return true;
 }
@@ -223,8 +185,6 @@ static void count_columns(struct folded_reader *reader, const char *line)
 
 static bool take_line(struct folded_reader *reader, char *line, struct error *error)
 {
-    if (strncmp(line, BYTE_ORDER_MARK, strlen(BYTE_ORDER_MARK)) == 0)
-        line += strlen(BYTE_ORDER_MARK);
     line = trim(line);
     if (line[0] == '#' && !isalpha((unsigned char)line[1]))
         *line = '\0';
@@ -247,19 +207,10 @@ static bool begin_column(struct column *column, const char *name, struct error *
     const char *metric = selection->metric
                              ?: is_time ? TIME_METRIC
                                         : unit_words(selection->unit)->name;
-    struct tally_input input = {tally_text(tally, name), "", .folded = true,
-                                .period = selection->scale};
 
     tally->uneven |= selection->unit != UNIT_SAMPLES;
-    return tally_begin_input(tally, &input, tally_metric(tally, metric, selection->unit, false),
-                             error);
-}
-
-/* Takes over `text`. */
-static void note(struct tally *tally, char *text)
-{
-    tally_note(tally, tally_text(tally, text));
-    free(text);
+    return imported_begin(tally, name, (struct metric){metric, .unit = selection->unit},
+                          selection->scale, error);
 }
 
 static bool read_lines(struct folded_reader *reader, const char *name, struct error *error)
@@ -267,35 +218,41 @@ static bool read_lines(struct folded_reader *reader, const char *name, struct er
     if (!begin_column(&reader->after, name, error))
         return false;
     do {
-        if (!read_line(reader, error) || !take_line(reader, reader->line.items, error))
+        char *line = text_lines_next(&reader->lines, error);
+
+        if (!line || !take_line(reader, line, error))
             return false;
-    } while (!feof(reader->file));
+    } while (!feof(reader->lines.file));
 
     bool differential = reader->two_count_lines && !reader->one_count_lines;
     if (differential)
-        note(reader->after.tally,
-             format_string("Each line of %s has two counts, which were read as before and after.",
-                           name));
+        imported_note(
+            reader->after.tally,
+            format_string("Each line of %s has two counts, which were read as before and after.",
+                          name));
     else if (reader->two_count_lines && reader->two_count_lines >= reader->one_count_lines)
-        note(reader->after.tally,
-             format_string("%s lines of %s end in two numbers, but not all do. So it was not read "
-                           "as before and after, and the first number is part of a name.",
-                           format_count(reader->two_count_lines).text, name));
+        imported_note(
+            reader->after.tally,
+            format_string("%s lines of %s end in two numbers, but not all do. So it was not read "
+                          "as before and after, and the first number is part of a name.",
+                          format_count(reader->two_count_lines).text, name));
     return (!differential || begin_column(&reader->before, name, error)) &&
            add_undecided(reader, differential, error);
 }
 
-static const char *inapplicable_flag(const struct selection *selection)
+static bool allows_selection(const struct tally *tally, struct error *error)
 {
-    if (selection->from.kind || selection->to.kind)
-        return "times, which --from and --to need";
-    if (selection->pids.count || selection->threads.count || groups_by_task(selection))
-        return "threads or processes to select or group by; try --focus on an outermost frame";
+    static const struct imported_format format = {
+        "folded stacks have", .lack_of_threads = "try --focus on an outermost frame"};
+    const struct selection *selection = tally->selection;
+
     if (selection->passes > 1 && !unit_is_measured(selection->unit))
-        return "unit of time, which --per needs; give it with --unit";
+        return fail(error, "folded stacks have no unit of time, which --per needs; give it with "
+                           "--unit");
     if (selection->metric && !unit_is_measured(selection->unit))
-        return "metrics; if these are of that one, also give --unit bytes or --unit events";
-    return NULL;
+        return fail(error, "folded stacks have no metrics; if these are of that one, also give "
+                           "--unit bytes or --unit events");
+    return imported_allows(tally, format, error);
 }
 
 static void column_deinit(struct column *column)
@@ -307,21 +264,20 @@ static void column_deinit(struct column *column)
 bool read_folded(struct tally *tally, struct tally *before, FILE *file, const char *name,
                  struct error *error)
 {
-    struct folded_reader reader = {.file = file, .before.tally = before, .after.tally = tally};
-    const char *lack = inapplicable_flag(tally->selection);
+    struct folded_reader reader = {
+        .lines.file = file, .before.tally = before, .after.tally = tally};
     bool read = read_lines(&reader, name, error);
 
-    vector_deinit(&reader.line);
+    text_lines_deinit(&reader.lines);
     vector_deinit(&reader.undecided);
     column_deinit(&reader.before);
     column_deinit(&reader.after);
-    if (!read)
-        return fail(error, "cannot read %s: %s%s", name,
-                    reader.stack_count || reader.two_count_lines
-                        ? ""
-                        : "it is not a trace from kiri-sampled, nor folded stacks: ",
+    if (!read && !reader.stack_count && !reader.two_count_lines)
+        return fail(error,
+                    "it is not a trace from kiri-sampled, perf script's text or pprof, nor folded "
+                    "stacks: %s",
                     error->message);
-    if (!reader.stack_count)
-        return fail(error, "cannot read %s: it is empty; record a trace with kiri-sampled", name);
-    return !lack || fail(error, "cannot select from %s: folded stacks have no %s", name, lack);
+    if (read && !reader.stack_count)
+        return fail(error, "it is empty; record a trace with kiri-sampled");
+    return read && allows_selection(tally, error);
 }

@@ -3,7 +3,7 @@
 #include <sys/param.h>
 
 #include "analyzer/input/files.h"
-#include "analyzer/input/folded.h"
+#include "analyzer/input/import.h"
 #include "analyzer/input/trace.h"
 #include "analyzer/model/fold.h"
 
@@ -35,7 +35,7 @@ static bool read_all(struct inputs *inputs, struct tally *before, struct error *
         if (input->skipped)
             continue;
         if (!(input->reader ? read_trace(tally, input->reader, input->name, error)
-                            : read_folded(tally, before, input->file, input->name, error)))
+                            : import_file(tally, before, input->file, input->name, error)))
             return false;
         input_close(input);
     }

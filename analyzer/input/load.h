@@ -6,7 +6,7 @@
 #include "lib/base/error.h"
 
 /*
- * Each path is a trace, a file of folded stacks, a folder of *.trace, or "-" for standard input.
+ * Each path is a trace, another tool's file, a folder of *.trace, or "-" for standard input.
  * Fails if `output`, which may be NULL, is one of them or any trace. Differential folded stacks
  * also fill `before`, which otherwise keeps no nodes; they are refused if it is NULL. Both profiles
  * must be zeroed, and need profile_deinit even after a failure.

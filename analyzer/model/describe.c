@@ -1,5 +1,6 @@
 #include "analyzer/model/describe.h"
 
+#include <math.h>
 #include <stdio.h>
 
 #include "analyzer/model/quality.h"
@@ -22,8 +23,8 @@ static const char *why_no_calls(const struct draft *draft)
     const struct selection *selection = draft->selection;
     const struct summary *summary = &draft->profile->summary;
 
-    if (summary->folded_inputs)
-        return "folded stacks hold no call counts";
+    if (summary->imported_inputs)
+        return "folded stacks and other tools' files hold no call counts";
     if (!summary->inputs_with_calls)
         return "calls were not counted; record with kiri-sampled --calls";
     if (summary->inputs_with_calls < summary->input_count)
@@ -109,7 +110,10 @@ static void write_amount(const struct draft *draft, FILE *line)
     const struct weight *recorded = &summary->recorded;
     struct quantity amount = profile_format_amount(profile, recorded->amount);
 
-    if (summary->folded_inputs) {
+    if (summary->imported_inputs) {
+        if (recorded->samples && unit_is_measured(metric->unit) && isfinite(recorded->variance))
+            fprintf(line, "%s sample%s: ", format_count(recorded->samples).text,
+                    plural(recorded->samples));
         fprintf(line, "%s %s", amount.text,
                 metric->unit == UNIT_UNKNOWN   ? "in counts of no stated unit"
                 : metric->unit == UNIT_SAMPLES ? "samples"
@@ -137,10 +141,13 @@ static void write_quality(const struct draft *draft, FILE *line)
 {
     const struct summary *summary = &draft->profile->summary;
 
-    if (!summary->folded_inputs)
+    if (!summary->imported_inputs)
         fprintf(line, "%s lost, ", format_count(summary->lost).text);
-    fprintf(line, "%s truncated, %s unnamed",
-            format_share(summary->truncated.amount, summary->recorded.amount).text,
+    /* Other tools do not mark the stacks that they cut. */
+    if (!summary->imported_inputs || summary->truncated.amount)
+        fprintf(line, "%s truncated, ",
+                format_share(summary->truncated.amount, summary->recorded.amount).text);
+    fprintf(line, "%s unnamed",
             format_share(summary->unnamed.amount, summary->recorded.amount).text);
 }
 

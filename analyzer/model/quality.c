@@ -64,7 +64,7 @@ static void measure_unnamed(struct draft *draft)
         worst = amounts.items[object] > amounts.items[worst] ? object : worst;
         weight_add(&summary->unnamed, &stack->weight);
     }
-    for (size_t object = 0; object < amounts.count && !summary->folded_inputs; object++) {
+    for (size_t object = 0; object < amounts.count && !summary->imported_inputs; object++) {
         uint64_t amount = object == worst ? summary->unnamed.amount : amounts.items[object];
 
         if (percent_of(amount, summary->recorded.amount) >= MUCH_UNNAMED)

@@ -40,8 +40,8 @@ static void add_inputs(struct profile *profile, const struct tally *tally)
             (input->features & TRACE_NO_KERNEL))
             profile->uniform = false;
         profile->period = profile->period ? MIN(profile->period, input->period) : input->period;
-        summary->folded_inputs += input->folded;
-        if (!input->folded) {
+        summary->imported_inputs += input->imported;
+        if (!input->imported) {
             add_recording(summary, input, selected);
             intern_string(&hosts, input->host, NULL);
         }

@@ -8,7 +8,7 @@
 struct summary {
     const char *target, *host; /* the first input's */
     uint64_t recording;        /* likewise: what the files of a rotated recording share */
-    uint32_t input_count, folded_inputs, host_count, process_count, thread_count;
+    uint32_t input_count, imported_inputs, host_count, process_count, thread_count;
     uint32_t inputs_with_calls, inputs_with_callers, inputs_with_waiting;
     uint64_t start, end; /* of the selected time, in nanoseconds since the Unix epoch; or 0 */
     uint64_t duration;   /* of the selected time, summed over recordings */

@@ -79,7 +79,7 @@ static bool last_input_is_selected(const struct tally *tally)
 {
     struct span selected;
 
-    return tally->inputs.count && !tally_last_input(tally)->folded &&
+    return tally->inputs.count && !tally_last_input(tally)->imported &&
            tally_selects_input(tally, tally_last_input(tally), &selected);
 }
 
@@ -94,7 +94,7 @@ void tally_settle(const struct tally *tally, function_list *functions, table_lis
         return;
     for (size_t i = 0; i < unsettled->uses.count; i++)
         functions->items[i].coverage.partial |= unsettled->uses.items[i] == USE_SAMPLED;
-    while (!tally_selects_input(tally, first, &selected) || first->folded)
+    while (!tally_selects_input(tally, first, &selected) || first->imported)
         first++;
     table_history_sum(
         &unsettled->tables, tables,
@@ -109,12 +109,17 @@ static bool check_addition(const struct tally *tally, struct metric metric, stru
     if (!tally->inputs.count)
         return true;
     if (earlier->unit != metric.unit && !unit_is_measured(earlier->unit))
-        return fail(error, "folded stacks cannot be added to a trace while their counts have no "
-                           "unit; give it with --unit");
+        return fail(
+            error,
+            "counts with no unit cannot be added to %s; for folded stacks, give it with --unit",
+            unit_words(metric.unit)->name);
     if (earlier->unit != metric.unit)
         return fail(error, "its %s cannot be added to the %s of an earlier input",
                     unit_words(metric.unit)->name, unit_words(earlier->unit)->name);
-    if (earlier->is_level != metric.is_level && !tally_last_input(tally)->folded)
+    if (strcasecmp(earlier->name, metric.name) != 0)
+        return fail(error, "its %s cannot be added to the %s of an earlier input", metric.noun,
+                    earlier->noun);
+    if (earlier->is_level != metric.is_level && !tally_last_input(tally)->imported)
         return fail(error, "%s is a level in one input and a flow in another", metric.name);
     return true;
 }

@@ -66,7 +66,7 @@ struct tally_calls {
 /* One file, as far as it has been read. */
 struct tally_input {
     const char *target, *host;
-    bool folded;         /* if so, it has a period and none of the rest */
+    bool imported;       /* from another tool: it has a period and none of the rest */
     uint64_t period;     /* what one sample, or one count of folded input, nominally stands for */
     uint64_t start, end; /* in nanoseconds since the Unix epoch, selected or not */
     uint64_t recording, frequency, max_stack, features;

@@ -81,12 +81,13 @@ def test_output_replaces_a_file_whole_and_keeps_its_mode(tmp_path, shares):
     assert sorted(os.listdir(tmp_path)) == ["link", "report"]
 
 
-@pytest.mark.parametrize("file, name", [("a.SVG", "flamegraph"), ("a.b.html", "html"),
-                                        ("a.pb.gz", "pprof")])
-def test_a_file_named_for_another_format_gets_a_hint(tmp_path, shares, file, name):
-    assert f"add --format {name}?" in analyze(shares, "-o", tmp_path / file).stderr
-    assert not analyze(shares, "-o", tmp_path / file, "-f", "top").stderr
-    assert not analyze(shares, "-o", tmp_path / "a.svg.txt").stderr
+@pytest.mark.parametrize("file, name", [
+    ("a.SVG", "flamegraph"), ("a.b.html", "html"), ("a.pb.gz", "pprof"), ("a.json", "json"),
+    ("a.speedscope.json", "speedscope"), ("a.folded", "folded"), ("a.svg.txt", "top")])
+def test_the_name_of_the_output_chooses_the_format(tmp_path, shares, file, name):
+    for flags, expected in ([], name), (["-f", "eprof"], "eprof"):
+        analyze(shares, "-o", tmp_path / file, *flags)
+        assert (tmp_path / file).read_bytes() == analyze(shares, "-f", expected, text=False).stdout
 
 
 def test_a_failure_leaves_the_old_output(tmp_path, shares):

@@ -82,7 +82,7 @@ def test_folded_stacks_as_people_save_them(text):
 @pytest.mark.parametrize("content, message", [
     (b"", "it is empty"),
     (b"\n\n", "it is empty"),
-    (b"PERFILE2h\0\0\0", "not a trace from kiri-sampled, nor folded stacks"),
+    (b"PERFILE2h\0\0\0", "perf.data"),
     ("a 1\n".encode("utf-16"), "UTF-16"),
     (b"(\xb5/\xfd junk", "damaged"),
     (b"a 1\nb\n", "line 2 ends in 'b'"),
@@ -107,6 +107,7 @@ def test_the_folded_parser_survives_fuzzing(tmp_path):
     (corpus / "times").write_text("\\x23a\\x3b;形態素; 1.5\n 20\n")
     (corpus / "differential").write_text("a;b 1 2 3\nc 0\t4\n")
     fuzz(corpus, ["tests/analyzer/folded_fuzz.c", "analyzer/input/folded.c", "analyzer/model/*.c",
+                  "analyzer/input/imported.c", "analyzer/input/text_lines.c",
                   "analyzer/report/export/folded*.c", "lib/base/*.c"],
          "-lutf8proc")
 

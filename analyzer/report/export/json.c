@@ -109,7 +109,7 @@ static json_t *share_value(const struct profile *profile, const struct weight *w
 static json_t *summary_value(const struct profile *profile)
 {
     const struct summary *summary = &profile->summary;
-    bool traced = !summary->folded_inputs;
+    bool traced = !summary->imported_inputs;
     const struct {
         const char *name;
         json_t *value;

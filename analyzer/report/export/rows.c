@@ -56,8 +56,9 @@ static bool write_rows(const struct report_request *request, FILE *out, struct e
     const struct profile *profile = request->profile;
     const struct timeline *timeline = &profile->timeline;
 
-    if (profile->summary.folded_inputs)
-        return fail(error, "cannot write rows: folded stacks have no times, hosts or processes");
+    if (profile->summary.imported_inputs)
+        return fail(error, "cannot write rows: folded stacks and other tools' files have no times "
+                           "of day or hosts");
 
     AUTO_FREE uint32_t *processes = find_processes(profile);
     CLEANUP(folded_stacks_deinit) struct folded_stacks stacks;

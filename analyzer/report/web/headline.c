@@ -16,17 +16,18 @@ static void add_facts(struct headline *headline, const struct profile *profile)
         add_fact(headline, "Duration", format_duration(summary->duration));
     add_fact(headline,
              !metric_is_time(&profile->metric) ? profile->metric.noun
-             : summary->folded_inputs          ? unit_words(profile->metric.unit)->label
+             : summary->imported_inputs        ? unit_words(profile->metric.unit)->label
                                                : "CPU time",
              profile_format_amount(profile, weight->amount - weight->waiting));
     if (profile->has_waiting)
         add_fact(headline, "Waiting", format_duration(weight->waiting));
-    if (!summary->folded_inputs) { /* other tools do not say what they lost */
+    if (!summary->imported_inputs) { /* other tools do not say what they lost */
         add_fact(headline, "Samples", format_count(weight->samples));
         add_fact(headline, "Lost", format_count(summary->lost));
     }
-    add_fact(headline, "Truncated",
-             format_share(summary->truncated.amount, summary->recorded.amount));
+    if (!summary->imported_inputs || summary->truncated.amount)
+        add_fact(headline, "Truncated",
+                 format_share(summary->truncated.amount, summary->recorded.amount));
     add_fact(headline, "Unnamed", format_share(summary->unnamed.amount, summary->recorded.amount));
 }
 
