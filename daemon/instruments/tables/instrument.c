@@ -167,8 +167,13 @@ static void notice_fork(struct instrument *self, struct process *child)
 static void attach_descendant(struct instrument *self, struct process *process,
                               struct process *ancestor)
 {
+    struct error error;
+
     (void)ancestor;
-    notice_fork(self, process);
+    vector_each (table, &tables_of(self)->all) {
+        if (!probe_running(table, process, &error))
+            recorder_warn(table->recorder, "%s", error.message);
+    }
 }
 
 static void notice_thread_exit(struct instrument *self, struct process *process, pid_t tid)

@@ -237,6 +237,16 @@ def test_the_daemons_own_calls_before_exec_are_not_counted(tmp_path, obedient):
     assert tables[next(name for name in tables if "execve" in name)].whole.lookups == 1
 
 
+def test_a_child_that_exists_already_is_probed_from_the_start(tmp_path, obedient):
+    trace = tmp_path / "kiri.trace"
+    with started(obedient) as parent:
+        tell(parent, "fork")
+        with attached(trace, "look/2", parent):
+            tell(parent, "call:500")  # which the child obeys
+    assert read_tables(trace)["obedient.c:look/2"].whole.new == 500
+    assert "are missing" not in notes(trace)
+
+
 @pytest.mark.parametrize("event, request_, order, name", [
     ("load", "weigh/1", "weigh", "library.c:weigh/1"),
     ("fork", "look/2", "call", "obedient.c:look/2"),
