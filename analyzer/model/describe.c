@@ -3,6 +3,7 @@
 #include <math.h>
 #include <stdio.h>
 
+#include "analyzer/model/partial_counts.h"
 #include "analyzer/model/quality.h"
 #include "lib/base/text.h"
 

@@ -1,25 +1,12 @@
 #include "analyzer/model/uncounted.h"
 
-#include "analyzer/model/draft.h"
-#include "analyzer/model/patterns.h"
-
-struct uncounted_sample {
-    struct recorded_process process;
-    uint64_t frame;
-};
-
-enum sighting {
-    IN_UNCOUNTED_PROCESS = 1 << 0,
-    IN_SOMETIMES_COUNTED_PROCESS = 1 << 1, /* which another recording did count */
-};
-
 void uncounted_deinit(struct uncounted *uncounted)
 {
     intern_deinit(&uncounted->counted);
     intern_deinit(&uncounted->samples);
 }
 
-static bool is_counted(const struct uncounted *uncounted, struct recorded_process process)
+bool process_is_counted(const struct uncounted *uncounted, struct recorded_process process)
 {
     uint32_t id;
 
@@ -36,49 +23,6 @@ void uncounted_note_sample(struct uncounted *uncounted, struct recorded_process 
 {
     struct uncounted_sample sample = {process, frame};
 
-    if (!is_counted(uncounted, process))
+    if (!process_is_counted(uncounted, process))
         intern(&uncounted->samples, &sample, sizeof(sample), NULL);
-}
-
-static void mark_function(struct coverage *coverage, uint8_t sightings)
-{
-    if (!coverage->partial)
-        coverage->exact_by_process = true;
-    if (sightings & IN_SOMETIMES_COUNTED_PROCESS)
-        coverage->exact_by_process = false;
-    coverage->partial = true;
-    if (coverage->counted && !*coverage->refusal)
-        coverage->refusal = "ran in a process that was not counted";
-}
-
-void uncounted_mark_functions(struct draft *draft)
-{
-    const struct tally *tally = draft->tally;
-    AUTO_FREE uint8_t *sightings = allocate(intern_count(&tally->frames), 1);
-
-    for (uint32_t id = 0; id < intern_count(&tally->uncounted.samples); id++) {
-        struct uncounted_sample sample;
-
-        memcpy(&sample, intern_key(&tally->uncounted.samples, id, NULL), sizeof(sample));
-        if (!is_counted(&tally->uncounted, sample.process))
-            sightings[sample.frame] |= tally->processes.items[sample.process.process].has_calls
-                                           ? IN_SOMETIMES_COUNTED_PROCESS
-                                           : IN_UNCOUNTED_PROCESS;
-    }
-    for (uint32_t id = intern_count(&tally->frames); --id;) {
-        struct frame frame = frame_at(&tally->frames, id);
-
-        sightings[frame.parent] |= sightings[id];
-        if (sightings[id] && !frame.inlined)
-            mark_function(&draft->functions.items[frame.function].coverage, sightings[id]);
-    }
-}
-
-bool uncounted_is_whole_selection(const struct draft *draft)
-{
-    vector_each (process, &draft->tally->processes) {
-        if (process->has_calls && selects_pid(draft->selection, process->pid))
-            return false;
-    }
-    return intern_count(&draft->tally->uncounted.counted) > 0;
 }

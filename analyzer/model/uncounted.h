@@ -9,16 +9,19 @@
 
 #include "lib/base/intern.h"
 
-struct draft;
-
 struct recorded_process {
     uint64_t recording;
     uint64_t process; /* the tally's id */
 };
 
+struct uncounted_sample {
+    struct recorded_process process;
+    uint64_t frame;
+};
+
 struct uncounted {
     struct intern_table counted; /* of `struct recorded_process` */
-    struct intern_table samples; /* where the others were seen */
+    struct intern_table samples; /* of `struct uncounted_sample`: where the others were seen */
 };
 
 void uncounted_deinit(struct uncounted *uncounted);
@@ -27,8 +30,4 @@ void uncounted_note_calls(struct uncounted *uncounted, struct recorded_process p
 void uncounted_note_sample(struct uncounted *uncounted, struct recorded_process process,
                            uint32_t frame);
 
-/* Makes the coverage partial of each function that was on a stack of an uncounted process. */
-void uncounted_mark_functions(struct draft *draft);
-
-/* Whether some processes were counted, but none that is selected. */
-bool uncounted_is_whole_selection(const struct draft *draft);
+bool process_is_counted(const struct uncounted *uncounted, struct recorded_process process);
