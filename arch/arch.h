@@ -34,11 +34,15 @@
  *   interrupted_the_kernel(context)        of a perf_event sample
  *   read_user_registers(task, registers)   as of its last entry into the kernel; false for a task
  *                                          that runs 32-bit code
+ *   read_user_position(task, pc, sp)       just those two, cheaply
+ *   read_system_call(task, number, arguments)   the first three; the number is negative if the
+ *                                          task last entered the kernel in another way; false for
+ *                                          32-bit code
  *   read_arguments(context, arguments)     at a uprobe on a function's entry
  *   thread_pointer(task)
  *   thread_stack_top(task)                 of a thread that glibc or musl made; else a wild guess
- *   interrupted_stack_pointer(top)         what the first signal on this alternate stack saved, or
- * 0
+ *   interrupted_stack_pointer(top)         what the first signal on this alternate stack saved;
+ *                                          or 0
  *
  * Its C files define the rest of this header.
  */

@@ -4,6 +4,7 @@
 #include <linux/types.h>
 
 #include "bpf/runtimes/settings.h"
+#include "bpf/wait_facts.h"
 #include "machine/registers.h"
 
 enum {
@@ -23,8 +24,9 @@ enum follow_mode {
 enum message_kind {
     MESSAGE_RUNNING,    /* `weight` is nanoseconds */
     MESSAGE_WAIT_BEGIN, /* `weight` is its scale */
-    MESSAGE_WAIT_END,   /* a bare `message_header`; `weight` is nanoseconds of others like it */
-    MESSAGE_WAIT_TAIL,  /* likewise; `weight` is nanoseconds of waits whose stacks were not sent */
+    MESSAGE_WAIT_END,   /* a `wait_message`; `weight` is its scale, or 0 if a scan sent its stack */
+    MESSAGE_WAIT_TAIL,  /* a `wait_message`, of a wait whose stack was not sent */
+    MESSAGE_WAKING,     /* wakes the thread `place`; `weight` is its scale; bare if `pid` is 0 */
     MESSAGE_PART,    /* a `stack_message` with data for this CPU's next message of another kind */
     MESSAGE_HOTPLUG, /* a bare `message_header`; the CPU `place` is coming or going */
     MESSAGE_FAULT,   /* likewise; `weight` is the address of an instruction that faulted */
@@ -64,6 +66,7 @@ struct stack_message {
     __u32 window; /* if the native stack's top is not known: how much of it is wanted */
     __u16 cpu;
     __u8 is_32_bit;
+    struct wait_cause cause; /* of MESSAGE_WAIT_BEGIN */
 
     /* BPF's own, while it builds the message. */
     __u8 fate;
@@ -84,14 +87,24 @@ struct scan_message {
     struct stack_message stack;
 };
 
+struct wait_message {
+    struct message_header header;
+    struct wait_outcome outcome;
+};
+
 /* A followed thread, by its kernel pid. */
 struct wait_state {
     __u64 since; /* 0 while it runs */
+    __u64 woken; /* before `since` while it is blocked */
     __u32 pid, tid;
     __u32 place;
-    __u32 sent;   /* whether the daemon was told of this wait */
-    __u32 scale;  /* it was chosen as one in so many; 0 if it was not */
-    __u64 unsent; /* nanoseconds of tails, less than a unit */
+    __u32 flags;       /* of enum wait_flag: those that must be read as the wait begins */
+    __u32 sent;        /* whether the daemon was told of this wait */
+    __u32 scale;       /* it was chosen as one in so many; 0 if it was not */
+    __u32 waker_scale; /* likewise its waker */
+    __u32 waker_cost;  /* that one's stack, in budgets; 0 if none was sent */
+    __u64 unsent;      /* nanoseconds of tails, less than a unit */
+    __u64 queue, queue_throttled; /* where it waits for a CPU, and that queue's throttled time */
 };
 
 /* The most data in a message, with all its parts. */

@@ -86,6 +86,13 @@ static __always_inline void set_mark(__u32 pid, bool on)
         __sync_fetch_and_and(mark_word(pid), ~bit);
 }
 
+/* A quick test that all tasks pass which are followed, or were. */
+static __always_inline bool may_be_followed(struct task_struct *task)
+{
+    return task->pid && (follow_mode == FOLLOW_ALL || pid_namespace != INITIAL_PID_NAMESPACE ||
+                         is_marked(task->tgid));
+}
+
 /* The task's pid if it is to be sampled, else 0. */
 static __always_inline __u32 followed_pid(struct task_struct *task)
 {

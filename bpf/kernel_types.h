@@ -7,12 +7,17 @@
 #include <linux/bpf_perf_event.h>
 
 #include <bpf/bpf_core_read.h>
+#include <bpf/bpf_endian.h>
 #include <bpf/bpf_helpers.h>
 
 #define PF_EXITING 0x00000004
 #define PF_IO_WORKER 0x00000010
 #define PF_FORKNOEXEC 0x00000040
 #define PF_KTHREAD 0x00200000
+
+#define TASK_STOPPED 0x0004
+#define TASK_TRACED 0x0008
+#define TASK_FROZEN 0x8000
 
 #pragma clang attribute push(__attribute__((preserve_access_index)), apply_to = record)
 
@@ -56,8 +61,52 @@ struct mm_struct {
     unsigned long start_stack, end_code;
 };
 
+struct cfs_rq {
+    int throttle_count;
+    __u64 throttled_clock_self_time, throttled_clock_pelt_time, throttled_clock_task_time;
+};
+
+struct sched_entity {
+    struct cfs_rq *cfs_rq;
+};
+
+struct inode {
+    unsigned short i_mode;
+};
+
+struct file {
+    struct inode *f_inode;
+    void *private_data;
+};
+
+struct fdtable {
+    unsigned int max_fds;
+    struct file **fd;
+};
+
+struct files_struct {
+    struct fdtable *fdt;
+};
+
+struct sock_common {
+    __be16 skc_dport;
+    __u16 skc_num;
+};
+
+struct sock {
+    struct sock_common __sk_common;
+};
+
+struct socket {
+    struct sock *sk;
+};
+
 struct task_struct {
     unsigned int __state, flags;
+    unsigned int in_iowait : 1, frozen : 1;
+    void *stack;
+    struct sched_entity se;
+    struct files_struct *files;
     int pid, tgid;
     struct task_struct *group_leader, *real_parent;
     struct pid *thread_pid;

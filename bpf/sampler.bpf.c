@@ -4,6 +4,7 @@
 #include "bpf/stack_copy.h"
 #include "bpf/ticks.h"
 #include "bpf/waits.h"
+#include "bpf/wakers.h"
 
 char LICENSE[] SEC("license") = "Dual BSD/GPL";
 
@@ -79,6 +80,15 @@ int on_switch(__u64 *arguments)
         end_wait((void *)arguments[2], now);
         begin_wait((void *)arguments[1], arguments[0] & 1, now);
     }
+    return 0;
+}
+
+/* Runs in the waker, before the thread is put on a queue. */
+SEC("tp_btf/sched_waking")
+int on_waking(__u64 *arguments)
+{
+    if (sampling)
+        note_waking((void *)arguments[0], arguments);
     return 0;
 }
 

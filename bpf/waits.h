@@ -9,20 +9,13 @@
 
 #include "bpf/following.h"
 #include "bpf/stack_copy.h"
+#include "bpf/wait_causes.h"
+#include "bpf/wait_choice.h"
 
 enum {
-    WINDOW_SHIFT = 27, /* rates are measured over 134 ms */
-    PLACE_SLOTS = 256,
-    WHOLE_CPU = PLACE_SLOTS,
-    MAX_HALVINGS = 15,
-    HEADS_MEMORY = 32, /* chosen waits */
-
-    /* In nanoseconds. */
-    WAIT_HEAD = 250000,
-    WAIT_TAIL_UNIT = 10000000,
+    /* A thread can be woken while it is still leaving its CPU, which takes under so many ns. */
+    LONGEST_SWITCH = 50000
 };
-
-const volatile __u32 waits_a_window; /* for each place; from --frequency */
 
 __u64 lost_waits;
 
@@ -32,31 +25,6 @@ struct {
     __type(value, struct wait_state);
 } waits SEC(".maps");
 
-struct rate {
-    __u32 window, count, previous_count;
-};
-
-/* Waits begun at each place, and in the last slot all that this CPU has sent. */
-struct {
-    __uint(type, BPF_MAP_TYPE_PERCPU_ARRAY);
-    __uint(max_entries, WHOLE_CPU + 1);
-    __type(key, __u32);
-    __type(value, struct rate);
-} rates SEC(".maps");
-
-/* Fading sums of the heads of waits that were not chosen. */
-struct heads {
-    __u64 measured;
-    __u64 estimated; /* from the chosen ones */
-};
-
-struct {
-    __uint(type, BPF_MAP_TYPE_PERCPU_ARRAY);
-    __uint(max_entries, PLACE_SLOTS);
-    __type(key, __u32);
-    __type(value, struct heads);
-} heads SEC(".maps");
-
 /* Scans run with interrupts on, so they cannot share the scratch space. One runs at a time. */
 struct {
     __uint(type, BPF_MAP_TYPE_ARRAY);
@@ -65,66 +33,33 @@ struct {
     __uint(value_size, sizeof(struct scan_message));
 } scan_scratch SEC(".maps");
 
-static __always_inline struct rate *current_rate(__u32 slot, __u64 now)
+static __always_inline __u64 at_most(__u64 value, __u64 limit)
 {
-    struct rate *rate = bpf_map_lookup_elem(&rates, &slot);
-    __u32 window = now >> WINDOW_SHIFT;
-
-    if (rate && rate->window != window)
-        *rate = (struct rate){window, 0, rate->window + 1 == window ? rate->count : 0};
-    return rate;
+    return value < limit ? value : limit;
 }
 
-/* Threads that run the same code wait at the same pc and depth. */
-static __always_inline __u32 place_of(struct task_struct *task, const __u64 *registers)
+/*
+ * Threads that run the same code block at the same pc and depth. A thread is preempted anywhere,
+ * and then only large stacks are kept apart, as fewer of them are sent.
+ */
+static __always_inline __u32 place_of(struct task_struct *task, bool blocked)
 {
-    __u64 depth = known_stack_depth(task, registers[REGISTER_SP]);
+    __u64 pc, sp;
 
-    return ((registers[REGISTER_PC] ^ depth << 24) * 0x9e3779b97f4a7c15) >> 33 | PLACE_BLOCKED;
+    read_user_position(task, &pc, &sp);
+
+    __u64 depth = known_stack_depth(task, sp);
+    if (!blocked)
+        return depth / byte_budget;
+    return ((pc ^ depth << 24) * 0x9e3779b97f4a7c15) >> 33 | PLACE_BLOCKED;
 }
 
-/* A thread is preempted anywhere. Only large stacks are kept apart, as fewer of them are sent. */
-static __always_inline __u32 place_of_preempted(struct task_struct *task, const __u64 *registers)
+/* Most tasks of a machine are told apart without a look-up. */
+static __always_inline struct wait_state *find_wait_state(struct task_struct *task)
 {
-    return known_stack_depth(task, registers[REGISTER_SP]) / byte_budget;
-}
+    __u64 key = task->pid;
 
-/* The scale if this wait is chosen, else 0. It depends on the past alone, so there is no bias. */
-static __always_inline __u32 choose_wait(__u32 place, __u64 now)
-{
-    struct rate *here = current_rate(place % PLACE_SLOTS, now),
-                *sent = current_rate(WHOLE_CPU, now);
-
-    if (!here || !sent)
-        return 0;
-    here->count++;
-
-    __u32 recent = here->count > here->previous_count ? here->count : here->previous_count;
-    __u32 scale = 1 + recent / (waits_a_window + 1);
-
-    /* Many places together could still be too much: each further quota halves the chance. */
-    __u32 halvings = sent->count / (2 * waits_a_window);
-    scale <<= halvings < MAX_HALVINGS ? halvings : MAX_HALVINGS;
-    if (bpf_get_prandom_u32() % scale)
-        return 0;
-    sent->count++;
-    return scale;
-}
-
-/* A large stack counts as several waits, so that fewer are chosen after it. */
-static __always_inline void count_large_wait(const struct stack_message *message)
-{
-    __u64 extra = message_size(message) / byte_budget;
-
-    if (!extra)
-        return;
-
-    struct rate *here = current_rate(message->header.place % PLACE_SLOTS, message->header.time),
-                *sent = current_rate(WHOLE_CPU, message->header.time);
-    if (here && sent) {
-        here->count += extra * message->header.weight;
-        sent->count += extra;
-    }
+    return may_be_followed(task) ? bpf_map_lookup_elem(&waits, &key) : NULL;
 }
 
 static __always_inline struct message_header header_of(const struct wait_state *wait, __u32 kind,
@@ -146,96 +81,120 @@ static __always_inline struct wait_state *find_or_add_wait_state(__u64 key)
     return bpf_map_lookup_elem(&waits, &key);
 }
 
+static __always_inline void send_wait(struct task_struct *task, struct wait_state *wait, __u64 now)
+{
+    struct stack_message *message = current_message();
+
+    if (!message)
+        return;
+    message_init(message, header_of(wait, MESSAGE_WAIT_BEGIN, now, wait->scale));
+    read_wait_cause(task, wait->flags, &message->cause);
+    message->cause.woken = wait->place & PLACE_BLOCKED ? 0 : now;
+    copy_user_side(task, message);
+    message_send(message);
+
+    __u64 extra = message_size(message) / byte_budget;
+    count_extra(wait->place % PLACE_SLOTS, extra * wait->scale, now);
+    count_extra(WHOLE_CPU, extra, now);
+    wait->sent = message->fate == FATE_OPEN;
+    if (!wait->sent) {
+        wait->scale = 0;
+        __sync_fetch_and_add(&lost_waits, 1);
+    }
+}
+
 static __always_inline void begin_wait(struct task_struct *task, bool preempted, __u64 now)
 {
-    __u32 pid = followed_pid(task);
     __u64 key = task->pid;
 
     if (task->flags & PF_EXITING) {
         bpf_map_delete_elem(&waits, &key);
         return;
     }
+
+    __u32 pid = followed_pid(task);
     if (!pid || !has_user_side(task))
         return;
 
-    struct stack_message *message = current_message();
     struct wait_state *wait = find_or_add_wait_state(key);
-    if (!wait || !message) {
+    if (!wait) {
         __sync_fetch_and_add(&lost_waits, 1);
         return;
     }
 
-    read_user_registers(task, message->registers);
+    bool blocked = !preempted && task->__state;
     wait->sent = false;
+    wait->waker_scale = wait->waker_cost = 0;
     wait->pid = pid;
     wait->tid = thread_id(task);
-    wait->place = preempted || !task->__state ? place_of_preempted(task, message->registers)
-                                              : place_of(task, message->registers);
+    wait->place = place_of(task, blocked);
+    wait->flags = blocked ? flags_of_blocked(task) : flags_of_preempted(task);
+    wait->scale = choose_wait(wait->place, now);
+    note_queue(task, wait);
+    if (!blocked)
+        wait->woken = now;
+
+    /* From here on another CPU may wake it. */
+    barrier();
     wait->since = now;
-    wait->scale = 0;
-
-    __u32 scale = choose_wait(wait->place, now);
-    if (!scale)
-        return;
-    message_init(message, header_of(wait, MESSAGE_WAIT_BEGIN, now, scale));
-    copy_user_side(task, message);
-    message_send(message);
-    count_large_wait(message);
-    wait->sent = message->fate == FATE_OPEN;
-    wait->scale = wait->sent ? scale : 0;
-    if (!wait->sent)
-        __sync_fetch_and_add(&lost_waits, 1);
+    if (wait->scale)
+        send_wait(task, wait, now);
 }
 
-/*
- * The time of other waits that this one stands for. Copying its stack may have made it longer than
- * they were, so its estimate is corrected by how far the recent ones were off.
- */
-static __always_inline __u64 share_of_heads(const struct wait_state *wait, __u64 length)
+/* Returns the whole units of `unsent` after adding a tail, and keeps the rest. */
+static __always_inline __u64 take_units(struct wait_state *wait, __u64 tail)
 {
-    __u32 slot = wait->place % PLACE_SLOTS;
-    struct heads *here = bpf_map_lookup_elem(&heads, &slot);
-    __u64 head = length < WAIT_HEAD ? length : WAIT_HEAD;
+    __u64 unsent = wait->unsent + tail;
 
-    if (!here || wait->scale == 1)
-        return 0;
-    if (!wait->scale) {
-        here->measured += head;
-        return 0;
-    }
-
-    __u64 estimate = (wait->scale - 1) * head;
-    here->estimated += estimate;
-
-    __u64 share = (estimate << 16) / here->estimated * here->measured >> 16;
-    here->measured -= here->measured / HEADS_MEMORY;
-    here->estimated -= here->estimated / HEADS_MEMORY;
-    return share;
+    wait->unsent = unsent < WAIT_TAIL_UNIT ? unsent : unsent % WAIT_TAIL_UNIT;
+    return unsent - wait->unsent;
 }
 
-static __always_inline void end_wait(struct task_struct *task, __u64 now)
+/* Not inlined, so that its message does not add to the stack under the copying of stacks. */
+static __noinline void end_wait(struct task_struct *task, __u64 now)
 {
-    __u64 key = task->pid;
-    struct wait_state *wait = bpf_map_lookup_elem(&waits, &key);
+    struct wait_state *wait = find_wait_state(task);
+    __u64 since = wait ? wait->since : 0;
 
-    if (!wait || !wait->since)
+    if (!since)
         return;
-
-    __u64 length = now - wait->since;
-    struct message_header end =
-        header_of(wait, MESSAGE_WAIT_END, now, share_of_heads(wait, length));
     wait->since = 0;
-    if (!wait->sent) {
-        __u64 unsent = wait->unsent + (length > WAIT_HEAD ? length - WAIT_HEAD : 0);
 
-        wait->unsent = unsent % WAIT_TAIL_UNIT;
-        end.kind = MESSAGE_WAIT_TAIL;
-        end.weight = unsent - wait->unsent;
-        if (!end.weight)
+    __u64 woken = at_most(wait->woken, now);
+    if (woken < since)
+        woken = since - woken < LONGEST_SWITCH ? since : now;
+
+    __u64 blocked = woken - since, throttled = throttled_time(wait, now - woken);
+    __u64 blocked_head = at_most(blocked, WAIT_HEAD);
+    __u64 ready_head = at_most(now - woken, WAIT_HEAD - blocked_head);
+    __u64 others_blocked = share_of_heads(wait, true, blocked_head), others_throttled = 0;
+    __u64 others_ready = share_of_heads(wait, false, ready_head);
+
+    if (!wait->sent) {
+        __u64 ready_tail = now - woken - ready_head,
+              throttled_tail = at_most(throttled, ready_tail);
+
+        others_blocked = take_units(wait, blocked - blocked_head);
+        others_throttled = take_units(wait, throttled_tail);
+        others_ready = take_units(wait, ready_tail - throttled_tail);
+        if (!others_blocked && !others_throttled && !others_ready)
             return;
     }
+
+    struct wait_message end = {
+        header_of(wait, wait->sent ? MESSAGE_WAIT_END : MESSAGE_WAIT_TAIL, now, wait->scale),
+        {.length = {blocked, throttled, now - woken - throttled},
+         .stands_for = {others_blocked, others_throttled, others_ready},
+         .waker_scale = wait->waker_scale}};
+    if (!wait->sent)
+        read_wait_cause(task, wait->flags, &end.outcome.cause);
     if (!send(&end, sizeof(end)))
         __sync_fetch_and_add(&lost_waits, 1);
+
+    /* A place that is timed exactly stays so, unless its wakers' stacks are large. */
+    if (wait->waker_cost)
+        count_extra(wait->place % PLACE_SLOTS,
+                    wait->scale == 1 ? wait->waker_cost - 1 : wait->waker_cost * wait->scale, now);
 }
 
 /* When the unreported part of the task's present wait began; 0 unless a scan should report it. */
@@ -272,7 +231,9 @@ static __always_inline void scan_task(struct task_struct *task, struct seq_file 
     stack->is_32_bit = !read_user_registers(task, stack->registers);
 
     struct wait_state *wait = bpf_map_lookup_elem(&waits, &key);
-    stack->header.place = wait ? wait->place : place_of(task, stack->registers);
+    stack->header.place = wait ? wait->place : place_of(task, true);
+    read_wait_cause(task, wait ? wait->flags : flags_of_blocked(task), &stack->cause);
+    stack->cause.woken = wait && wait->woken >= wait->since ? wait->woken : 0;
 
     __u64 sp = stack->registers[REGISTER_SP], size = RED_ZONE_SIZE + stack_depth(task, stack, sp);
     stack->regions[0] = (struct region_header){
@@ -284,8 +245,12 @@ static __always_inline void scan_task(struct task_struct *task, struct seq_file 
 
     wait = find_or_add_wait_state(key);
     if (wait && !wait->pid)
-        *wait =
-            (struct wait_state){since, pid, stack->header.tid, .scale = 1, .unsent = wait->unsent};
+        *wait = (struct wait_state){.since = since,
+                                    .pid = pid,
+                                    .tid = stack->header.tid,
+                                    .place = stack->header.place,
+                                    .scale = 1,
+                                    .unsent = wait->unsent};
     if (wait)
         wait->sent = true;
 }

@@ -23,7 +23,7 @@ static size_t each_borrowed(struct event *event, struct borrowed list[MAX_BORROW
     struct capture *capture = &sample->capture;
     size_t count = 0;
 
-    if (event->kind != EVENT_SAMPLE && event->kind != EVENT_WAIT_BEGIN)
+    if (!event_has_sample(event))
         return 0;
     list[count++] = (struct borrowed){&sample->kernel_frames,
                                       sample->kernel_frame_count * sizeof(*sample->kernel_frames)};

@@ -1,5 +1,6 @@
 #include "daemon/collector.h"
 
+#include "daemon/events/wait_reason.h"
 #include "daemon/process/kernel_code.h"
 #include "daemon/runtimes/runtime.h"
 #include "lib/base/clock.h"
@@ -120,17 +121,36 @@ static void handle_sample(struct collector *self, const struct event *event)
 
     struct recorded_sample recorded = describe(self, process, event, sample->weight, sample->state);
     if (event->kind == EVENT_WAIT_BEGIN)
-        waits_begin(&self->waits, &recorded, sample->place, &self->stack);
+        waits_begin(&self->waits, &recorded, sample,
+                    wait_reason_of(&self->tracker, process, &sample->cause), &self->stack);
     else
         recorder_add_sample(self->recorder, &recorded, &self->stack);
 }
 
+static void handle_waking(struct collector *self, const struct event *event)
+{
+    struct process *process = event->pid ? tracker_process(&self->tracker, event->pid) : NULL;
+    struct recorded_sample waker = {.time = event->time, .weight = event->sample.weight};
+
+    self->stack.count = 0;
+    if (process && event->time < process->known_since) {
+        waker.weight = 0; /* its code is not known, so it counts as passed over */
+    } else if (process) {
+        build_stack(self, process, event);
+        if (!event->sample.has_user_side)
+            self->stack.items[0] = marker_frame(TRACE_EXIT);
+        waker = describe(self, process, event, waker.weight, TRACE_RUNNING);
+    }
+    waits_wake(&self->waits, event->sample.woken_tid, &waker, &self->stack);
+}
+
 static void handle_wait_tail(struct collector *self, const struct event *event)
 {
-    struct recorded_sample recorded = describe(self, tracker_process(&self->tracker, event->pid),
-                                               event, event->tail.weight, TRACE_WAITING);
+    struct process *process = tracker_process(&self->tracker, event->pid);
+    struct recorded_sample recorded = describe(self, process, event, 0, TRACE_WAITING);
 
-    waits_add_tail(&self->waits, &recorded, event->tail.place);
+    waits_add_tail(&self->waits, &recorded, event,
+                   wait_reason_of(&self->tracker, process, &event->wait.outcome.cause));
 }
 
 static void handle_process_event(struct collector *self, const struct event *event)
@@ -167,7 +187,9 @@ static void handle(struct event_sink *sink, const struct event *event)
     if (event->kind == EVENT_SAMPLE || event->kind == EVENT_WAIT_BEGIN)
         handle_sample(self, event);
     else if (event->kind == EVENT_WAIT_END)
-        waits_end(&self->waits, event->tid, event->time, event->tail.weight);
+        waits_end(&self->waits, event);
+    else if (event->kind == EVENT_WAKING)
+        handle_waking(self, event);
     else if (event->kind == EVENT_WAIT_TAIL)
         handle_wait_tail(self, event);
     else if (event->kind == EVENT_FAULT)

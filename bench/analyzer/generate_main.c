@@ -54,8 +54,9 @@ static bool write_samples(struct trace_writer *writer, uint64_t samples, uint64_
         uint64_t weight = period * (90 + below(21)) / 100;
 
         time += weight / THREADS;
-        trace_write_sample(writer, &(struct trace_sample){time, weight, threads[i % THREADS],
-                                                          nodes[below(stacks)], TRACE_RUNNING});
+        trace_write_sample(writer,
+                           &(struct trace_sample){time, weight, threads[i % THREADS],
+                                                  nodes[below(stacks)], .state = TRACE_RUNNING});
         if (i % (FREQUENCY * THREADS) == 0 && !trace_writer_flush(writer, time, error))
             return false;
     }

@@ -1,15 +1,17 @@
 /* What a source reports, in order of time. Times are CLOCK_MONOTONIC; pointers last one call. */
 #pragma once
 
+#include "bpf/wait_facts.h"
 #include "daemon/core/capture.h"
 #include "daemon/core/task.h"
 #include "lib/trace/records.h"
 
 enum event_kind {
     EVENT_SAMPLE,
-    EVENT_WAIT_BEGIN, /* a `sample`, with no weight yet */
-    EVENT_WAIT_END,   /* `tail`: time in other short waits that this one stands for */
-    EVENT_WAIT_TAIL,  /* `tail`: time in waits whose stacks were not sent */
+    EVENT_WAIT_BEGIN, /* a `sample`, whose weight is the number of waits that it stands for */
+    EVENT_WAKING,     /* a `sample` of the waker, likewise, unless `pid` is 0 */
+    EVENT_WAIT_END,   /* `wait` */
+    EVENT_WAIT_TAIL,  /* `wait`: the end of one whose stack was not sent */
     EVENT_MAP,
     EVENT_EXEC,   /* `name` */
     EVENT_RENAME, /* `name` */
@@ -34,8 +36,10 @@ struct mapped_file {
 struct event_sample {
     uint64_t weight;
     enum trace_state state;
-    uint32_t place;     /* equal for waits that are likely to have one stack */
-    const char *marker; /* an innermost frame that is not code, or NULL */
+    uint32_t place;          /* equal for waits that are likely to have one stack */
+    struct wait_cause cause; /* of a wait */
+    pid_t woken_tid;         /* by a waker */
+    const char *marker;      /* an innermost frame that is not code, or NULL */
     size_t kernel_frame_count;
     const uint64_t *kernel_frames; /* innermost first */
     bool has_user_side;
@@ -56,15 +60,22 @@ struct event {
         uint64_t blind_until;
         uint64_t fault_pc;
         struct {
-            uint64_t weight;
             uint32_t place;
-        } tail;
+            uint32_t scale; /* the number of waits that it was chosen to stand for; or 0 */
+            struct wait_outcome outcome;
+        } wait;
         struct {
             enum trace_loss_cause cause;
             uint64_t count;
         } loss;
     };
 };
+
+static inline bool event_has_sample(const struct event *event)
+{
+    return event->kind == EVENT_SAMPLE || event->kind == EVENT_WAIT_BEGIN ||
+           event->kind == EVENT_WAKING;
+}
 
 struct event_sink {
     void (*handle)(struct event_sink *self, const struct event *event);

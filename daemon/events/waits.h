@@ -1,29 +1,36 @@
 /*
- * Turns the beginnings and ends of waits into samples; bpf/waits.h explains the method. A wait's
- * time is recorded as it passes, so that one which never ends is there too.
+ * Turns the beginnings, wakings and ends of waits into samples; bpf/waits.h explains the method.
+ * Each phase of a wait is a sample of its own. Time is recorded as it passes, so that a wait which
+ * never ends is there too.
  */
 #pragma once
 
+#include "daemon/core/event.h"
 #include "daemon/output/recorder.h"
 #include "lib/base/id_map.h"
 
 struct waits {
     struct recorder *recorder;
-    struct id_map open;   /* by tid */
-    struct id_map latest; /* by place, within a thread and within a process */
+    struct id_map open;    /* by tid */
+    struct id_map latest;  /* by place, within a thread and within a process */
+    struct id_map wakings; /* by the tid that was woken */
 };
 
 void waits_deinit(struct waits *waits);
 
-/* Copies the stack. */
-void waits_begin(struct waits *waits, const struct recorded_sample *sample, uint32_t place,
-                 const frames *stack);
+/* Copies the stack. `thread` says who waits, and since when. */
+void waits_begin(struct waits *waits, const struct recorded_sample *thread,
+                 const struct event_sample *begin, struct wait_reason why, const frames *stack);
 
-/* `others` is the time of the short waits that this one stands for. */
-void waits_end(struct waits *waits, pid_t tid, uint64_t time, uint64_t others);
+/* Copies the stack. It may come just before the beginning of the wait that it ends. */
+void waits_wake(struct waits *waits, pid_t tid, const struct recorded_sample *waker,
+                const frames *stack);
 
-/* Charges the sample's weight to the latest stack at that place. */
-void waits_add_tail(struct waits *waits, const struct recorded_sample *sample, uint32_t place);
+void waits_end(struct waits *waits, const struct event *end);
+
+/* Charges a wait whose stack was not sent to the latest stack at its place. */
+void waits_add_tail(struct waits *waits, const struct recorded_sample *thread,
+                    const struct event *tail, struct wait_reason why);
 
 /* For a thread seen running although its wait's end was lost: charges nothing more. */
 void waits_abandon(struct waits *waits, pid_t tid);

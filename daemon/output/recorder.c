@@ -17,11 +17,18 @@ typedef VECTOR(struct entry *) entry_list;
 struct batched_sample {
     struct recorded_sample sample;
     size_t depth;
+    bool has_wait;
+};
+
+struct batched_wait {
+    struct recorded_wait wait;
+    size_t waker_depth; /* that stack follows the sample's */
 };
 
 struct batch {
     VECTOR(struct batched_sample) samples;
-    frames stacks; /* one after another */
+    VECTOR(struct batched_wait) waits; /* of the samples that have one */
+    frames stacks;                     /* one after another */
     VECTOR(struct code *) held;
     entry_list entries;
     uint64_t until;
@@ -82,6 +89,7 @@ static void batch_deinit(struct batch *batch)
         code_release(*code);
     vector_deinit(&batch->held);
     vector_deinit(&batch->samples);
+    vector_deinit(&batch->waits);
     vector_deinit(&batch->stacks);
     destroy_entries(&batch->entries);
 }
@@ -111,23 +119,8 @@ struct command_lines *recorder_keep_command_lines(struct recorder *recorder)
 static size_t batch_size(const struct batch *batch)
 {
     return batch->samples.count * sizeof(struct batched_sample) +
+           batch->waits.count * sizeof(struct batched_wait) +
            batch->stacks.count * sizeof(struct frame);
-}
-
-static void write_sample(struct recorder *recorder, const struct recorded_sample *sample,
-                         const struct frame *stack, size_t depth)
-{
-    struct symbolizer *symbolizer = recorder->symbolizer;
-    struct trace_thread thread = {
-        sample->pid, sample->tid, sample->process_name, sample->thread_name,
-        command_lines_at(recorder->command_lines, sample->pid, sample->time)};
-    struct trace_sample row = {symbolizer_time(symbolizer, sample->time), sample->weight,
-                               .state = sample->state};
-
-    row.thread = trace_define_thread(symbolizer_writer(symbolizer), &thread);
-    row.node = symbolizer_stack(symbolizer, stack, depth);
-    trace_write_sample(symbolizer_writer(symbolizer), &row);
-    symbolizer_pause(symbolizer);
 }
 
 static void keep_standing(struct recorder *recorder, struct entry *entry)
@@ -163,16 +156,23 @@ static void begin_file(struct recorder *recorder, uint64_t now)
 /* A stack shares most of its outer frames with the one before. */
 static void announce_frames(struct symbolizer *symbolizer, const struct batch *batch)
 {
-    const struct frame *stack = batch->stacks.items;
+    const struct frame *stack = batch->stacks.items, *previous_end = stack;
+    const struct batched_wait *wait = batch->waits.items;
     size_t previous_depth = 0;
 
     vector_each (batched, &batch->samples) {
-        for (size_t i = 0; i < batched->depth; i++) {
-            if (batched->depth - i > previous_depth ||
-                memcmp(stack + i, stack + i - batched->depth, sizeof(*stack)) != 0)
-                symbolizer_expect(symbolizer, stack[i]);
+        const struct frame *end = stack + batched->depth;
+        size_t waker_depth = batched->has_wait ? wait++->waker_depth : 0;
+
+        for (size_t i = 0; i < waker_depth; i++)
+            symbolizer_expect(symbolizer, end[i]);
+        for (size_t left = batched->depth; left; left--) {
+            if (left > previous_depth || memcmp(end - left, previous_end - left, sizeof(*end)) != 0)
+                symbolizer_expect(symbolizer, *(end - left));
         }
-        stack += previous_depth = batched->depth;
+        previous_end = end;
+        previous_depth = batched->depth;
+        stack = end + waker_depth;
     }
 }
 
@@ -190,6 +190,7 @@ static void write_warnings(struct recorder *recorder)
 static void write_batch(struct recorder *recorder, struct batch *batch)
 {
     struct symbolizer *symbolizer = recorder->symbolizer;
+    const struct batched_wait *next_wait = batch->waits.items;
     size_t first_frame = 0;
 
     vector_each (entry, &batch->entries) {
@@ -202,10 +203,14 @@ static void write_batch(struct recorder *recorder, struct batch *batch)
     batch->entries.count = 0;
     announce_frames(symbolizer, batch);
     vector_each (batched, &batch->samples) {
+        const struct batched_wait *wait = batched->has_wait ? next_wait++ : NULL;
+        frames stack = {batch->stacks.items + first_frame, batched->depth, 0};
+        frames waker_stack = {stack.items + stack.count, wait ? wait->waker_depth : 0, 0};
+
         if (!symbolizer_failure(symbolizer))
-            write_sample(recorder, &batched->sample, batch->stacks.items + first_frame,
-                         batched->depth);
-        first_frame += batched->depth;
+            write_sample(symbolizer, recorder->command_lines, &batched->sample, &stack,
+                         wait ? &wait->wait : NULL, &waker_stack);
+        first_frame += stack.count + waker_stack.count;
     }
     symbolizer_rest(symbolizer);
     write_warnings(recorder);
@@ -269,24 +274,51 @@ bool recorder_start(struct recorder *recorder, const struct trace_header *header
     return false;
 }
 
-void recorder_add_sample(struct recorder *recorder, const struct recorded_sample *sample,
-                         const frames *stack)
+static void hold(struct recorder *recorder, struct code *code)
+{
+    if (code && code->held_by_batch != recorder->batch_number) {
+        code->held_by_batch = recorder->batch_number;
+        vector_push(&recorder->filling.held, code_retain(code));
+    }
+}
+
+static void add_stack(struct recorder *recorder, const frames *stack)
+{
+    vector_each (frame, stack)
+        hold(recorder, frame->code);
+    vector_append(&recorder->filling.stacks, stack->items, stack->count);
+}
+
+static bool add_sample(struct recorder *recorder, const struct recorded_sample *sample,
+                       const frames *stack, bool has_wait)
 {
     struct batch *batch = &recorder->filling;
 
     if (recorder->backlog + batch_size(batch) > MAX_BACKLOG) {
         recorder_add_loss(recorder, TRACE_LOST_RING_FULL, 1);
-        return;
+        return false;
     }
-    vector_each (frame, stack) {
-        if (frame->code && frame->code->held_by_batch != recorder->batch_number) {
-            frame->code->held_by_batch = recorder->batch_number;
-            vector_push(&batch->held, code_retain(frame->code));
-        }
-    }
-    vector_append(&batch->stacks, stack->items, stack->count);
-    vector_push(&batch->samples, (struct batched_sample){*sample, stack->count});
+    add_stack(recorder, stack);
+    vector_push(&batch->samples, (struct batched_sample){*sample, stack->count, has_wait});
     atomic_fetch_add_explicit(&recorder->samples, 1, memory_order_relaxed);
+    return true;
+}
+
+void recorder_add_sample(struct recorder *recorder, const struct recorded_sample *sample,
+                         const frames *stack)
+{
+    add_sample(recorder, sample, stack, false);
+}
+
+void recorder_add_wait(struct recorder *recorder, const struct recorded_sample *sample,
+                       const frames *stack, const struct recorded_wait *wait,
+                       const frames *waker_stack)
+{
+    if (!add_sample(recorder, sample, stack, true))
+        return;
+    add_stack(recorder, waker_stack);
+    hold(recorder, wait->why.variable.code);
+    vector_push(&recorder->filling.waits, (struct batched_wait){*wait, waker_stack->count});
 }
 
 static void post_losses(struct recorder *recorder, uint64_t now)

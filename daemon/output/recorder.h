@@ -5,11 +5,9 @@
  */
 #pragma once
 
-#include "daemon/core/task.h"
 #include "daemon/core/warnings.h"
 #include "daemon/helper/helper.h"
-#include "daemon/output/command_lines.h"
-#include "daemon/output/symbolizer.h"
+#include "daemon/output/sample.h"
 #include "lib/base/error.h"
 
 struct recorder;
@@ -31,16 +29,14 @@ bool recorder_finish(struct recorder *recorder, uint64_t now, struct error *erro
 
 /* --- For the draining thread --- */
 
-struct recorded_sample {
-    uint64_t time, weight;
-    enum trace_state state;
-    pid_t pid, tid;
-    char process_name[TASK_NAME_SIZE], thread_name[TASK_NAME_SIZE];
-};
-
 /* Copies the stack and retains its code. If the recorder is too far behind, counts it as lost. */
 void recorder_add_sample(struct recorder *recorder, const struct recorded_sample *sample,
                          const frames *stack);
+
+/* Likewise for a waiting sample. `waker_stack` is empty if there is no waker. */
+void recorder_add_wait(struct recorder *recorder, const struct recorded_sample *sample,
+                       const frames *stack, const struct recorded_wait *wait,
+                       const frames *waker_stack);
 
 /* Hands over what was added, which is everything up to `now`. False once writing has failed. */
 bool recorder_advance(struct recorder *recorder, uint64_t now);

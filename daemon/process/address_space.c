@@ -73,3 +73,10 @@ const struct mapping *address_space_find(const struct address_space *space, uint
 
     return mapping && mapping->start <= address ? mapping : NULL;
 }
+
+const struct mapping *address_space_before(const struct address_space *space, uint64_t address)
+{
+    size_t index = first_ending_after(space, address);
+
+    return index ? &space->mappings.items[index - 1] : NULL;
+}

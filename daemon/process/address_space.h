@@ -26,3 +26,6 @@ const struct mapping *address_space_find(const struct address_space *space, uint
 
 /* Likewise, or else the next one above `address`. */
 const struct mapping *address_space_find_from(const struct address_space *space, uint64_t address);
+
+/* The last one that ends at or before `address`; or NULL. Valid likewise. */
+const struct mapping *address_space_before(const struct address_space *space, uint64_t address);

@@ -1,7 +1,9 @@
 #include "daemon/process/object_names.h"
 
 enum {
-    MAX_ADDRESSES_AT_ONCE = 1024
+    MAX_ADDRESSES_AT_ONCE = 1024,
+    MAX_VARIABLES = 1024,
+    MAX_VARIABLE_NAME = 4096,
 };
 
 void object_names_rest(struct object_names *names)
@@ -16,6 +18,9 @@ void object_names_rest(struct object_names *names)
 void object_names_deinit(struct object_names *names)
 {
     object_names_rest(names);
+    vector_each (variable, &names->variables)
+        free(variable->name);
+    vector_deinit(&names->variables);
     if (names->helper)
         helper_forget(names->helper, &names->subject);
 }
@@ -69,4 +74,38 @@ const struct address_names *object_names_find(struct object_names *names, uint64
     vector_push(&names->latest.frames, (struct named_frame){.function = whole, .file = ""});
     names->latest.callee.name = "";
     return &names->latest;
+}
+
+static struct variable ask_for_variable(struct object_names *names, uint64_t address)
+{
+    AUTO_BYTES arguments = {0}, reply = {0};
+    struct variable variable;
+
+    bytes_add_varint(&arguments, address);
+    helper_ask_again(names->helper, &names->subject, REQUEST_VARIABLE, names->file, &arguments,
+                     &reply);
+
+    struct cursor answer = bytes_cursor(&reply);
+    variable.start = cursor_varint(&answer);
+    variable.size = cursor_varint(&answer);
+
+    const char *name = cursor_string(&answer);
+    if (answer.failed || address - variable.start >= variable.size)
+        return (struct variable){address, 1, NULL};
+    variable.name = format_string("%.*s", MAX_VARIABLE_NAME, name);
+    return variable;
+}
+
+const struct variable *object_names_variable(struct object_names *names, uint64_t address)
+{
+    vector_each (variable, &names->variables) {
+        if (address - variable->start < variable->size)
+            return variable->name ? variable : NULL;
+    }
+    if (names->file->fd < 0 || names->variables.count == MAX_VARIABLES)
+        return NULL;
+
+    struct variable found = ask_for_variable(names, address);
+    vector_push(&names->variables, found);
+    return found.name ? &names->variables.items[names->variables.count - 1] : NULL;
 }

@@ -4,6 +4,11 @@
 #include "daemon/helper/helper.h"
 #include "objects/tables/names.h"
 
+struct variable {
+    uint64_t start, size;
+    char *name; /* NULL where no symbol is */
+};
+
 /* Starts zeroed, but for these two, which it borrows. */
 struct object_names {
     struct helper *helper;
@@ -15,6 +20,7 @@ struct object_names {
     VECTOR(struct cursor) answers; /* from there on */
     byte_vector reply;
     struct address_names latest;
+    VECTOR(struct variable) variables; /* those that were asked about */
 };
 
 void object_names_deinit(struct object_names *names);
@@ -24,6 +30,9 @@ void object_names_expect(struct object_names *names, uint64_t address);
 
 /* At least one frame. It lasts until the next call. */
 const struct address_names *object_names_find(struct object_names *names, uint64_t address);
+
+/* The variable that holds `address`, until the next call; NULL if it has no name. */
+const struct variable *object_names_variable(struct object_names *names, uint64_t address);
 
 /* Frees what was expected and found. */
 void object_names_rest(struct object_names *names);

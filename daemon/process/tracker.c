@@ -258,7 +258,7 @@ static void apply_exec(struct tracker *tracker, const struct event *event)
     process->live_threads = 1;
     drop_image(tracker, process);
     if (event->time < tracker->blind_until) {
-        read_image(tracker, process);
+        tracker_adopt(tracker, process->pid); /* it may have called exec again, unseen */
         return;
     }
     process->known_since = event->time;

@@ -13,7 +13,7 @@ static void read_sample(const struct stack_message *message, const uint8_t *all_
         .weight = message->header.weight,
         .place = message->header.place,
         .state = waiting ? TRACE_WAITING : TRACE_RUNNING,
-        .marker = waiting && !(message->header.place & PLACE_BLOCKED) ? TRACE_PREEMPTED : NULL,
+        .cause = message->cause,
         .kernel_frame_count = message->kernel_frame_count,
         .kernel_frames = (const uint64_t *)all_data,
         .has_user_side = message->registers[REGISTER_PC] != 0,
@@ -39,7 +39,7 @@ void event_from_message(const struct message_header *message, struct message_par
     static const enum event_kind kinds[] = {
         [MESSAGE_RUNNING] = EVENT_SAMPLE,    [MESSAGE_WAIT_BEGIN] = EVENT_WAIT_BEGIN,
         [MESSAGE_WAIT_END] = EVENT_WAIT_END, [MESSAGE_WAIT_TAIL] = EVENT_WAIT_TAIL,
-        [MESSAGE_FAULT] = EVENT_FAULT,
+        [MESSAGE_FAULT] = EVENT_FAULT,       [MESSAGE_WAKING] = EVENT_WAKING,
     };
 
     event->kind = kinds[message->kind];
@@ -47,13 +47,18 @@ void event_from_message(const struct message_header *message, struct message_par
     event->pid = message->pid;
     event->tid = message->tid;
     if (event->kind == EVENT_WAIT_TAIL || event->kind == EVENT_WAIT_END) {
-        event->tail.weight = message->weight;
-        event->tail.place = message->place;
+        event->wait.place = message->place;
+        event->wait.scale = message->weight;
+        event->wait.outcome = ((const struct wait_message *)message)->outcome;
     } else if (event->kind == EVENT_FAULT) {
         event->fault_pc = message->weight;
+    } else if (event->kind == EVENT_WAKING && !message->pid) {
+        event->sample = (struct event_sample){.weight = message->weight};
     } else {
         const struct stack_message *stack = (const struct stack_message *)message;
 
         read_sample(stack, message_parts_join(parts, stack), &event->sample);
     }
+    if (event->kind == EVENT_WAKING)
+        event->sample.woken_tid = message->place;
 }

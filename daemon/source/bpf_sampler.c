@@ -86,6 +86,7 @@ static void configure(struct sampler_bpf *bpf, const struct source_options *opti
     bpf_program__set_autoload(bpf->progs.on_rename, options->target == TARGET_CGROUP);
     bpf_program__set_autoload(bpf->progs.on_switch, options->wall);
     bpf_program__set_autoload(bpf->progs.on_signal, options->faults);
+    bpf_program__set_autoload(bpf->progs.on_waking, options->wall);
     bpf_program__set_autoload(bpf->progs.on_scan, options->wall);
 }
 

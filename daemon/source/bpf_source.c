@@ -232,7 +232,7 @@ struct source *bpf_source_open(const struct source_options *options, uint64_t cg
     struct bpf_source *self = allocate(1, sizeof(*self));
 
     self->source = (struct source){.operations = &operations,
-                                   .features = options->wall ? TRACE_WALL : 0,
+                                   .features = options->wall ? TRACE_WALL | TRACE_REASONS : 0,
                                    .max_stack = options->max_stack,
                                    .wake_fd = -1};
     self->options = options;

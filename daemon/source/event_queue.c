@@ -50,7 +50,7 @@ void event_queue_push(struct event_queue *queue, const struct event *event)
     if (event->kind == EVENT_MAP) {
         queued = with_payload(event, event->map.path, strlen(event->map.path) + 1);
         queued->event.map.path = (const char *)queued->payload;
-    } else if (event->kind == EVENT_SAMPLE || event->kind == EVENT_WAIT_BEGIN) {
+    } else if (event_has_sample(event)) {
         queued = with_regions(event);
     } else {
         queued = with_payload(event, NULL, 0);

@@ -13,7 +13,7 @@ static const char *const codings[RECORD_KIND_LIMIT] = {
     [RECORD_THREADS] = "ddiii",
     [RECORD_NOTES] = "p",
     [RECORD_COVERAGE] = "dppp",
-    [RECORD_SAMPLES] = "dpidp",
+    [RECORD_SAMPLES] = "dpidpppippppi",
     [RECORD_LOSSES] = "dpp",
     [RECORD_CALLS] = "ddddpp",
     [RECORD_TABLES] = "dppppppppppppp",
@@ -23,7 +23,7 @@ static const char *const codings[RECORD_KIND_LIMIT] = {
 
 /* For a kind that has gained columns, how many it first had. Absent ones read as 0. */
 static const uint8_t first_column_counts[RECORD_KIND_LIMIT] = {
-    [RECORD_FUNCTIONS] = 6, [RECORD_THREADS] = 4};
+    [RECORD_FUNCTIONS] = 6, [RECORD_THREADS] = 4, [RECORD_SAMPLES] = 5};
 
 static uint64_t encode(char coding, uint64_t *state, uint64_t value)
 {
@@ -70,14 +70,23 @@ size_t column_writer_add(struct column_writer *writer, enum record_kind kind, co
         memcpy(&value, (const uint64_t *)row + i, sizeof(value));
         append_varint(&writer->columns[i], encode(codings[kind][i], &writer->state[i], value));
         size += writer->columns[i].count - before;
+        if (value && i >= writer->used)
+            writer->used = i + 1;
     }
     writer->rows++;
     return size;
 }
 
+size_t column_writer_count(const struct column_writer *writer, enum record_kind kind)
+{
+    size_t least = first_column_counts[kind] ?: column_count(kind);
+
+    return writer->used > least ? writer->used : least;
+}
+
 void column_writer_clear(struct column_writer *writer)
 {
-    writer->rows = 0;
+    writer->rows = writer->used = 0;
     for (size_t i = 0; i < MAX_COLUMNS; i++)
         writer->columns[i].count = writer->state[i] = 0;
 }

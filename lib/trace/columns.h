@@ -18,12 +18,17 @@ size_t column_count(uint64_t kind);
 
 struct column_writer {
     uint64_t rows;
+    size_t used; /* the columns after so many hold only zeros */
     byte_vector columns[MAX_COLUMNS];
     uint64_t state[MAX_COLUMNS];
 };
 
 /* `row` is the kind's row struct. Returns the bytes that it took. */
 size_t column_writer_add(struct column_writer *writer, enum record_kind kind, const void *row);
+
+/* How many columns must be stored. */
+size_t column_writer_count(const struct column_writer *writer, enum record_kind kind);
+
 void column_writer_clear(struct column_writer *writer);
 void column_writer_deinit(struct column_writer *writer);
 

@@ -8,11 +8,26 @@ static enum row_outcome read_sample(struct column_reader *rows, const struct def
     if (!column_reader_next(rows, &row) || !is_defined(&all->threads, row.thread) ||
         !is_defined(&all->nodes, row.node) || row.time > INT64_MAX / TRACE_TIME_UNIT)
         return ROW_IS_MALFORMED;
+    if (!is_defined_or_none(&all->strings, row.lock) ||
+        !is_defined_or_none(&all->threads, row.waker_thread) ||
+        !is_defined_or_none(&all->nodes, row.waker_node) || !row.waker_thread != !row.waker_node)
+        return ROW_IS_MALFORMED;
     if (row.state > TRACE_WAITING)
         return ROW_IS_SKIPPED;
     event->kind = TRACE_EVENT_SAMPLE;
     event->sample = (struct trace_sample){row.time * TRACE_TIME_UNIT, row.weight, row.thread,
-                                          row.node, row.state};
+                                          row.node, .state = row.state};
+    if (row.state == TRACE_WAITING)
+        event->sample.wait = (struct trace_wait){
+            .reason = row.reason < TRACE_REASON_OTHER ? row.reason : TRACE_REASON_OTHER,
+            .goes_on = row.goes_on,
+            .lock = definitions_string(all, row.lock),
+            .length = row.length ?: row.weight,
+            .count = row.count,
+            .waker_scale = row.waker_scale,
+            .waker_thread = row.waker_thread,
+            .waker_node = row.waker_node,
+        };
     return ROW_IS_EVENT;
 }
 

@@ -83,6 +83,7 @@ struct coverage_row {
 
 struct sample_row {
     uint64_t time, thread, node, weight, state;
+    uint64_t reason, goes_on, lock, length, count, waker_scale, waker_thread, waker_node;
 };
 
 struct amount_row {

@@ -19,6 +19,7 @@ enum trace_feature {
     TRACE_CALLERS = 1 << 2,   /* by caller too */
     TRACE_PROBED = 1 << 3,    /* --table's probes distort time */
     TRACE_NO_KERNEL = 1 << 4, /* time in the kernel is one lump, not sampled */
+    TRACE_REASONS = 1 << 5,   /* waits have reasons and wakers */
 };
 
 enum trace_unit {
@@ -75,6 +76,8 @@ enum trace_function_kind {
 #define TRACE_NOT_MEASURED "[not measured]"       /* CPU time that could not be sampled */
 #define TRACE_GARBAGE_COLLECTION "[garbage collection]"
 #define TRACE_PREEMPTED "[waiting for a CPU]"
+#define TRACE_THROTTLED "[throttled by its cgroup]"
+#define TRACE_EXIT "[exit]" /* the stack of a waker that was ending, and had no memory left */
 #define TRACE_PATCHING "[patching for --calls]"
 #define TRACE_BUSY_WAIT "[scheduler busy-wait]"
 
@@ -124,12 +127,47 @@ enum trace_state {
     TRACE_WAITING = 1, /* off the CPU; one sample may stand for a wait of any length */
 };
 
+enum trace_reason {
+    TRACE_REASON_UNKNOWN = 0, /* not recorded */
+    TRACE_REASON_LOCK = 1,    /* a futex, a semaphore or a lock on a file */
+    TRACE_REASON_DISK = 2,
+    TRACE_REASON_PAGE_FAULT = 3,
+    TRACE_REASON_NETWORK = 4, /* or a pipe, or a terminal */
+    TRACE_REASON_POLL = 5,    /* for any event, or for a connection */
+    TRACE_REASON_SLEEP = 6,   /* or a wait for a signal */
+    TRACE_REASON_CHILD = 7,   /* for the end of a process or thread */
+    TRACE_REASON_CPU = 8,
+    TRACE_REASON_THROTTLED = 9,
+    TRACE_REASON_STOPPED = 10,
+    TRACE_REASON_OTHER = 11,
+};
+
+/*
+ * What more is known of a waiting sample. A long wait is written in pieces as it passes. Its last
+ * piece, the thread's next sample that does not go on, has the count and the waker for them all.
+ */
+struct trace_wait {
+    enum trace_reason reason;
+    bool goes_on;
+    const char *lock; /* a futex: "queue_lock", "pool+0x28" or "0x7f3a5c000b70"; NULL or "" */
+    uint64_t length;  /* of the wait that was sampled, so far; the weight may include others */
+    uint64_t count;   /* of the waits that it stands for; 0 if other samples count it */
+
+    /*
+     * Who woke it was looked at for one such wait in `waker_scale`; 0 if not for this one. No
+     * thread then means a timer, a device, or a process that was not followed.
+     */
+    uint64_t waker_scale;
+    uint32_t waker_thread, waker_node;
+};
+
 struct trace_sample {
     uint64_t time;   /* stored to 100 us; the END of the time that the sample stands for */
     uint64_t weight; /* the nanoseconds that it stands for */
     uint32_t thread;
     uint32_t node; /* the innermost frame; never 0 */
     enum trace_state state;
+    struct trace_wait wait;
 };
 
 /*

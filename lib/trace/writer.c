@@ -178,10 +178,15 @@ uint32_t trace_define_thread(struct trace_writer *writer, const struct trace_thr
 
 void trace_write_sample(struct trace_writer *writer, const struct trace_sample *sample)
 {
+    const struct trace_wait *wait = &sample->wait;
+
     writer->frame.samples++;
     add_row(writer, RECORD_SAMPLES,
             &(struct sample_row){sample->time / TRACE_TIME_UNIT, sample->thread, sample->node,
-                                 sample->weight, sample->state});
+                                 sample->weight, sample->state, wait->reason, wait->goes_on,
+                                 define_string(writer, wait->lock),
+                                 wait->length == sample->weight ? 0 : wait->length, wait->count,
+                                 wait->waker_scale, wait->waker_thread, wait->waker_node});
 }
 
 /* Rounds down, also before the start, so that all rows of one held sample agree on its `since`. */
@@ -269,7 +274,7 @@ static size_t varint_size(uint64_t value)
 static void append_rows(struct frame_writer *frames, enum record_kind kind,
                         const struct column_writer *rows)
 {
-    size_t count = column_count(kind), size = varint_size(rows->rows);
+    size_t count = column_writer_count(rows, kind), size = varint_size(rows->rows);
 
     for (size_t i = 0; i < count; i++)
         size += varint_size(rows->columns[i].count) + rows->columns[i].count;

@@ -66,10 +66,29 @@ static void answer_demangle(struct request *request, byte_vector *reply)
     bytes_add_string(reply, name);
 }
 
+static void answer_variable(struct request *request, byte_vector *reply)
+{
+    uint64_t address = cursor_varint(&request->arguments);
+    const struct symbol *best = NULL;
+
+    vector_each (symbol, symbol_table_all(symbols_table(request_symbols(request)))) {
+        if (symbol->kind == SYMBOL_DATA && address - symbol->address < symbol->size &&
+            (!best || symbol->address > best->address))
+            best = symbol;
+    }
+    if (!best)
+        return;
+
+    AUTO_FREE char *name = demangle(best->name);
+    bytes_add_varint(reply, best->address);
+    bytes_add_varint(reply, best->size);
+    bytes_add_string(reply, name);
+}
+
 static void (*const answers[REQUEST_KIND_COUNT])(struct request *, byte_vector *) = {
     [REQUEST_SUMMARY] = answer_summary,   [REQUEST_CFI] = answer_cfi,
     [REQUEST_SYMBOLS] = answer_symbols,   [REQUEST_NAMES] = answer_names,
-    [REQUEST_DEMANGLE] = answer_demangle,
+    [REQUEST_DEMANGLE] = answer_demangle, [REQUEST_VARIABLE] = answer_variable,
 };
 
 void request_answer(struct request *request, byte_vector *reply)

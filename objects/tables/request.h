@@ -14,6 +14,8 @@ enum request_kind {
     REQUEST_SYMBOLS,  /* gives symbol_rows.h */
     REQUEST_NAMES,    /* takes addresses as varints; gives names.h */
     REQUEST_DEMANGLE, /* needs no file: takes a string and gives one */
+    REQUEST_VARIABLE, /* takes an address; gives the start, size and name of what holds it, if any
+                       */
     REQUEST_KIND_COUNT,
 };
 

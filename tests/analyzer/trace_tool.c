@@ -70,8 +70,17 @@ static bool flush_if_full(struct tool *tool, struct error *error)
 static bool write_samples(struct tool *tool, struct error *error)
 {
     struct trace_sample sample = {number(tool, 1), number(tool, 2), id(tool, &tool->threads, 3),
-                                  id(tool, &tool->nodes, 4), number(tool, 5)};
+                                  id(tool, &tool->nodes, 4), .state = number(tool, 5)};
 
+    if (json_array_size(tool->event) > 7)
+        sample.wait = (struct trace_wait){number(tool, 7),
+                                          number(tool, 8),
+                                          text(tool, 9),
+                                          number(tool, 10),
+                                          number(tool, 11),
+                                          number(tool, 12),
+                                          id(tool, &tool->threads, 13),
+                                          id(tool, &tool->nodes, 14)};
     for (uint64_t left = number(tool, 6); left; left--, sample.time += sample.weight) {
         trace_write_sample(tool->writer, &sample);
         tool->now = sample.time > tool->now ? sample.time : tool->now;

@@ -48,10 +48,21 @@ step narrow root -- narrow
 
 /bin/sleep 600 &
 asleep=$!
-sleeper &
+sleeper 3000 &
 sleeper=$!
 step wall root --wall --pid $asleep,$sleeper --duration 1s
 kill $asleep $sleeper
+
+ifconfig lo up
+step reasons root --wall -- reasons
+
+echo +cpu >/sys/fs/cgroup/cgroup.subtree_control
+mkdir -p /sys/fs/cgroup/limited/inner
+echo +cpu >/sys/fs/cgroup/limited/cgroup.subtree_control
+echo 25000 100000 >/sys/fs/cgroup/limited/cpu.max
+step quota root --wall -- \
+    sh -c 'echo $$ >/sys/fs/cgroup/limited/inner/cgroup.procs; shares 1 & shares 1; wait'
+cp /sys/fs/cgroup/limited/cpu.stat quota.stat
 
 mkdir -p /sys/fs/cgroup/service/worker
 begin cgroup root --cgroup /sys/fs/cgroup/service

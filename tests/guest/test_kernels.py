@@ -9,7 +9,7 @@ from guest.machine import TWO_CPUS, boot, kernel_image, make_initramfs
 from support.programs import require
 from support.recording import SAMPLED, build, share
 from support.tables import Figures, read_tables
-from support.traces import analyze, folded, profile
+from support.traces import analyze, by_name, folded, profile
 
 pytestmark = pytest.mark.full
 
@@ -43,7 +43,7 @@ def boots(tmp_path_factory):
     """Both kernels run at once."""
     folder = tmp_path_factory.mktemp("guest")
     cases = [build(case, folder, "-g") for case in ("shares.c", "sleeper.c", "calls.c")]
-    cases += [build("deep_stacks.c", folder),
+    cases += [build("deep_stacks.c", folder), build("reasons.c", folder),
               build("narrow.c", folder, "-m32", "-nostdlib", "-static")]
     initramfs = make_initramfs(folder, Path(__file__).with_name("steps.sh"),
                                [SAMPLED, *cases, *map(require, ["setpriv", "dd", "sleep"])])
@@ -154,6 +154,15 @@ def test_throttled_ticks_are_counted_as_lost(guest):
     assert summary["lost"] > 2 * summary["recorded"]["samples"]
     assert summary["lost"] + summary["recorded"]["samples"] == pytest.approx(0.42 * 2000, rel=0.25)
     assert "throttled" in " ".join(summary["warnings"])
+
+
+def test_time_over_a_cgroups_quota_is_told_from_waiting_for_a_cpu(guest):
+    functions = by_name(profile("--thread", "shares", guest.trace("quota")))
+    kernels = int(re.search(r"throttled_usec (\d+)", guest.text("quota.stat"))[1]) * 1000
+    assert functions["[throttled by its cgroup]"]["own"]["time"] == \
+        pytest.approx(2 * kernels, rel=0.15)
+    # The two share one CPU, so each waits while the other works for 0.2 s.
+    assert functions["[waiting for a CPU]"]["own"]["time"] > 0.8 * 2 * 0.2e9
 
 
 def test_a_stack_that_is_sent_in_parts_is_whole(guest):

@@ -61,7 +61,7 @@ static void write_sample(struct trace_writer *writer, uint64_t time, uint64_t we
         writer, &(struct trace_sample){
                     time, weight,
                     trace_define_thread(writer, &(struct trace_thread){7, 8, "demo", "worker", ""}),
-                    define_leaf(writer, name), TRACE_RUNNING});
+                    define_leaf(writer, name), .state = TRACE_RUNNING});
 }
 
 static struct written write_example(void)

@@ -15,7 +15,8 @@ SECOND = 10**9
 START = 1772323200 * SECOND  # 2026-03-01 00:00:00 UTC
 
 NATIVE, UNNAMED, KERNEL, MARKER, BEAM, HASKELL, JIT = range(7)
-WALL, CALLS, CALLERS, PROBED, NO_KERNEL = (1 << bit for bit in range(5))
+WALL, CALLS, CALLERS, PROBED, NO_KERNEL, REASONS = (1 << bit for bit in range(6))
+WAIT_REASONS = ["", "lock", "disk", "page fault", "network", "poll", "sleep", "child", "cpu"]
 RING_FULL, THROTTLED, LOST_MAPPINGS, LOST_WAITS, CUT_BY_MAX_STACK = range(5)
 EVENTS, BYTES, NANOSECONDS = range(3)
 FLOW, LEVEL = range(2)
@@ -106,9 +107,9 @@ class Trace:
             node = self._define("node", node, self.location(frames[first:end]))
         return node
 
-    def _sample(self, node, count, thread, weight, waiting):
+    def _sample(self, node, count, thread, weight, waiting, *wait):
         self._add("samples", self.now + weight, weight, self._define("thread", *thread), node,
-                  waiting, count)
+                  waiting, count, *wait)
         self.now += count * weight
         return self
 
@@ -116,6 +117,14 @@ class Trace:
         """`stack` is "main;parse" or a list of frames, the outermost first."""
         return self._sample(self._node(stack), count, thread,
                             self.period if weight is None else weight, waiting)
+
+    def wait(self, stack, weight, reason, thread=Thread(), lock="", goes_on=False, length=None,
+             count=1, waker=None, waker_thread=Thread(100, 101), waker_scale=1):
+        """One waiting sample with its reason. `waker` is a stack."""
+        woken_by = (self._define("thread", *waker_thread), self._node(waker)) if waker else (0, 0)
+        return self._sample(self._node(stack), 1, thread, weight, True, WAIT_REASONS.index(reason),
+                            goes_on, lock, length or weight, 0 if goes_on else count,
+                            0 if goes_on else waker_scale, *woken_by)
 
     def amount(self, metric, stack, amount, count=1, size=0, thread=Thread(), since=None,
                released=False):

@@ -86,6 +86,33 @@ static __always_inline bool read_user_registers(struct task_struct *task, __u64 
     return (__u16)saved.cs != CODE_SEGMENT_32_BIT;
 }
 
+static __always_inline struct pt_regs *saved_registers(struct task_struct *task)
+{
+    return (struct pt_regs *)bpf_task_pt_regs(task);
+}
+
+static __always_inline void read_user_position(struct task_struct *task, __u64 *pc, __u64 *sp)
+{
+    struct pt_regs *saved = saved_registers(task);
+
+    *pc = saved->rip;
+    *sp = saved->rsp;
+}
+
+static __always_inline bool read_system_call(struct task_struct *task, __s32 *number,
+                                             __u64 *arguments)
+{
+    struct pt_regs *saved = saved_registers(task);
+    __u16 segment;
+
+    bpf_probe_read_kernel(&segment, sizeof(segment), &saved->cs);
+    *number = (__s32)saved->orig_rax;
+    arguments[0] = saved->rdi;
+    arguments[1] = saved->rsi;
+    arguments[2] = saved->rdx;
+    return segment != CODE_SEGMENT_32_BIT;
+}
+
 static __always_inline void read_arguments(const struct pt_regs *context, __u64 *arguments)
 {
     arguments[0] = context->rdi;

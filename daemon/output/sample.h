@@ -1,0 +1,32 @@
+/* A sample of time on its way from the draining thread into the trace. */
+#pragma once
+
+#include "daemon/core/task.h"
+#include "daemon/output/command_lines.h"
+#include "daemon/output/symbolizer.h"
+
+struct recorded_sample {
+    uint64_t time, weight;
+    enum trace_state state;
+    pid_t pid, tid;
+    char process_name[TASK_NAME_SIZE], thread_name[TASK_NAME_SIZE];
+};
+
+struct wait_reason {
+    enum trace_reason reason;
+    uint64_t futex;        /* its address, or 0 */
+    struct frame variable; /* the same in the terms of the object that may name it; or no code */
+};
+
+/* As `struct trace_wait`. */
+struct recorded_wait {
+    struct wait_reason why;
+    bool goes_on;
+    uint64_t length, count;
+    struct recorded_sample waker; /* its weight is its scale; its pid is 0 if there is none */
+};
+
+/* On the recorder's thread. `wait` may be NULL. */
+void write_sample(struct symbolizer *symbolizer, struct command_lines *commands,
+                  const struct recorded_sample *sample, const frames *stack,
+                  const struct recorded_wait *wait, const frames *waker_stack);
