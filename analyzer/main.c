@@ -5,10 +5,12 @@
 
 #include "analyzer/input/load.h"
 #include "analyzer/options.h"
+#include "analyzer/report/text/verdict.h"
 #include "lib/base/result_file.h"
 
 enum {
-    DEFAULT_TERMINAL_WIDTH = 80
+    DEFAULT_TERMINAL_WIDTH = 80,
+    EXIT_REGRESSION = 3,
 };
 
 static void fit_to_terminal(struct report_request *request, int fd)
@@ -71,11 +73,13 @@ static bool load(struct profile *profile, struct profile *base, const struct opt
     return true;
 }
 
-static bool analyze(const struct options *options, struct result_file *output, struct error *error)
+static bool analyze(const struct options *options, struct result_file *output, bool *regressed,
+                    struct error *error)
 {
     const struct report *report = options->report;
     CLEANUP(profile_deinit) struct profile profile = {0}, base = {0};
     CLEANUP(comparison_deinit) struct comparison comparison = {0};
+    CLEANUP(gate_deinit) struct gate gate = {0};
     struct report_request request = {&profile, .sort = options->selection.order,
                                      .limit = options->limit};
 
@@ -89,6 +93,9 @@ static bool analyze(const struct options *options, struct result_file *output, s
         comparison_init(&comparison, &profile, &base, request.sort);
         request.comparison = &comparison;
     }
+    if (options->gates && !gate_judge(&gate, &profile, &comparison, options->fail_over, error))
+        return false;
+    request.gate = options->gates ? &gate : NULL;
 
     bool written =
         report->write(&request, output->file, error) && result_file_commit(output, error);
@@ -97,10 +104,16 @@ static bool analyze(const struct options *options, struct result_file *output, s
             print_warnings(&base, "In the base: ");
         print_warnings(&profile, "");
     }
+    *regressed = written && gate.regressions.count;
+    if (*regressed) {
+        AUTO_FREE char *text = describe_regressions(&gate);
+
+        fprintf(stderr, "%s: %s\n", program_invocation_short_name, text);
+    }
     return written;
 }
 
-static bool act(const struct options *options, struct error *error)
+static bool act(const struct options *options, bool *regressed, struct error *error)
 {
     CLEANUP(result_file_close) struct result_file output;
 
@@ -108,7 +121,7 @@ static bool act(const struct options *options, struct error *error)
                           error))
         return false;
     if (options->action == ACTION_REPORT)
-        return analyze(options, &output, error);
+        return analyze(options, &output, regressed, error);
     if (options->action == ACTION_HELP)
         print_usage(output.file);
     else
@@ -120,6 +133,7 @@ int main(int argc, char **argv)
 {
     CLEANUP(options_deinit) struct options options;
     struct error error;
+    bool regressed = false;
 
     /* A reader that has seen enough, such as head, ends us quietly; a file limit is an error. */
     signal(SIGPIPE, SIG_DFL);
@@ -128,9 +142,9 @@ int main(int argc, char **argv)
         print_notice("%s (see kiri-analyze --help)", error.message);
         return EXIT_MISUSE;
     }
-    if (!act(&options, &error)) {
+    if (!act(&options, &regressed, &error)) {
         print_notice("%s", error.message);
         return EXIT_FAILURE;
     }
-    return EXIT_SUCCESS;
+    return regressed ? EXIT_REGRESSION : EXIT_SUCCESS;
 }

@@ -1,6 +1,7 @@
 #include "analyzer/options.h"
 
 #include <getopt.h>
+#include <math.h>
 #include <sys/stat.h>
 
 #include "analyzer/model/suggest.h"
@@ -13,6 +14,7 @@ EMBED(usage_text, "analyzer/usage.txt");
 enum long_option {
     OPTION_BASE = 256,
     OPTION_COST_CENTRE,
+    OPTION_FAIL_OVER,
     OPTION_FOCUS,
     OPTION_FROM,
     OPTION_GROUP,
@@ -35,6 +37,7 @@ static const struct option long_options[] = {
     {"base", required_argument, NULL, OPTION_BASE},
     {"cost-center", required_argument, NULL, OPTION_COST_CENTRE},
     {"cost-centre", required_argument, NULL, OPTION_COST_CENTRE},
+    {"fail-over", required_argument, NULL, OPTION_FAIL_OVER},
     {"focus", required_argument, NULL, OPTION_FOCUS},
     {"format", required_argument, NULL, 'f'},
     {"from", required_argument, NULL, OPTION_FROM},
@@ -109,6 +112,15 @@ static bool parse_unit(struct selection *selection, const char *word)
     selection->unit = unit;
     selection->scale = is_time ? scale : 1;
     return valid;
+}
+
+static bool parse_percent(const char *text, double *percent)
+{
+    char *end;
+
+    *percent = strtod(text, &end);
+    return end > text && text + strspn(text, "0123456789.") == end &&
+           (!*end || strcmp(end, "%") == 0) && isfinite(*percent);
 }
 
 /* The format of files with this suffix, or NULL. */
@@ -189,6 +201,9 @@ static const char *parse_value(struct options *options, int option, const char *
     case OPTION_TO:
         valid = moment_parse(text, option == OPTION_FROM ? &selection->from : &selection->to);
         return valid ? NULL : "a time such as 90s, 14:30 or '2026-03-01 14:30:05'";
+    case OPTION_FAIL_OVER:
+        options->gates = true;
+        return parse_percent(text, &options->fail_over) ? NULL : "a percentage, such as 5%";
     case OPTION_PID:
         return parse_pids(selection, text) ? NULL : "process ids, such as 4321 or 4321,4322";
     case OPTION_PER:
@@ -273,6 +288,8 @@ static bool fit_to_report(struct options *options, int inline_option, struct err
 
     if (options->bases.count && !options_allow_comparison(options, error))
         return false;
+    if (options->gates && !options->bases.count)
+        return fail(error, "--fail-over needs --base, to compare with");
     if (selection->metric && selection->time != TIME_BOTH)
         return fail(error, "--time chooses a kind of time, so it cannot go with --metric %s",
                     selection->metric);
@@ -280,7 +297,9 @@ static bool fit_to_report(struct options *options, int inline_option, struct err
     selection->inline_frames =
         inline_option ? inline_option == OPTION_INLINE : !(traits & REPORT_REAL_FUNCTIONS);
     selection->by_line = traits & REPORT_LINES;
-    selection->by_thread = traits & (REPORT_THREADS | REPORT_TIMELINE | REPORT_SECONDS);
+    selection->by_run = options->gates;
+    selection->by_thread =
+        options->gates || (traits & (REPORT_THREADS | REPORT_TIMELINE | REPORT_SECONDS));
     selection->timeline = traits & REPORT_SECONDS    ? TIMELINE_SECONDS
                           : traits & REPORT_TIMELINE ? TIMELINE_OVERVIEW
                                                      : TIMELINE_NONE;

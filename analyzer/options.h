@@ -14,7 +14,9 @@ struct options {
     const char *output; /* NULL for standard output */
     string_list inputs, bases;
     struct selection selection; /* complete, with what the report needs */
-    size_t limit;               /* as in struct report_request */
+    bool gates;
+    double fail_over; /* percent */
+    size_t limit;     /* as in struct report_request */
 };
 
 /* Fails on misuse. Needs options_deinit either way. */

@@ -128,11 +128,11 @@ static uint32_t find_family(struct tally *tally, const struct trace_function *fu
     return intern(&tally->identities.family_ids, key, sizeof(key), NULL);
 }
 
-static void notice_member(struct family *family, uint32_t function, uint64_t recording)
+static void notice_member(struct family *family, uint32_t function, uint32_t run)
 {
-    family->are_distinct |= family->recording == recording && family->latest != function;
+    family->are_distinct |= family->run == run && family->latest != function;
     family->latest = function;
-    family->recording = recording;
+    family->run = run;
 }
 
 uint32_t tally_function(struct tally *tally, const struct trace_function *given)
@@ -159,9 +159,7 @@ uint32_t tally_function(struct tally *tally, const struct trace_function *given)
         define(tally, &function);
         vector_push(&identities->family_of, family);
     }
-    if (tally->inputs.count)
-        notice_member(&identities->families.items[family], id,
-                      tally_last_input(tally)->recording ?: tally->inputs.count);
+    notice_member(&identities->families.items[family], id, tally->run);
     return id;
 }
 

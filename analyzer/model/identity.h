@@ -12,7 +12,7 @@ struct tally;
 
 struct family {
     uint32_t first, latest; /* functions */
-    uint64_t recording;     /* that `latest` was seen in */
+    uint32_t run;           /* that `latest` was seen in */
     bool are_distinct;
 };
 

@@ -51,6 +51,7 @@ struct function {
 
 struct thread {
     uint32_t pid, tid; /* 0 for folded input */
+    uint32_t run;      /* of the inputs; 0 unless the selection is by run */
     const char *host, *process_name, *name;
     const char *command_line; /* "" unless it was recorded */
     struct weight weight;

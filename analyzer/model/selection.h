@@ -55,6 +55,7 @@ struct selection {
 
     /* What the report needs. */
     bool by_line, by_thread;
+    bool by_run; /* each recording has threads of its own, even one that names none */
     bool time_must_match_calls;
     enum timeline_kind timeline;
 };

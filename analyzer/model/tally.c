@@ -33,7 +33,7 @@ void tally_deinit(struct tally *tally)
 {
     struct intern_table *tables[] = {&tally->frames,    &tally->string_ids, &tally->thread_ids,
                                      &tally->stack_ids, &tally->call_ids,   &tally->process_ids,
-                                     &tally->notes,     &tally->recordings};
+                                     &tally->notes,     &tally->recordings, &tally->runs};
 
     for (size_t i = 0; i < COUNT_OF(tables); i++)
         intern_deinit(tables[i]);
@@ -134,6 +134,9 @@ bool tally_begin_input(struct tally *tally, const struct tally_input *input, str
         intern(&tally->recordings, &tally_last_input(tally)->recording, sizeof(uint64_t), NULL);
     unsettled_deinit(&tally->unsettled);
     tally->metric = metric;
+
+    uint64_t run[] = {input->recording, input->imported ? tally->inputs.count : 0};
+    tally->run = intern(&tally->runs, run, sizeof(run), NULL) + 1;
     tally->work_left = WORK_AN_INPUT;
     vector_push(&tally->inputs, *input);
     return true;
@@ -165,14 +168,16 @@ uint32_t tally_process(struct tally *tally, const char *host, uint32_t pid)
 uint32_t tally_thread(struct tally *tally, const char *host, const struct trace_thread *thread)
 {
     bool added;
-    uint32_t key[] = {tally_process(tally, host, thread->pid), thread->tid,
-                      tally_string(tally, thread->process_name), tally_string(tally, thread->name),
-                      tally_string(tally, thread->command_line)};
+    uint32_t key[] = {
+        tally_process(tally, host, thread->pid),   thread->tid,
+        tally_string(tally, thread->process_name), tally_string(tally, thread->name),
+        tally_string(tally, thread->command_line), tally->selection->by_run ? tally->run : 0};
     uint32_t id = intern(&tally->thread_ids, key, sizeof(key), &added);
 
     if (added) {
         struct thread defined = {.pid = thread->pid,
                                  .tid = thread->tid,
+                                 .run = key[5],
                                  .process_name = tally->strings.items[key[2]],
                                  .name = tally->strings.items[key[3]],
                                  .command_line = tally->strings.items[key[4]]};

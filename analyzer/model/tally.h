@@ -97,6 +97,7 @@ struct tally {
     VECTOR(struct metric) offered; /* all that the inputs hold, besides time */
     VECTOR(struct tally_input) inputs;
     uint32_t inputs_without_metric;
+    uint32_t run; /* the last input's, from 1: the files of one recording share it */
 
     struct string_pool *pool;
     VECTOR(const char *) strings;
@@ -114,7 +115,7 @@ struct tally {
     struct unsettled unsettled;
     struct timeline_builder timeline;
     struct intern_table string_ids, thread_ids, process_ids, stack_ids, call_ids;
-    struct intern_table recordings, notes;
+    struct intern_table recordings, runs, notes;
 
     uint64_t all_amounts, all_calls, label_bytes;
     uint64_t losses[TRACE_CUT_BY_MAX_STACK + 1];

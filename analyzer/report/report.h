@@ -3,7 +3,7 @@
 
 #include <stdio.h>
 
-#include "analyzer/model/comparison.h"
+#include "analyzer/model/gate.h"
 #include "lib/base/error.h"
 
 enum report_trait {
@@ -25,6 +25,7 @@ enum report_trait {
 struct report_request {
     const struct profile *profile;       /* may have no samples */
     const struct comparison *comparison; /* NULL without --base */
+    const struct gate *gate;             /* NULL without --fail-over */
     enum sort_key sort;
     size_t limit;   /* most rows: 0 for the report's own default, SIZE_MAX for all */
     unsigned width; /* columns of the terminal; 0 if the output is not one */

@@ -331,6 +331,24 @@ static void print_comparison(struct json_writer *writer, const struct report_req
     close_array(writer);
 }
 
+static json_t *gate_value(const struct gate *gate)
+{
+    static const char *const kinds[] = {
+        [REGRESSION_SHARE] = "share", [REGRESSION_AMOUNT] = "amount", [REGRESSION_CALLS] = "calls"};
+    json_t *regressions = json_array();
+
+    vector_each (found, &gate->regressions)
+        json_array_append_new(
+            regressions, json_pack("{s:o, s:s, s:s, s:b, s:f, s:f}", "function",
+                                   number_if(found->row, found->row ? found->row->function : 0),
+                                   "label", regression_label(found), "kind", kinds[found->kind],
+                                   "total", found->total, "base", found->base, "now", found->now));
+    return json_pack("{s:f, s:o, s:o, s:o, s:o}", "percent", gate->percent, "base_runs",
+                     number(gate->base_runs), "runs", number(gate->runs), "resolution",
+                     isnan(gate->resolution) ? json_null() : json_real(gate->resolution),
+                     "regressions", regressions);
+}
+
 static bool write_json(const struct report_request *request, FILE *out, struct error *error)
 {
     const struct profile *profile = request->profile;
@@ -344,8 +362,12 @@ static bool write_json(const struct report_request *request, FILE *out, struct e
     print_member(&writer, "summary", summary_value(profile));
     print_graph(&writer, request);
     open_array(&writer, "threads");
-    for (size_t id = 1; id < profile->threads.count; id++)
-        print_item(&writer, thread_value(profile, &profile->threads.items[id]));
+    for (size_t id = 1; id < profile->threads.count; id++) {
+        const struct thread *thread = &profile->threads.items[id];
+
+        if (thread->tid || *thread->name)
+            print_item(&writer, thread_value(profile, thread));
+    }
     close_array(&writer);
     open_array(&writer, "tables");
     vector_each (table, &profile->tables)
@@ -353,6 +375,8 @@ static bool write_json(const struct report_request *request, FILE *out, struct e
     close_array(&writer);
     if (request->comparison)
         print_comparison(&writer, request);
+    if (request->gate)
+        print_member(&writer, "gate", gate_value(request->gate));
     fputs("\n}\n", out);
     return true;
 }

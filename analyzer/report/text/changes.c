@@ -26,29 +26,11 @@ static enum style style_of(const struct change *change)
     return change->difference > 0 ? STYLE_WORSE : STYLE_BETTER;
 }
 
-static void print_verdict(const struct report_request *request, FILE *out)
+void print_mismatches(const struct report_request *request, FILE *out)
 {
     const struct profile *profile = request->profile;
     const struct comparison *comparison = request->comparison;
-    const struct change *whole = &comparison->whole;
-    AUTO_FREE char *relative =
-        whole->base.amount
-            ? format_string(" (%+.1f%%)", 100 * whole->difference / (double)whole->base.amount)
-            : copy_string("");
 
-    print_prose(request, out, whole->significant ? style_of(whole) : STYLE_PLAIN,
-                "In all: %s before, %s now: %s%s%s, %s.",
-                format_amount(profile, whole->base.amount).text,
-                format_amount(profile, whole->now.amount).text, sign_of(whole->difference),
-                format_size_of(profile, whole->difference).text, relative,
-                !isfinite(whole->margin) ? "with unknown sampling error"
-                : whole->significant     ? "beyond sampling error"
-                                         : "within sampling error");
-    if (whole->significant && !comparison->shares_changed)
-        print_prose(
-            request, out, STYLE_WARNING,
-            "! No function's share changed. Runs of different length%s would look just like this.",
-            metric_is_time(&profile->metric) ? ", or a busier machine," : "");
     if (profile->has_waiting != comparison->base->has_waiting)
         print_prose(request, out, STYLE_WARNING,
                     "! Only one side holds waiting time; compare them with --time cpu.");
@@ -58,6 +40,34 @@ static void print_verdict(const struct report_request *request, FILE *out)
         print_prose(request, out, STYLE_WARNING,
                     "! The two were recorded with different --calls, --callers or --table, which "
                     "take time themselves.");
+}
+
+static void print_verdict(const struct report_request *request, FILE *out)
+{
+    const struct profile *profile = request->profile;
+    const struct comparison *comparison = request->comparison;
+    const struct change *whole = &comparison->whole;
+    AUTO_FREE char *relative =
+        whole->base.amount
+            ? format_string(" (%+.1f%%)", 100 * whole->difference / (double)whole->base.amount)
+            : copy_string("");
+    bool is_even = whole->significant && !comparison->shares_changed;
+
+    print_prose(request, out, whole->significant && !is_even ? style_of(whole) : STYLE_PLAIN,
+                "In all: %s before, %s now: %s%s%s, %s.",
+                format_amount(profile, whole->base.amount).text,
+                format_amount(profile, whole->now.amount).text, sign_of(whole->difference),
+                format_size_of(profile, whole->difference).text, relative,
+                !isfinite(whole->margin) ? "with unknown sampling error"
+                : is_even                ? "in every function alike"
+                : whole->significant     ? "beyond sampling error"
+                                         : "within sampling error");
+    if (is_even)
+        print_prose(
+            request, out, STYLE_WARNING,
+            "! No function's share changed. Runs of different length%s would look just like this.",
+            metric_is_time(&profile->metric) ? ", or a busier machine," : "");
+    print_mismatches(request, out);
     fputc('\n', out);
 }
 

@@ -4,3 +4,6 @@
 #include "analyzer/report/report.h"
 
 void print_changes(const struct report_request *request, FILE *out);
+
+/* Warns if the two sides were recorded in ways that make them differ. */
+void print_mismatches(const struct report_request *request, FILE *out);

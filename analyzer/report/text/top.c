@@ -2,6 +2,7 @@
 #include "analyzer/report/text/changes.h"
 #include "analyzer/report/text/grid.h"
 #include "analyzer/report/text/sections.h"
+#include "analyzer/report/text/verdict.h"
 
 enum {
     DEFAULT_ROWS = 25
@@ -133,7 +134,7 @@ static bool write_top(const struct report_request *request, FILE *out, struct er
 
     (void)error;
     if (request->comparison) {
-        print_changes(request, out);
+        (request->gate ? print_gate : print_changes)(request, out);
         return true;
     }
     print_summary(request, out, profile, "");
