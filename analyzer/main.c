@@ -81,7 +81,8 @@ static bool analyze(const struct options *options, struct result_file *output, b
     CLEANUP(comparison_deinit) struct comparison comparison = {0};
     CLEANUP(gate_deinit) struct gate gate = {0};
     struct report_request request = {&profile, .sort = options->selection.order,
-                                     .limit = options->limit};
+                                     .limit = options->limit,
+                                     .source_roots = options->selection.source_roots};
 
     fit_to_terminal(&request, fileno(output->file));
     if (request.width && (report->traits & REPORT_BINARY))

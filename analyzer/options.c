@@ -17,15 +17,18 @@ enum long_option {
     OPTION_FAIL_OVER,
     OPTION_FOCUS,
     OPTION_FROM,
+    OPTION_FULL_NAMES,
     OPTION_GROUP,
     OPTION_IGNORE,
     OPTION_INLINE,
     OPTION_LIMIT,
     OPTION_METRIC,
+    OPTION_MINE,
     OPTION_NO_INLINE,
     OPTION_PER,
     OPTION_PID,
     OPTION_SORT,
+    OPTION_SOURCE_ROOT,
     OPTION_THREAD,
     OPTION_TIME,
     OPTION_TO,
@@ -41,17 +44,20 @@ static const struct option long_options[] = {
     {"focus", required_argument, NULL, OPTION_FOCUS},
     {"format", required_argument, NULL, 'f'},
     {"from", required_argument, NULL, OPTION_FROM},
+    {"full-names", no_argument, NULL, OPTION_FULL_NAMES},
     {"group", required_argument, NULL, OPTION_GROUP},
     {"help", no_argument, NULL, 'h'},
     {"ignore", required_argument, NULL, OPTION_IGNORE},
     {"inline", no_argument, NULL, OPTION_INLINE},
     {"limit", required_argument, NULL, OPTION_LIMIT},
     {"metric", required_argument, NULL, OPTION_METRIC},
+    {"mine", no_argument, NULL, OPTION_MINE},
     {"no-inline", no_argument, NULL, OPTION_NO_INLINE},
     {"output", required_argument, NULL, 'o'},
     {"per", required_argument, NULL, OPTION_PER},
     {"pid", required_argument, NULL, OPTION_PID},
     {"sort", required_argument, NULL, OPTION_SORT},
+    {"source-root", required_argument, NULL, OPTION_SOURCE_ROOT},
     {"thread", required_argument, NULL, OPTION_THREAD},
     {"time", required_argument, NULL, OPTION_TIME},
     {"to", required_argument, NULL, OPTION_TO},
@@ -73,8 +79,9 @@ static const struct keyword sort_keys[] = {
     {"mfa", SORT_NAME},        {"individual", SORT_OWN},
     {"inherited", SORT_TOTAL}, {0},
 };
-static const struct keyword groupings[] = {
-    {"module", GROUP_MODULE}, {"thread", GROUP_THREAD}, {"process", GROUP_PROCESS}, {0}};
+static const struct keyword groupings[] = {{"module", GROUP_MODULE},   {"object", GROUP_OBJECT},
+                                           {"thread", GROUP_THREAD},   {"process", GROUP_PROCESS},
+                                           {"command", GROUP_COMMAND}, {0}};
 static const struct keyword time_kinds[] = {
     {"cpu", TIME_CPU}, {"waiting", TIME_WAITING}, {"both", TIME_BOTH}, {0}};
 static const struct keyword bare_units[] = {
@@ -220,7 +227,7 @@ static const char *parse_value(struct options *options, int option, const char *
     case OPTION_GROUP:
         valid = choose(groupings, text, &value);
         selection->grouping = value;
-        return valid ? NULL : "module, thread or process";
+        return valid ? NULL : "module, object, thread, process or command";
     case OPTION_TIME:
         valid = choose(time_kinds, text, &value);
         selection->time = value;
@@ -244,6 +251,8 @@ static string_list *list_for(struct options *options, int option)
         return &options->selection.focus;
     case OPTION_IGNORE:
         return &options->selection.ignore;
+    case OPTION_SOURCE_ROOT:
+        return &options->selection.source_roots;
     case OPTION_THREAD:
         return &options->selection.threads;
     default:
@@ -296,6 +305,8 @@ static bool fit_to_report(struct options *options, int inline_option, struct err
     selection->time_must_match_calls = traits & REPORT_REAL_FUNCTIONS;
     selection->inline_frames =
         inline_option ? inline_option == OPTION_INLINE : !(traits & REPORT_REAL_FUNCTIONS);
+    selection->short_names &= (traits & REPORT_SHORT_NAMES) != 0;
+    selection->with_charges = traits & REPORT_CHARGES;
     selection->by_line = traits & REPORT_LINES;
     selection->by_run = options->gates;
     selection->by_thread =
@@ -312,7 +323,7 @@ bool options_parse(struct options *options, int argc, char **argv, struct error 
 {
     int option, index, inline_option = 0;
 
-    *options = (struct options){.selection = {.passes = 1, .scale = 1}};
+    *options = (struct options){.selection = {.passes = 1, .scale = 1, .short_names = true}};
     while ((option = getopt_long(argc, argv, ":f:o:h", long_options, &index)) != -1) {
         string_list *list = list_for(options, option);
         const char *expected;
@@ -329,6 +340,10 @@ bool options_parse(struct options *options, int argc, char **argv, struct error 
                 return false;
         } else if (option == OPTION_INLINE || option == OPTION_NO_INLINE) {
             inline_option = option;
+        } else if (option == OPTION_MINE) {
+            options->selection.mine = true;
+        } else if (option == OPTION_FULL_NAMES) {
+            options->selection.short_names = false;
         } else if (option == ':') {
             return fail(error, "%s needs a value", argv[optind - 1]);
         } else if (option == '?') {
@@ -358,6 +373,7 @@ void options_deinit(struct options *options)
     vector_deinit(&options->selection.focus);
     vector_deinit(&options->selection.ignore);
     vector_deinit(&options->selection.cost_centres);
+    vector_deinit(&options->selection.source_roots);
 }
 
 void print_usage(FILE *out)

@@ -5,3 +5,5 @@ ARCHIVES_lib := $(BUILD)/lib/common.a
 LIBS_lib := -lzstd -lutf8proc -lm
 
 $(ARCHIVES_lib): $(call objects,$(call sources,lib))
+
+$(call objects,lib/origin/rule_table.c): lib/origin/rules.txt

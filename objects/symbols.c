@@ -108,14 +108,10 @@ static struct trace_function make_function(struct symbols *symbols, enum trace_f
 {
     const char *object = symbols->file->path;
 
-    return (struct trace_function){kind,
-                                   keep(symbols, name),
-                                   basename(place.file[0] ? place.file : object),
-                                   object,
-                                   place.file,
-                                   place.line,
-                                   "",
-                                   ""};
+    return (struct trace_function){
+        kind,   keep(symbols, name), basename(place.file[0] ? place.file : object),
+        object, place.file,          place.line,
+        "",     .shared_with = ""};
 }
 
 static struct shared_code find_sharers(struct symbols *symbols, const struct symbol *symbol)

@@ -56,7 +56,7 @@ static void decide_calls(struct draft *draft)
     profile->summary.no_calls_reason = reason ? reason : "";
     profile->has_calls = !reason;
     profile->has_callers =
-        !reason && !draft->selection->cost_centres.count &&
+        !reason && !draft->selection->cost_centres.count && !draft->selection->mine &&
         profile->summary.inputs_with_callers == profile->summary.inputs_with_calls;
     if (reason && profile->summary.inputs_with_calls)
         profile_warn(profile, "Calls are not shown: %s.", reason);
@@ -174,6 +174,8 @@ static void write_selection(const struct draft *draft, FILE *line)
     write_globs(line, "--focus", &selection->focus);
     write_globs(line, "--ignore", &selection->ignore);
     write_globs(line, "--cost-centre", &selection->cost_centres);
+    if (selection->mine)
+        fputs(" --mine", line);
     if (selection->passes > 1)
         fprintf(line, " --per %s", format_count(selection->passes).text);
     if (drops_stacks || selection->passes > 1)
@@ -262,10 +264,13 @@ void describe_selection(struct draft *draft)
 
     profile->summary.narrowed = selection->pids.count || selection->threads.count ||
                                 selection->focus.count || selection->ignore.count ||
-                                selection->cost_centres.count || selection->passes > 1;
+                                selection->cost_centres.count || selection->mine ||
+                                selection->passes > 1;
     if (profile->summary.narrowed)
         add_line(draft, write_selection);
     if (weight_is_empty(profile_weight(profile)))
         warn_of_emptiness(draft);
+    else if (selection->mine && !has_any_of_mine(profile))
+        profile_warn(profile, NONE_IS_MINE);
     warn_of_low_counts(profile);
 }

@@ -28,6 +28,9 @@ void draft_init(struct draft *draft, const struct tally *tally, struct profile *
     *draft = (struct draft){.tally = tally, .selection = tally->selection, .profile = profile};
     *profile = (struct profile){.metric = tally->metric,
                                 .passes = tally->selection->passes,
+                                .has_focus = tally->selection->focus.count,
+                                .only_mine = tally->selection->mine,
+                                .has_short_names = tally->selection->short_names,
                                 .strings = string_pool_create(),
                                 .tally_strings = string_pool_share(tally->pool)};
     vector_append(&draft->functions, tally->functions.items, tally->functions.count);
@@ -61,6 +64,7 @@ uint32_t draft_stand_in(struct draft *draft, enum function_role role, const char
 
         defined.role = role;
         defined.name = profile_keep(draft->profile, copy_string(name));
+        defined.short_name = defined.name;
         defined.module = role == ROLE_MODULE ? defined.name : "";
         name_function(draft->profile->strings, &defined);
         vector_push(&draft->functions, defined);

@@ -1,7 +1,9 @@
 #include "analyzer/model/fold.h"
 
+#include "analyzer/model/charges.h"
 #include "analyzer/model/describe.h"
 #include "analyzer/model/layout.h"
+#include "analyzer/model/mine.h"
 #include "analyzer/model/names.h"
 #include "analyzer/model/patterns.h"
 #include "analyzer/model/summarise.h"
@@ -16,9 +18,10 @@ struct placement {
 struct folding {
     struct draft *draft;
     const struct selection *selection;
-    const uint8_t *marks; /* by function */
-    uint32_t *shown_as;   /* by function: itself, its module, or 0 if it is not a cost centre */
-    uint32_t *groups;     /* by thread */
+    const uint8_t *marks;     /* by function */
+    uint32_t *shown_as;       /* by function: itself, its module, or 0 if it is left out */
+    const uint8_t *ownership; /* by frame of the tally */
+    uint32_t *groups;         /* by thread */
     struct placement *placements;
     VECTOR(uint32_t) pending;
 };
@@ -42,6 +45,14 @@ static uint32_t merge_builds(struct draft *draft, uint32_t id)
     return identity;
 }
 
+/* "" if it is not grouped with others. */
+static const char *module_name(const struct selection *selection, const struct function *function)
+{
+    return selection->grouping == GROUP_MODULE   ? function->module
+           : selection->grouping == GROUP_OBJECT ? function->package
+                                                 : "";
+}
+
 static uint32_t *choose_shown_functions(struct draft *draft, const uint8_t *marks, size_t count)
 {
     const struct selection *selection = draft->selection;
@@ -52,48 +63,64 @@ static uint32_t *choose_shown_functions(struct draft *draft, const uint8_t *mark
 
         if (selection->cost_centres.count && !(marks[id] & MARK_COST_CENTRE))
             continue;
+        if (selection->mine && function.origin != ORIGIN_MINE && function.origin != ORIGIN_NONE)
+            continue;
         shown_as[id] = merge_builds(draft, id);
-        if (selection->grouping == GROUP_MODULE && *function.module) {
-            shown_as[id] = draft_stand_in(draft, ROLE_MODULE, function.module);
+        if (*module_name(selection, &function)) {
+            shown_as[id] = draft_stand_in(draft, ROLE_MODULE, module_name(selection, &function));
             merge_coverage(&draft->functions.items[shown_as[id]].coverage, &function.coverage);
         }
+
+        struct function *shown = &draft->functions.items[shown_as[id]];
+        shown->origin = shown->origin == ORIGIN_MINE ? ORIGIN_MINE : function.origin;
+        shown->focused |= (marks[id] & MARK_FOCUS) != 0;
     }
     return shown_as;
+}
+
+static char *group_name(const struct draft *draft, const struct thread *thread)
+{
+    bool by_thread = draft->selection->grouping == GROUP_THREAD;
+    bool many_hosts = draft->profile->summary.host_count > 1;
+    const char *process = *thread->command_line ? thread->command_line : thread->process_name;
+
+    if (draft->selection->grouping == GROUP_COMMAND)
+        return copy_string(*thread->process_name ? thread->process_name : "[no name]");
+    return format_string("%s (%s %u%s%s)", by_thread ? thread->name : process,
+                         by_thread ? "thread" : "pid", by_thread ? thread->tid : thread->pid,
+                         many_hosts ? " on " : "", many_hosts ? thread->host : "");
 }
 
 static uint32_t *choose_groups(struct draft *draft)
 {
     uint32_t *groups = allocate(draft->threads.count, sizeof(*groups));
-    bool by_thread = draft->selection->grouping == GROUP_THREAD;
-    bool many_hosts = draft->profile->summary.host_count > 1;
 
     for (size_t id = 1; id < draft->threads.count && groups_by_task(draft->selection); id++) {
-        const struct thread *thread = &draft->threads.items[id].thread;
-        const char *process = *thread->command_line ? thread->command_line : thread->process_name;
-        AUTO_FREE char *name =
-            format_string("%s (%s %u%s%s)", by_thread ? thread->name : process,
-                          by_thread ? "thread" : "pid", by_thread ? thread->tid : thread->pid,
-                          many_hosts ? " on " : "", many_hosts ? thread->host : "");
+        AUTO_FREE char *name = group_name(draft, &draft->threads.items[id].thread);
 
         groups[id] = draft_stand_in(draft, ROLE_GROUP, name);
-        draft->functions.items[groups[id]].coverage.partial =
+        draft->functions.items[groups[id]].coverage.partial |=
             draft->profile->has_calls &&
             !draft->tally->processes.items[draft->threads.items[id].process].has_calls;
     }
     return groups;
 }
 
-static struct placement place_under(struct folding *folding, struct placement parent,
-                                    struct frame frame)
+static struct placement place_under(struct folding *folding, struct placement parent, uint32_t id)
 {
+    struct frame frame = frame_at(&folding->draft->tally->frames, id);
     const struct selection *selection = folding->selection;
     uint32_t function = folding->shown_as[frame.function];
     bool is_module = folding->draft->functions.items[function].role == ROLE_MODULE;
+    bool is_kept =
+        selection->mine ? folding->ownership[id] : !frame.inlined || selection->inline_frames;
 
-    if (!function || (frame.inlined && !selection->inline_frames))
+    if (!function || !is_kept)
         return parent;
     if (!frame.inlined || is_module)
         parent.body = function;
+    else if (selection->mine && folding->ownership[id] == OWNS_AS_GUEST)
+        parent.body = frame.inlined = 0;
     if (is_module && frame_at(&folding->draft->frames, parent.frame).function == function)
         return parent;
     if (is_module || !selection->by_line)
@@ -120,9 +147,8 @@ static struct placement place(struct folding *folding, uint32_t frame, uint32_t 
         vector_push(&folding->pending, id);
     while (folding->pending.count) {
         uint32_t id = folding->pending.items[--folding->pending.count];
-        struct frame next = frame_at(frames, id);
 
-        placements[id] = place_under(folding, placements[next.parent], next);
+        placements[id] = place_under(folding, placements[frame_at(frames, id).parent], id);
     }
 
     struct placement placed = placements[frame];
@@ -145,40 +171,50 @@ static uint8_t *inherit_marks(const struct folding *folding)
     return inherited;
 }
 
-static int compare_by_thread(const void *left, const void *right)
+static int compare_by_group(const void *left, const void *right, void *context)
 {
     const struct stack *first = *(struct stack *const *)left;
     const struct stack *second = *(struct stack *const *)right;
+    const uint32_t *groups = context;
 
-    return COMPARE(first->thread, second->thread);
+    return COMPARE(groups[first->thread], groups[second->thread]) ?: COMPARE(first, second);
 }
 
-/* Moves each stack to a frame of the draft, or to 0 if it is not selected. */
+/* Moves each stack that is not selected to frame 0, and divides the others by --per. */
+static void select_stacks(struct folding *folding)
+{
+    AUTO_FREE uint8_t *inherited = inherit_marks(folding);
+    struct pass_divider divider = draft_divider(folding->draft);
+    uint8_t wanted = folding->selection->focus.count ? MARK_FOCUS : 0;
+
+    vector_each (stack, &folding->draft->stacks) {
+        if ((inherited[stack->node] & (MARK_FOCUS | MARK_IGNORE)) != wanted ||
+            weight_is_empty(&stack->weight))
+            stack->node = 0;
+        else
+            stack->weight = weight_per_pass(stack->weight, &divider);
+    }
+}
+
+/* Moves each selected stack to a frame of the draft. */
 static bool place_stacks(struct folding *folding, struct error *error)
 {
     struct draft *draft = folding->draft;
-    AUTO_FREE uint8_t *inherited = inherit_marks(folding);
     AUTO_FREE struct stack **order = allocate(draft->stacks.count, sizeof(*order));
-    struct pass_divider divider = draft_divider(draft);
-    uint8_t wanted = folding->selection->focus.count ? MARK_FOCUS : 0;
 
     for (size_t i = 0; i < draft->stacks.count; i++)
         order[i] = &draft->stacks.items[i];
     if (groups_by_task(folding->selection))
-        qsort(order, draft->stacks.count, sizeof(*order), compare_by_thread);
+        qsort_r(order, draft->stacks.count, sizeof(*order), compare_by_group, folding->groups);
 
     for (size_t i = 0; i < draft->stacks.count; i++) {
         struct stack *stack = order[i];
 
-        if ((inherited[stack->node] & (MARK_FOCUS | MARK_IGNORE)) != wanted ||
-            weight_is_empty(&stack->weight)) {
-            stack->node = 0;
+        if (!stack->node)
             continue;
-        }
 
         struct placement placed = place(folding, stack->node, folding->groups[stack->thread]);
         stack->node = placed.frame;
-        stack->weight = weight_per_pass(stack->weight, &divider);
         draft->functions.items[placed.body].body_amount += stack->weight.amount;
         if (intern_count(&folding->draft->frames) > MAX_FRAMES)
             return fail(error,
@@ -240,7 +276,7 @@ static uint32_t *choose_process_groups(const struct folding *folding)
     uint32_t *groups = allocate(draft->tally->processes.count, sizeof(*groups));
     AUTO_FREE uint64_t *most = allocate(draft->tally->processes.count, sizeof(*most));
 
-    if (folding->selection->grouping != GROUP_PROCESS)
+    if (!groups_processes(folding->selection))
         return groups;
     for (size_t id = 1; id < draft->threads.count; id++) {
         const struct tally_thread *thread = &draft->threads.items[id];
@@ -293,6 +329,7 @@ bool fold(const struct tally *tally, struct profile *profile, struct error *erro
 
     draft_init(&draft, tally, profile);
     summarise_inputs(&draft);
+    decide_origins(&draft);
 
     AUTO_FREE uint8_t *marks = patterns_apply(&draft, error);
     if (!marks)
@@ -303,9 +340,13 @@ bool fold(const struct tally *tally, struct profile *profile, struct error *erro
     AUTO_FREE uint32_t *groups = choose_groups(&draft);
     AUTO_FREE struct placement *placements =
         allocate(intern_count(&tally->frames), sizeof(*placements));
-    struct folding folding = {&draft,   draft.selection, marks,
-                              shown_as, groups,          .placements = placements};
+    AUTO_FREE uint8_t *ownership = find_owning_frames(&draft);
+    struct folding folding = {&draft, draft.selection,         marks, shown_as, ownership,
+                              groups, .placements = placements};
 
+    select_stacks(&folding);
+    if (draft.selection->with_charges && !draft.selection->cost_centres.count)
+        charge_stacks(&draft, ownership, shown_as);
     draft_child(&folding, 0, 0);
     bool placed = place_stacks(&folding, error);
     if (placed) {

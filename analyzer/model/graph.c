@@ -6,6 +6,7 @@ struct graph_builder {
     uint32_t group;
     struct intern_table row_ids, edge_ids;
     VECTOR(uint32_t) open_until; /* by row: the end of its outermost frame on the current stack */
+    VECTOR(uint32_t) edge_open_until;
 };
 
 struct call_count no_counted_calls(const struct profile *profile, uint32_t function, uint32_t group)
@@ -60,6 +61,13 @@ static void add_nodes(struct graph_builder *builder, uint32_t root)
 
         weight_add(&row->own, &node->own);
         weight_add(&edge->own, &node->own);
+        vector_resize(&builder->edge_open_until, builder->graph->edges.count);
+
+        uint32_t *edge_open = &builder->edge_open_until.items[edge - builder->graph->edges.items];
+        if (id >= *edge_open) {
+            *edge_open = node->end;
+            edge->on_stack += node->total.amount;
+        }
         if (id >= builder->open_until.items[row_id]) {
             builder->open_until.items[row_id] = node->end;
             weight_add(&row->total, &node->total);
@@ -136,12 +144,39 @@ void graph_init(struct graph *graph, const struct profile *profile, uint32_t roo
     intern_deinit(&builder.row_ids);
     intern_deinit(&builder.edge_ids);
     vector_deinit(&builder.open_until);
+    vector_deinit(&builder.edge_open_until);
 }
 
 void graph_deinit(struct graph *graph)
 {
     vector_deinit(&graph->rows);
     vector_deinit(&graph->edges);
+}
+
+void graph_keep_charges(struct graph *graph, const struct profile *profile)
+{
+    AUTO_FREE size_t *row_plus_one = allocate(profile->functions.count, sizeof(*row_plus_one));
+    size_t count = 0;
+
+    vector_each (row, &graph->rows)
+        row_plus_one[row->function] = row - graph->rows.items + 1;
+    vector_each (charge, &profile->charges) {
+        const char *label = profile->functions.items[charge->function].label;
+
+        if (!row_plus_one[charge->function]) {
+            vector_push(&graph->rows,
+                        (struct graph_row){charge->function, *label ? label : OTHER_FUNCTION,
+                                           .total = charge->weight});
+            row_plus_one[charge->function] = graph->rows.count;
+        }
+        graph->rows.items[row_plus_one[charge->function] - 1].charge = charge;
+    }
+    vector_each (row, &graph->rows) {
+        row->own = row->charge ? row->charge->weight : (struct weight){0};
+        if (row->charge || profile->functions.items[row->function].origin == ORIGIN_MINE)
+            graph->rows.items[count++] = *row;
+    }
+    graph->rows.count = count;
 }
 
 static int compare_rows(const void *left, const void *right, void *context)
@@ -177,7 +212,8 @@ const struct graph_edge *graph_find_edge(const struct graph *graph, uint32_t cal
 
 bool amount_per_call(const struct profile *profile, const struct graph_row *row, double *amount)
 {
-    uint64_t body_amount = profile->functions.items[row->function].body_amount;
+    uint64_t body_amount = row->charge ? row->charge->body_amount
+                                       : profile->functions.items[row->function].body_amount;
 
     /* With no sample in it, the amount is too small to have been seen, not zero. */
     if (!row->calls.count || row->calls.partial || !body_amount)

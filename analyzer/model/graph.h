@@ -25,7 +25,8 @@ struct graph_row {
     const char *label;
     struct weight own, total;
     struct call_count calls;
-    uint64_t calls_in_passes; /* before --per divided them */
+    uint64_t calls_in_passes;    /* before --per divided them */
+    const struct charge *charge; /* after graph_keep_charges */
 };
 
 /*
@@ -35,6 +36,7 @@ struct graph_row {
 struct graph_edge {
     uint32_t caller, callee; /* functions */
     struct weight own, total;
+    uint64_t on_stack; /* the amount of the stacks that have this call, recursive or not */
     struct call_count calls;
 };
 
@@ -48,6 +50,12 @@ struct graph {
 /* Covers what is below `root`: node 0 for the whole profile, or the node of a group. */
 void graph_init(struct graph *graph, const struct profile *profile, uint32_t root);
 void graph_deinit(struct graph *graph);
+
+/*
+ * Leaves the rows of a whole profile's graph that --mine would give, with the profile's charges as
+ * their own weights. The row of [other] has the function 0.
+ */
+void graph_keep_charges(struct graph *graph, const struct profile *profile);
 
 /* Largest first, or by label. The default is own weight. */
 void graph_sort(struct graph *graph, enum sort_key key);

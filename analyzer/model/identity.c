@@ -100,6 +100,7 @@ static void define(struct tally *tally, const struct trace_function *function)
         .line = function->line,
         .variant = tally_text(tally, function->variant),
         .sharers = "",
+        .package = tally_text(tally, function->package ?: ""),
         .coverage.refusal = "",
     };
 
@@ -107,6 +108,7 @@ static void define(struct tally *tally, const struct trace_function *function)
         name_shared_code(tally, &defined, function);
     if (tally->functions.count && !*defined.name)
         defined.name = "[no name]";
+    defined.short_name = defined.name;
     name_function(tally->pool, &defined);
     tally->label_bytes += strlen(defined.label);
     vector_push(&tally->functions, defined);

@@ -3,6 +3,7 @@
 #include <sys/param.h>
 
 #include "analyzer/model/names.h"
+#include "analyzer/model/short_names.h"
 
 struct sibling {
     struct frame frame; /* with the profile's id of its function */
@@ -72,6 +73,10 @@ static uint32_t *number_functions(struct draft *draft, const struct frame_sum *s
         vector_push(&profile->functions, **function);
     }
     vector_deinit(&used);
+    vector_each (charge, &profile->charges)
+        charge->function = ids[charge->function];
+    if (profile->has_short_names)
+        shorten_names(profile);
     make_labels_unique(profile);
     return ids;
 }

@@ -2,6 +2,7 @@
 
 #include <fnmatch.h>
 
+#include "analyzer/model/short_names.h"
 #include "lib/base/pattern.h"
 
 static bool is_bare_atom(const char *text)
@@ -68,7 +69,7 @@ static char *beam_label(const struct function *function)
 
 void name_function(struct string_pool *strings, struct function *function)
 {
-    const char *name = function->name, *module = function->module;
+    const char *name = function->short_name, *module = function->module;
 
     function->label = function->frame_name = name;
     function->qualifier = "";
@@ -189,11 +190,11 @@ void make_labels_unique(struct profile *profile)
 }
 
 /* Whether the text is the function's label and then qualifiers that are all true of it. */
-static bool is_qualified_label(const struct function *function, const char *text)
+static bool is_qualified_label(const struct function *function, const char *label, const char *text)
 {
-    size_t stem = strlen(function->label);
+    size_t stem = strlen(label);
 
-    if (strncmp(text, function->label, stem) != 0)
+    if (strncmp(text, label, stem) != 0)
         return false;
     text += stem;
     for (size_t i = 0; i < COUNT_OF(details) && *text; i++) {
@@ -206,6 +207,34 @@ static bool is_qualified_label(const struct function *function, const char *text
     return !*text;
 }
 
+/* Only a glob with brackets can need more than the shortest spelling. */
+static bool matches_shortened(const struct function *function, const char *glob)
+{
+    unsigned count = !may_be_shortened(function) ? 0 : strpbrk(glob, "<([") ? NAME_DETAILS : 1;
+
+    for (unsigned detail = 0; detail < count; detail++) {
+        AUTO_FREE char *name = name_in_detail(function->name, detail);
+        AUTO_FREE char *label = format_string("%s:%s", function->module, name);
+
+        if (pattern_matches_function(glob, name, function->module, function->object) ||
+            is_qualified_label(function, label, glob))
+            return true;
+    }
+    return false;
+}
+
+/* A relative glob may start at any folder. The slash before an arity makes no path. */
+static bool matches_source_path(const struct function *function, const char *glob)
+{
+    const char *slash = strchr(glob, '/');
+
+    if (!slash || !slash[1 + strspn(slash + 1, "0123456789")] || !*function->file)
+        return false;
+
+    AUTO_FREE char *anywhere = format_string("*/%s", glob);
+    return fnmatch(glob, function->file, 0) == 0 || fnmatch(anywhere, function->file, 0) == 0;
+}
+
 bool function_matches(const struct function *function, const char *glob)
 {
     const char *shown = function->frame_name;
@@ -213,7 +242,8 @@ bool function_matches(const struct function *function, const char *glob)
     /* A name copied from a report matches too, however its language writes it. */
     return pattern_matches_function(glob, function->name, function->module, function->object) ||
            pattern_matches_any(glob, function->sharers, function->module, function->object) ||
-           strcmp(glob, shown) == 0 || is_qualified_label(function, glob) ||
+           strcmp(glob, shown) == 0 || is_qualified_label(function, function->label, glob) ||
+           matches_shortened(function, glob) || matches_source_path(function, glob) ||
            (shown != function->name && strpbrk(glob, ".:") && fnmatch(glob, shown, 0) == 0);
 }
 

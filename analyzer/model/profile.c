@@ -26,6 +26,7 @@ void profile_deinit(struct profile *profile)
     vector_deinit(&profile->nodes);
     vector_deinit(&profile->stacks);
     vector_deinit(&profile->calls);
+    vector_deinit(&profile->charges);
     table_list_deinit(&profile->tables);
     vector_deinit(&profile->timeline.cells);
     vector_deinit(&profile->summary.lines);
@@ -68,4 +69,17 @@ uint32_t profile_path(const struct profile *profile, uint32_t node, uint32_t *pa
     for (uint32_t frame = node; frame; frame = nodes[frame].parent)
         path[nodes[frame].depth - 1] = frame;
     return nodes[node].depth;
+}
+
+bool has_any_of_mine(const struct profile *profile)
+{
+    for (uint32_t id = 1; id < profile->nodes.count; id++) {
+        if (node_function(profile, id)->origin == ORIGIN_MINE)
+            return true;
+    }
+    vector_each (charge, &profile->charges) {
+        if (profile->functions.items[charge->function].origin == ORIGIN_MINE)
+            return true;
+    }
+    return false;
 }

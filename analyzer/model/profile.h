@@ -13,15 +13,17 @@
 #include "analyzer/model/weight.h"
 #include "lib/base/intern.h"
 #include "lib/base/units.h"
-#include "lib/trace/records.h"
+#include "lib/origin/origin.h"
 
 #define OTHER_FUNCTION "[other]"     /* takes the weight of what a selection left without a frame */
 #define SHARED_CODE " [shared code]" /* ends the name of a body that several functions have */
 
+#define NONE_IS_MINE "None of the functions seems to be yours; --source-root DIR says which are."
+
 enum function_role {
     ROLE_CODE,   /* a function, or a marker such as [truncated] */
-    ROLE_MODULE, /* all functions of a module, with --group module */
-    ROLE_GROUP,  /* a thread or process: the outermost frame, with --group thread or process */
+    ROLE_MODULE, /* all functions of a module or package, with --group module or object */
+    ROLE_GROUP,  /* the outermost frame, with --group thread, process or command */
 };
 
 struct coverage {
@@ -41,6 +43,11 @@ struct function {
     const char *sharers; /* of shared code: all its functions' names, with a line feed between */
     bool has_namesake;   /* in the profile and in its own object */
 
+    enum origin origin;  /* of a module, ORIGIN_MINE if any of its functions is */
+    const char *package; /* its crate, package or application, else its object's file name */
+    bool focused;        /* --focus matches it */
+
+    const char *short_name; /* `name` as the next two have it: in a report for people, shortened */
     const char *label;      /* "lattice.c:connect_node", "Data.Map.insert": unique in the profile */
     const char *frame_name; /* as in folded stacks, "connect_node", "schedule_[k]": not unique */
     const char *qualifier;  /* the end of the label, if it took one to be unique: " (libm.so.6)" */
@@ -91,6 +98,16 @@ struct calls {
     uint64_t in_passes; /* for all passes */
 };
 
+/* What a function of mine, or a marker at the root, is responsible for. */
+struct charge {
+    uint32_t function;    /* 0 for the stacks that have neither */
+    struct weight weight; /* of the stacks in which it is the innermost such */
+    uint64_t foreign;     /* the part of that in other code below it */
+    uint64_t body_amount; /* as a function's */
+    const char *spent_on; /* the foreign callee that has the most; "" if its own code has more */
+    uint64_t spent;       /* how much */
+};
+
 struct timeline_cell {
     uint32_t bucket, thread, node;
     struct weight weight;
@@ -135,15 +152,17 @@ struct profile {
     uint64_t period;  /* what one sample, or one count of folded input, nominally stands for */
     bool uniform;     /* so closely that samples may be counted instead of weighed */
     bool has_waiting; /* waiting time was recorded and selected */
-    bool has_calls, has_callers;
+    bool has_calls, has_callers, has_focus;
+    bool only_mine, has_short_names;
     uint64_t passes; /* --per: amounts and calls were divided by it */
     uint32_t max_depth;
 
     VECTOR(struct function) functions; /* those in the tree, and those with coverage or calls */
     VECTOR(struct thread) threads;     /* those with samples, if the report asked for threads */
     VECTOR(struct node) nodes;
-    VECTOR(struct stack) stacks; /* by thread, then node */
-    VECTOR(struct calls) calls;  /* by group, then function, then caller */
+    VECTOR(struct stack) stacks;   /* by thread, then node */
+    VECTOR(struct calls) calls;    /* by group, then function, then caller */
+    VECTOR(struct charge) charges; /* if the report asked for them, and there is no --cost-centre */
     table_list tables;
     struct timeline timeline;
     struct summary summary;
@@ -179,6 +198,8 @@ static inline const struct function *node_function(const struct profile *profile
 {
     return &profile->functions.items[profile->nodes.items[node].function];
 }
+
+bool has_any_of_mine(const struct profile *profile);
 
 /* Fills `path`, which has room for `max_depth` nodes, from the outermost; returns how many. */
 uint32_t profile_path(const struct profile *profile, uint32_t node, uint32_t *path);

@@ -18,8 +18,10 @@ enum sort_key {
 enum grouping {
     GROUP_NONE,
     GROUP_MODULE,
+    GROUP_OBJECT,
     GROUP_THREAD,
     GROUP_PROCESS,
+    GROUP_COMMAND,
 };
 
 enum time_kind {
@@ -46,6 +48,9 @@ struct selection {
 
     /* Applied while folding, so they may differ between two profiles of one tally. */
     string_list focus, ignore, cost_centres;
+    bool mine; /* keeps only the frames that are mine */
+    string_list source_roots;
+    bool short_names;
     enum grouping grouping;
     bool inline_frames;
     uint64_t passes;    /* divides amounts and calls; at least 1 */
@@ -54,13 +59,18 @@ struct selection {
     bool may_be_empty; /* a pattern that leaves nothing is only a warning */
 
     /* What the report needs. */
-    bool by_line, by_thread;
+    bool by_line, by_thread, with_charges;
     bool by_run; /* each recording has threads of its own, even one that names none */
     bool time_must_match_calls;
     enum timeline_kind timeline;
 };
 
+static inline bool groups_processes(const struct selection *selection)
+{
+    return selection->grouping == GROUP_PROCESS || selection->grouping == GROUP_COMMAND;
+}
+
 static inline bool groups_by_task(const struct selection *selection)
 {
-    return selection->grouping == GROUP_THREAD || selection->grouping == GROUP_PROCESS;
+    return selection->grouping == GROUP_THREAD || groups_processes(selection);
 }

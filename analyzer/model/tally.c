@@ -206,7 +206,7 @@ void tally_calls(struct tally *tally, struct tally_calls calls)
         return;
     }
     tally->all_calls += calls.count;
-    if (tally->selection->grouping != GROUP_PROCESS)
+    if (!groups_processes(tally->selection))
         calls.process = 0;
 
     bool added;

@@ -14,6 +14,8 @@ enum report_trait {
     REPORT_SECONDS = 1 << 3,        /* threads, and a timeline in whole seconds */
     REPORT_REAL_FUNCTIONS = 1 << 4, /* no inline frames, unless --inline is given */
     REPORT_CALLS = 1 << 5,          /* call counts, or it is refused */
+    REPORT_CHARGES = 1 << 14,       /* what each function of mine is responsible for */
+    REPORT_SHORT_NAMES = 1 << 15,   /* names for people, unless --full-names is given */
 
     /* What it does by itself. */
     REPORT_COMPARES = 1 << 6, /* takes --base */
@@ -30,6 +32,7 @@ struct report_request {
     size_t limit;   /* most rows: 0 for the report's own default, SIZE_MAX for all */
     unsigned width; /* columns of the terminal; 0 if the output is not one */
     bool colour;
+    string_list source_roots; /* borrowed */
 };
 
 /* How many of `available` rows to show. */
@@ -45,8 +48,8 @@ struct report {
 };
 
 extern const struct report top_report, eprof_report, fprof_report, cprof_report, tree_report,
-    lines_report, tables_report, folded_report, json_report, rows_report, flamegraph_report,
-    html_report, pprof_report, speedscope_report, callgrind_report;
+    callers_report, lines_report, source_report, tables_report, folded_report, json_report,
+    rows_report, flamegraph_report, html_report, pprof_report, speedscope_report, callgrind_report;
 
 /* In any letter case; NULL if there is none. */
 const struct report *report_find(const char *name);

@@ -6,8 +6,6 @@
 
 #include "lib/base/memory.h"
 
-#define ELLIPSIS "..."
-
 /* Steps over one character and returns its width. */
 static size_t step(const char **text)
 {
@@ -39,16 +37,19 @@ const char *text_within(const char *text, size_t width)
     return text;
 }
 
+const char *text_last(const char *text, size_t width)
+{
+    for (size_t left = text_width(text); left > width;)
+        left -= step(&text);
+    return text;
+}
+
 char *text_fitted(const char *text, size_t width)
 {
-    size_t left = text_width(text);
-
-    if (!width || left <= width)
+    if (!width || text_width(text) <= width)
         return copy_string(text);
 
     size_t room = MAX(width, NARROWEST_WIDTH) - strlen(ELLIPSIS), head_width = room / 2;
-    const char *head_end = text_within(text, head_width), *tail = text;
-    while (left > room - head_width)
-        left -= step(&tail);
-    return format_string("%.*s" ELLIPSIS "%s", (int)(head_end - text), text, tail);
+    return format_string("%.*s" ELLIPSIS "%s", (int)(text_within(text, head_width) - text), text,
+                         text_last(text, room - head_width));
 }

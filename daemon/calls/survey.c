@@ -107,7 +107,7 @@ static struct trace_function function_copy(const struct trace_function *function
                                    copy_string(function->file),
                                    function->line,
                                    copy_string(function->variant),
-                                   copy_string(function->shared_with)};
+                                   .shared_with = copy_string(function->shared_with)};
 }
 
 static void function_free(const struct trace_function *function)

@@ -23,8 +23,8 @@ static const struct code_operations operations = {.name = name_address, .destroy
 struct code *named_code_create(const struct trace_function *function)
 {
     struct trace_function copy = *function;
-    const char **strings[] = {&copy.name, &copy.module,  &copy.object,
-                              &copy.file, &copy.variant, &copy.shared_with};
+    const char **strings[] = {&copy.name,    &copy.module,      &copy.object, &copy.file,
+                              &copy.variant, &copy.shared_with, &copy.package};
     size_t size = sizeof(struct named_code);
 
     for (size_t i = 0; i < COUNT_OF(strings); i++) {

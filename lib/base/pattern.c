@@ -4,6 +4,9 @@
 #include <string.h>
 
 #include "lib/base/memory.h"
+#include "lib/base/text.h"
+
+#define ELIXIR_PREFIX "Elixir."
 
 static bool matches(const char *glob, const char *text)
 {
@@ -45,10 +48,32 @@ static size_t parameters_start(const char *name)
     return end - name;
 }
 
+const char *elixir_module(const char *module)
+{
+    return text_starts_with(module, ELIXIR_PREFIX) ? module + strlen(ELIXIR_PREFIX) : NULL;
+}
+
+/* With the arity or without. A BEAM function is known by having one. */
+static bool matches_as_elixir(const char *glob, const char *name, const char *module)
+{
+    const char *slash = strrchr(name, '/');
+
+    if (!slash || !strchr(glob, '.') || (!elixir_module(module) && *glob != ':'))
+        return false;
+
+    AUTO_FREE char *spelling = format_string("%s%s.%s", elixir_module(module) ? "" : ":",
+                                             elixir_module(module) ?: module, name);
+    glob = elixir_module(glob) ?: glob;
+    if (matches(glob, spelling))
+        return true;
+    spelling[strlen(spelling) - strlen(slash)] = '\0';
+    return matches(glob, spelling);
+}
+
 bool pattern_matches_function(const char *glob, const char *name, const char *module,
                               const char *object_path)
 {
-    if (matches_anywhere(glob, name, module, object_path))
+    if (matches_anywhere(glob, name, module, object_path) || matches_as_elixir(glob, name, module))
         return true;
 
     size_t length = parameters_start(name);

@@ -1,6 +1,14 @@
 /* Makes untrusted bytes safe to show, without making two different names look the same. */
 #pragma once
 
+#include <stdbool.h>
+#include <string.h>
+
+static inline bool text_starts_with(const char *text, const char *prefix)
+{
+    return strncmp(text, prefix, strlen(prefix)) == 0;
+}
+
 /*
  * A copy that is valid UTF-8 with no control, line-breaking or direction-changing characters.
  * Their bytes, and invalid ones, become \xNN; so does a backslash that precedes an x.

@@ -7,7 +7,7 @@
  *   i  an id: 2 x id if it is no higher than any before it, else 2 x (its rise) - 1
  */
 static const char *const codings[RECORD_KIND_LIMIT] = {
-    [RECORD_FUNCTIONS] = "piiiipii",
+    [RECORD_FUNCTIONS] = "piiiipiii",
     [RECORD_LOCATIONS] = "ddip",
     [RECORD_NODES] = "ii",
     [RECORD_THREADS] = "ddiii",

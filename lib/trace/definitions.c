@@ -44,14 +44,15 @@ static const char *add_function(struct definitions *all, const struct function_r
         !is_defined_or_none(&all->strings, row->object) ||
         !is_defined_or_none(&all->strings, row->file) ||
         !is_defined_or_none(&all->strings, row->variant) ||
-        !is_defined_or_none(&all->strings, row->shared_with))
+        !is_defined_or_none(&all->strings, row->shared_with) ||
+        !is_defined_or_none(&all->strings, row->package))
         return malformed;
 
     /* A kind from a later writer is still a named function. */
     uint32_t kind = row->kind <= TRACE_JIT ? row->kind : TRACE_NATIVE;
     vector_push(&all->functions,
                 (struct stored_function){kind, row->name, row->module, row->object, row->file,
-                                         row->line, row->variant, row->shared_with});
+                                         row->line, row->variant, row->shared_with, row->package});
     return all->functions.count > TRACE_MAX_DEFINITIONS ? too_many : NULL;
 }
 

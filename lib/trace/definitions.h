@@ -5,7 +5,7 @@
 #include "lib/trace/records.h"
 
 struct stored_function {
-    uint32_t kind, name, module, object, file, line, variant, shared_with;
+    uint32_t kind, name, module, object, file, line, variant, shared_with, package;
 };
 
 struct stored_location {

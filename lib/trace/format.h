@@ -58,7 +58,7 @@ struct frame_record {
 /* Rows, field by field as they are stored. Fields may only be added at the end. */
 
 struct function_row {
-    uint64_t kind, name, module, object, file, line, variant, shared_with;
+    uint64_t kind, name, module, object, file, line, variant, shared_with, package;
 };
 
 struct location_row {

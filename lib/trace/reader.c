@@ -319,6 +319,7 @@ struct trace_function trace_reader_function(const struct trace_reader *reader, u
         .line = stored->line,
         .variant = definitions_string(all, stored->variant),
         .shared_with = definitions_string(all, stored->shared_with),
+        .package = definitions_string(all, stored->package),
     };
 }
 

@@ -98,6 +98,10 @@ struct trace_function {
      */
     const char *variant;
     const char *shared_with; /* other functions that have this very code: their names, one a line */
+
+    /* The library that a runtime says it is in: GHC's "text-2.0", or "main" for the program's own.
+     */
+    const char *package;
 };
 
 /* A place in a function. An inlined body refers to the place that it was inlined into. */

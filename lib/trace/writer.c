@@ -145,6 +145,7 @@ uint32_t trace_define_function(struct trace_writer *writer, const struct trace_f
     row.file = define_string(writer, function->file);
     row.variant = define_string(writer, function->variant);
     row.shared_with = define_string(writer, function->shared_with);
+    row.package = define_string(writer, function->package);
     return define(writer, RECORD_FUNCTIONS, &row, sizeof(row));
 }
 

@@ -1,22 +1,20 @@
 """The command line, and where and how a report is written."""
-import fcntl
 import os
-import pty
 import re
 import resource
 import shutil
 import signal
-import struct
 import subprocess
-import termios
 import unicodedata
 
 import pytest
 
 from support.programs import BIN, ROOT
+from support.terminal import on_terminal
 from support.traces import (CALLS, CUT_BY_MAX_STACK, FORMATS, RING_FULL, UNNAMED, Frame, Trace,
                             analyze)
 
+WARNING_THEMSELVES = ["top", "tree", "callers", "lines", "source", "tables"]
 COLOUR = re.compile(r"\x1b\[\d+m")
 
 
@@ -66,7 +64,7 @@ def test_every_report_shows_what_is_wrong(flawed, name):
     for warning in ("12 samples were lost", "10.0% of the time is in stacks that lack",
                     "larger --max-stack", "20.0% of the time is in code of /lib/libz.so", "dbgsym",
                     "A note from the recorder.", "is unfinished"):
-        assert warning in (result.stdout if name in ("top", "tree", "lines", "tables")
+        assert warning in (result.stdout if name in WARNING_THEMSELVES
                            else result.stderr)
 
 
@@ -125,21 +123,6 @@ def test_full_disk_and_closed_pipe(shares):
     assert (result.returncode, result.stderr) == (-signal.SIGPIPE, b"")
 
 
-def on_terminal(*arguments, width, **environment):
-    ours, theirs = pty.openpty()
-    fcntl.ioctl(theirs, termios.TIOCSWINSZ, struct.pack("4H", 24, width, 0, 0))
-    process = subprocess.Popen([BIN / "kiri-analyze", *arguments], stdout=theirs,
-                               env={"TERM": "xterm", **environment})
-    os.close(theirs)
-    output = b""
-    with pytest.raises(OSError):
-        while True:
-            output += os.read(ours, 65536)
-    os.close(ours)
-    assert process.wait() == 0
-    return output.decode().replace("\r", "")
-
-
 @pytest.mark.parametrize("width", [60, 80])
 @pytest.mark.parametrize("flags", ["-f top", "-f eprof", "-f cprof", "-f tree", "-f lines",
                                    "-f tables", "--base"])
@@ -151,7 +134,8 @@ def test_terminal_reports_fit(tmp_path, flags, width):
     assert "push_back" in report or "_back" in report
     for line in COLOUR.sub("", report).splitlines():
         assert sum(1 + (unicodedata.east_asian_width(c) == "W") for c in line) <= width, line
-    assert long.name in analyze(path, *flags.split(), *[path] * (flags == "--base")).stdout
+    assert long.name in analyze(path, "--full-names", *flags.split(),
+                                *[path] * (flags == "--base")).stdout
 
 
 def test_colour_only_on_a_terminal(shares):

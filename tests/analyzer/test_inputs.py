@@ -108,7 +108,7 @@ def test_the_folded_parser_survives_fuzzing(tmp_path):
     (corpus / "differential").write_text("a;b 1 2 3\nc 0\t4\n")
     fuzz(corpus, ["tests/analyzer/folded_fuzz.c", "analyzer/input/folded.c", "analyzer/model/*.c",
                   "analyzer/input/imported.c", "analyzer/input/text_lines.c",
-                  "analyzer/report/export/folded*.c", "lib/base/*.c"],
+                  "analyzer/report/export/folded*.c", "lib/base/*.c", "lib/origin/*.c"],
          "-lutf8proc")
 
 

@@ -51,9 +51,8 @@ def test_the_documented_workflow(tmp_path):
     counts = analyze("-f", "cprof", before).stdout.split("\n")[:5]
     assert "".join(f"    {line}\n" for line in counts) in manual
 
-    centres = "--cost-centre=word_count.c:*"
-    assert analyze("-f", "eprof", centres, before).stdout.split("\n")[-4].split()[:2] == [
+    assert analyze("-f", "eprof", "--mine", before).stdout.split("\n")[-4].split()[:2] == [
         "word_count.c:same_word", "200098001"]
-    first = profile(after, "--base", before, centres)["changes"][0]
+    first = profile(after, "--base", before, "--mine")["changes"][0]
     assert (first["label"], first["calls"]) == ("word_count.c:same_word", 555201)
     assert first["own"]["significant"] and first["own"]["change"] < 0

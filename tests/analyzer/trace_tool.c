@@ -130,7 +130,7 @@ static void define(struct tool *tool, const char *kind)
     if (strcmp(kind, "function") == 0) {
         struct trace_function function = {number(tool, 1), text(tool, 2), text(tool, 3),
                                           text(tool, 4),   text(tool, 5), number(tool, 6),
-                                          text(tool, 7),   text(tool, 8)};
+                                          text(tool, 7),   text(tool, 8), text(tool, 9)};
         vector_push(&tool->functions, trace_define_function(writer, &function));
     } else if (strcmp(kind, "location") == 0) {
         struct trace_location location = {id(tool, &tool->functions, 1),

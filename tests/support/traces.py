@@ -20,8 +20,8 @@ WAIT_REASONS = ["", "lock", "disk", "page fault", "network", "poll", "sleep", "c
 RING_FULL, THROTTLED, LOST_MAPPINGS, LOST_WAITS, CUT_BY_MAX_STACK = range(5)
 EVENTS, BYTES, NANOSECONDS = range(3)
 FLOW, LEVEL = range(2)
-FORMATS = ["top", "eprof", "fprof", "cprof", "tree", "lines", "tables", "folded", "json", "rows",
-           "flamegraph", "html", "pprof", "speedscope", "callgrind"]
+FORMATS = ["top", "eprof", "fprof", "cprof", "tree", "callers", "lines", "source", "tables",
+           "folded", "json", "rows", "flamegraph", "html", "pprof", "speedscope", "callgrind"]
 
 
 class Frame(NamedTuple):
@@ -36,6 +36,7 @@ class Frame(NamedTuple):
     declared: int = 0  # the function's own line, if it is not 1
     variant: str = ""
     shared_with: str = ""
+    package: str = ""
 
 
 class Thread(NamedTuple):
@@ -89,7 +90,7 @@ class Trace:
         frame = as_frame(frame)
         return self._define("function", frame.kind, frame.name, frame.module, frame.object,
                             frame.file, frame.declared or (1 if frame.file else 0),
-                            frame.variant, frame.shared_with)
+                            frame.variant, frame.shared_with, frame.package)
 
     def location(self, frames):
         """The id of a real frame, with those inlined into it."""

@@ -181,7 +181,8 @@ static json_t *function_value(const struct profile *profile, const struct graph_
     double amount;
 
     return json_pack(
-        "{s:o, s:s, s:s, s:o, s:o, s:o, s:o, s:s, s:o, s:o, s:o, s:o, s:b, s:b, s:o, s:o, s:o}",
+        "{s:o, s:s, s:s, s:o, s:o, s:o, s:o, s:s, s:o, s:o, s:o, s:o, s:b, s:b, s:o, s:o, s:o, "
+        "s:b, s:o}",
         "id", number(row->function), "label", function->label, "name", function->name, "module",
         text_or_null(function->module), "object", text_or_null(function->object), "file",
         text_or_null(function->file), "line", number_if(function->line, function->line), "kind",
@@ -191,7 +192,8 @@ static json_t *function_value(const struct profile *profile, const struct graph_
         amount_per_call(profile, row, &amount) ? json_real(amount) : json_null(), "inlined",
         coverage->inlined, "partly_counted", coverage->counted && coverage->partial, "not_counted",
         text_or_null(coverage->refusal), "variant", text_or_null(function->variant), "shared_by",
-        sharers_value(function));
+        sharers_value(function), "mine", function->origin == ORIGIN_MINE, "package",
+        text_or_null(function->package));
 }
 
 /* Returns which functions were listed. Those never sampled or called come last. */

@@ -109,7 +109,7 @@ void print_changes(const struct report_request *request, FILE *out)
         {"MARGIN", COLUMN_OPTIONAL, 0},
         {"CALLS CHANGE", has_calls ? 0 : COLUMN_HIDDEN, 0},
         {"CALLS NOW", has_calls ? COLUMN_OPTIONAL : COLUMN_HIDDEN, 0},
-        {"FUNCTION", COLUMN_LEFT | COLUMN_SHRINKS, 0},
+        {"FUNCTION", COLUMN_NAME, 0},
     };
     size_t shown = rows_to_show(request, comparison->rows.count, DEFAULT_ROWS);
     CLEANUP(grid_deinit) struct grid grid;

@@ -2,6 +2,7 @@
 #include <inttypes.h>
 #include <sys/param.h>
 
+#include "analyzer/report/name_width.h"
 #include "analyzer/report/text/sections.h"
 #include "analyzer/report/text/terminal.h"
 #include "analyzer/report/text_width.h"
@@ -58,9 +59,8 @@ static int compare_listed(const void *left, const void *right, void *context)
 static void print_line(const struct report_request *request, FILE *out, enum style style,
                        const char *opening, const char *name, const char *rest)
 {
-    size_t taken = strlen(opening) + text_width(rest);
-    AUTO_FREE char *fitted = text_fitted(
-        name, request->width ? MAX(request->width, taken + request->width / 2) - taken : 0);
+    size_t taken = strlen(opening) + text_width(rest), width = report_width(request);
+    AUTO_FREE char *fitted = name_fitted(name, width ? MAX(width, taken + width / 2) - taken : 0);
 
     print_prose(request, out, style, "%s%s%s", opening, fitted, rest);
 }
@@ -72,7 +72,7 @@ static void print_function(const struct report_request *request, FILE *out,
     const struct coverage *coverage = &function->coverage;
     bool partial = listed->calls.partial;
     const char *refusal = partial ? coverage->refusal : "";
-    AUTO_FREE char *name = format_string("%s%s", function->name, function->qualifier);
+    AUTO_FREE char *name = format_string("%s%s", function->short_name, function->qualifier);
     AUTO_FREE char *rest = format_string(
         ": %" PRIu64 "%s%s%s%s%s", listed->calls.count,
         coverage->inlined ? " (and inlined calls, not counted)" : "",
@@ -213,6 +213,6 @@ static bool write_cprof(const struct report_request *request, FILE *out, struct 
     return true;
 }
 
-const struct report cprof_report = {"cprof", "calls by module and function, as Erlang's cprof",
-                                    REPORT_REAL_FUNCTIONS | REPORT_CALLS | REPORT_LIMITS,
-                                    write_cprof};
+const struct report cprof_report = {
+    "cprof", "calls by module and function, as Erlang's cprof",
+    REPORT_REAL_FUNCTIONS | REPORT_CALLS | REPORT_SHORT_NAMES | REPORT_LIMITS, write_cprof};

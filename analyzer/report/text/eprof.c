@@ -56,7 +56,7 @@ static void print_table(const struct report_request *request, FILE *out, uint32_
     const struct profile *profile = request->profile;
     AUTO_FREE char *per_call_title = format_string("%s / CALLS", plain_unit_title(profile));
     const struct column columns[] = {
-        {"FUNCTION", COLUMN_LEFT | COLUMN_SHRINKS, 8},
+        {"FUNCTION", COLUMN_NAME, 8},
         {"CALLS", 0, 5},
         {"%", 0, 7},
         {unit_words(profile->metric.unit)->title, 0, 4},
@@ -116,4 +116,5 @@ static bool write_eprof(const struct report_request *request, FILE *out, struct 
 }
 
 const struct report eprof_report = {"eprof", "time and calls by function, as Erlang's eprof",
-                                    REPORT_REAL_FUNCTIONS | REPORT_LIMITS, write_eprof};
+                                    REPORT_REAL_FUNCTIONS | REPORT_SHORT_NAMES | REPORT_LIMITS,
+                                    write_eprof};

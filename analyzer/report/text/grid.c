@@ -3,6 +3,7 @@
 #include <stdarg.h>
 #include <sys/param.h>
 
+#include "analyzer/report/name_width.h"
 #include "analyzer/report/text_width.h"
 
 enum {
@@ -47,53 +48,87 @@ void grid_style(struct grid *grid, size_t count, enum style style)
         grid->cells.items[i].style = style;
 }
 
-/* The width of a row, if no column that shrinks were wider than `most`. */
-static size_t row_width(const struct grid *grid, size_t most)
+/* `floors` has, for each column, the least width that leaves its functions' own names whole. */
+static size_t shrunk_width(const struct grid *grid, const size_t *floors, size_t index, size_t most)
+{
+    const struct column *column = &grid->columns.items[index];
+
+    return column->traits & COLUMN_SHRINKS ? MIN(column->width, MAX(most, floors[index]))
+                                           : column->width;
+}
+
+/* The width of a row, if the columns that shrink were no wider than `most` or their floors. */
+static size_t row_width(const struct grid *grid, const size_t *floors, size_t most)
 {
     size_t width = 0;
 
-    vector_each (column, &grid->columns) {
-        if (column->width)
-            width += (width ? GAP : 0) + (column->traits & COLUMN_BRACKETED ? strlen("[]") : 0) +
-                     (column->traits & COLUMN_SHRINKS ? MIN(column->width, most) : column->width);
+    for (size_t i = 0; i < grid->columns.count; i++) {
+        if (grid->columns.items[i].width)
+            width += (width ? GAP : 0) + shrunk_width(grid, floors, i, most) +
+                     (grid->columns.items[i].traits & COLUMN_BRACKETED ? strlen("[]") : 0);
     }
     return width;
 }
 
-/* Fixes the columns' widths. A width of 0 is that of a column left out. */
-static void grid_fit(struct grid *grid, unsigned terminal_width)
+static void measure_columns(struct grid *grid, size_t *floors)
 {
-    struct column *columns = grid->columns.items;
-    size_t count = grid->columns.count, most = terminal_width;
+    size_t count = grid->columns.count;
 
     for (size_t i = 0; count && i < grid->cells.count; i++) {
-        struct column *column = &columns[i % count];
+        struct column *column = &grid->columns.items[i % count];
+        const char *text = grid->cells.items[i].text ?: "";
+        size_t width = text_width(text);
 
-        if (column->traits & COLUMN_HIDDEN)
-            column->width = 0;
-        else if (grid->cells.items[i].text)
-            column->width = MAX(column->width, text_width(grid->cells.items[i].text));
+        column->width = column->traits & COLUMN_HIDDEN ? 0 : MAX(column->width, width);
+        if ((column->traits & COLUMN_KEEPS_NAMES) && width > floors[i % count])
+            floors[i % count] = MAX(floors[i % count], name_least_width(text));
     }
-    if (!terminal_width)
+}
+
+/* Fixes the columns' widths. A width of 0 is that of a column left out. */
+static void grid_fit(struct grid *grid, unsigned limit)
+{
+    struct column *columns = grid->columns.items;
+    size_t count = grid->columns.count, most = limit;
+    AUTO_FREE size_t *floors = allocate(count, sizeof(*floors));
+
+    measure_columns(grid, floors);
+    if (!limit)
         return;
-    for (size_t i = count; i-- && row_width(grid, COMFORTABLE_WIDTH) > terminal_width;) {
+    for (size_t i = count; i-- && row_width(grid, floors, COMFORTABLE_WIDTH) > limit;) {
         if (columns[i].traits & COLUMN_OPTIONAL)
             columns[i].width = 0;
     }
-    while (most > NARROWEST_WIDTH && row_width(grid, most) > terminal_width)
-        most--;
-    vector_each (column, &grid->columns) {
-        if (column->traits & COLUMN_SHRINKS)
-            column->width = MIN(column->width, most);
+
+    /* If even the own names do not fit, those of the last column are cut first. */
+    for (size_t i = count; i--;) {
+        size_t least = row_width(grid, floors, NARROWEST_WIDTH);
+
+        floors[i] -= MIN(floors[i], least - MIN(least, limit));
     }
+    while (most > NARROWEST_WIDTH && row_width(grid, floors, most) > limit)
+        most--;
+    for (size_t i = 0; i < count; i++)
+        columns[i].width = shrunk_width(grid, floors, i, most);
+}
+
+static char *fitted_cell(const struct column *column, const char *text)
+{
+    if (!text)
+        return memset(allocate(column->width + 1, 1), '-', column->width);
+    if (column->traits & COLUMN_KEEPS_NAMES)
+        return name_fitted(text, column->width);
+    if (!(column->traits & COLUMN_CUTS_END) || text_width(text) <= column->width)
+        return text_fitted(text, column->width);
+    return format_string("%.*s" ELLIPSIS,
+                         (int)(text_within(text, column->width - strlen(ELLIPSIS)) - text), text);
 }
 
 /* Spaces are owed rather than printed, so that no line ends in them. */
 static void print_cell(const struct report_request *request, FILE *out, const struct column *column,
                        const struct cell *cell, size_t *spaces)
 {
-    AUTO_FREE char *text = cell->text ? text_fitted(cell->text, column->width)
-                                      : memset(allocate(column->width + 1, 1), '-', column->width);
+    AUTO_FREE char *text = fitted_cell(column, cell->text);
     size_t padding = column->width - MIN(column->width, text_width(text));
     bool bracketed = column->traits & COLUMN_BRACKETED, left = column->traits & COLUMN_LEFT;
 
@@ -116,7 +151,7 @@ void grid_print(struct grid *grid, const struct report_request *request, FILE *o
 {
     const struct cell *cell = grid->cells.items;
 
-    grid_fit(grid, request->width);
+    grid_fit(grid, report_width(request));
     while (cell < grid->cells.items + grid->cells.count) {
         size_t spaces = 0;
 

@@ -9,6 +9,9 @@ enum column_trait {
     COLUMN_OPTIONAL = 1 << 2, /* it is left out of a terminal that is too narrow; the last first */
     COLUMN_HIDDEN = 1 << 3,   /* it takes cells and is never printed */
     COLUMN_BRACKETED = 1 << 4,
+    COLUMN_KEEPS_NAMES = 1 << 5, /* it holds functions, whose own names are cut last of all */
+    COLUMN_CUTS_END = 1 << 6,    /* it is shortened there, not in the middle */
+    COLUMN_NAME = COLUMN_LEFT | COLUMN_SHRINKS | COLUMN_KEEPS_NAMES,
 };
 
 struct column {
@@ -39,5 +42,5 @@ void grid_add_rule(struct grid *grid);
 /* Styles the cells that were added last. */
 void grid_style(struct grid *grid, size_t count, enum style style);
 
-/* Fits the columns to the terminal, if there is one, and prints. */
+/* Fits the columns to the report's width, and prints. */
 void grid_print(struct grid *grid, const struct report_request *request, FILE *out);

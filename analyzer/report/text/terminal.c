@@ -33,7 +33,8 @@ void print_prose(const struct report_request *request, FILE *out, enum style sty
 
     const char *indent = "";
     for (const char *rest = text; *rest; indent = HANGING_INDENT) {
-        size_t width = request->width ? MAX(request->width, NARROWEST_WIDTH) : SIZE_MAX;
+        size_t width =
+            report_width(request) ? MAX(report_width(request), NARROWEST_WIDTH) : SIZE_MAX;
         const char *end = text_within(rest, width - strlen(indent));
         const char *space = *end ? memrchr(rest, ' ', end - rest + 1) : NULL;
 
@@ -65,6 +66,18 @@ void print_omitted(const struct report_request *request, FILE *out, size_t count
     if (count)
         print_prose(request, out, STYLE_FAINT, "%s more %s%s; --limit 0 shows all.",
                     format_count(count).text, kind, plural(count));
+}
+
+void print_lineless(const struct report_request *request, FILE *out, uint64_t amount)
+{
+    const struct profile *profile = request->profile;
+
+    if (amount)
+        print_prose(request, out, STYLE_FAINT,
+                    "%s of the %s %s no line. Lines come from debug information: build with "
+                    "-g, or install the debug symbols, before recording.",
+                    format_share(amount, profile_weight(profile)->amount).text,
+                    profile->metric.noun, metric_is_plural(&profile->metric) ? "have" : "has");
 }
 
 struct quantity format_amount(const struct profile *profile, uint64_t amount)

@@ -8,6 +8,16 @@
 #define UNKNOWN_COUNTS                                                                             \
     "Folded counts may be periods, as perf's are; if each is one sample, add --unit samples."
 
+enum {
+    PIPE_WIDTH = 199
+};
+
+/* The most columns that a line may take; 0 for no limit. */
+static inline unsigned report_width(const struct report_request *request)
+{
+    return request->width ?: request->profile->has_short_names ? PIPE_WIDTH : 0;
+}
+
 enum style {
     STYLE_PLAIN,
     STYLE_BOLD,
@@ -30,6 +40,9 @@ void print_summary(const struct report_request *request, FILE *out, const struct
 
 /* Says that `count` more rows of this kind were left out, if any were. */
 void print_omitted(const struct report_request *request, FILE *out, size_t count, const char *kind);
+
+/* Says that this much has no source line, if any has none. */
+void print_lineless(const struct report_request *request, FILE *out, uint64_t amount);
 
 /* A bare 0 where no sample fell, as "0 ns" would claim a precision that sampling lacks. */
 struct quantity format_amount(const struct profile *profile, uint64_t amount);

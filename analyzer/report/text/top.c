@@ -5,10 +5,14 @@
 #include "analyzer/report/text/verdict.h"
 
 enum {
-    DEFAULT_ROWS = 25
+    DEFAULT_ROWS = 25,
+    ROWS_OF_EACH = 15, /* where there are two tables */
 };
 
 static const double HOT_PERCENT = 5, IDLE_PERCENT = 25;
+
+/* If charging moves less than this, one table says it all. */
+static const double MOVED_PERCENT = 2;
 
 static const char *mark_of(const struct function *function)
 {
@@ -52,6 +56,16 @@ static void add_row(struct grid *grid, const struct report_request *request,
     grid_add(grid, "%s", format_amount(profile, judged->waiting).text);
     add_calls(grid, profile, row);
     grid_add(grid, "%s", row->label);
+
+    bool has_expense = row->charge && row->charge->spent;
+    if (has_expense)
+        grid_add(grid, "%.0f%%", percent_of(row->charge->spent, row->own.amount));
+    else
+        grid_add(grid, "%s", "");
+    grid_add(grid, "%s",
+             !has_expense             ? ""
+             : *row->charge->spent_on ? row->charge->spent_on
+                                      : "itself");
 }
 
 /* Groups have no weight of their own, so they get a table by total. */
@@ -113,43 +127,50 @@ static void suggest_options(const struct report_request *request, FILE *out)
     }
 }
 
-static bool write_top(const struct report_request *request, FILE *out, struct error *error)
+struct table_kind {
+    bool charged;
+    size_t default_rows;
+};
+
+/* Returns whether some count is marked. */
+static bool print_functions(const struct report_request *request, FILE *out, struct table_kind kind)
 {
     const struct profile *profile = request->profile;
     bool by_total = request->sort == SORT_TOTAL, marked = false;
     const char *unit_title = unit_words(profile->metric.unit)->title;
-    AUTO_FREE char *amount_title = format_string("%s %s", by_total ? "TOTAL" : "OWN", unit_title);
+    const char *judged_title = by_total ? "TOTAL " : kind.charged ? "" : "OWN ";
+    AUTO_FREE char *interval_title = format_string("%s95%%", judged_title);
+    AUTO_FREE char *amount_title = format_string("%s%s", judged_title, unit_title);
     AUTO_FREE char *per_call_title = format_string("%s/CALLS", plain_unit_title(profile));
     unsigned calls_trait = profile->has_calls ? 0 : COLUMN_HIDDEN;
+    unsigned expense_trait = kind.charged ? 0 : COLUMN_HIDDEN;
     const struct column columns[] = {
-        {"OWN", 0, 0},
-        {"TOTAL", 0, 0},
-        {by_total ? "TOTAL 95%" : "OWN 95%", COLUMN_OPTIONAL, 0},
+        {kind.charged ? "CHARGED" : "OWN", 0, 0},
+        {"TOTAL", kind.charged && !by_total ? COLUMN_OPTIONAL : 0, 0},
+        {interval_title, COLUMN_OPTIONAL, 0},
         {unit_is_measured(profile->metric.unit) ? amount_title : unit_title, COLUMN_OPTIONAL, 0},
         {"WAITING", profile->has_waiting ? 0 : COLUMN_HIDDEN, 0},
         {"CALLS", calls_trait, 0},
         {per_call_title, calls_trait, 0},
-        {"FUNCTION", COLUMN_LEFT | COLUMN_SHRINKS, 0},
+        {"FUNCTION", COLUMN_NAME, 0},
+        {"", expense_trait, 0},
+        {"SPENT IN", COLUMN_NAME | expense_trait, 0},
     };
-
-    (void)error;
-    if (request->comparison) {
-        (request->gate ? print_gate : print_changes)(request, out);
-        return true;
-    }
-    print_summary(request, out, profile, "");
-    print_groups(request, out);
-
     CLEANUP(graph_deinit) struct graph graph;
     CLEANUP(grid_deinit) struct grid grid;
-    size_t listed = 0, limit = rows_to_show(request, SIZE_MAX, DEFAULT_ROWS);
+    size_t listed = 0, limit = rows_to_show(request, SIZE_MAX, kind.default_rows);
+
     graph_init(&graph, profile, 0);
+    if (kind.charged)
+        graph_keep_charges(&graph, profile);
     graph_sort(&graph, request->sort);
     grid_init(&grid, columns, COUNT_OF(columns), STYLE_BOLD);
     vector_each (row, &graph.rows) {
         const struct function *function = &profile->functions.items[row->function];
+        bool only_passes_on =
+            kind.charged && weight_is_empty(&row->own) && !by_total && request->sort != SORT_CALLS;
 
-        if (function->role == ROLE_GROUP || listed++ >= limit)
+        if (function->role == ROLE_GROUP || only_passes_on || listed++ >= limit)
             continue;
         add_row(&grid, request, row, by_total ? &row->total : &row->own);
         marked |= *mark_of(function) != '\0';
@@ -157,12 +178,56 @@ static bool write_top(const struct report_request *request, FILE *out, struct er
     if (listed)
         grid_print(&grid, request, out);
     print_omitted(request, out, listed > limit ? listed - limit : 0, "function");
-    if (marked)
+    return marked;
+}
+
+static bool charging_matters(const struct profile *profile)
+{
+    uint64_t moved = 0;
+
+    vector_each (charge, &profile->charges)
+        moved += charge->foreign;
+    return percent_of(moved, profile_weight(profile)->amount) >= MOVED_PERCENT;
+}
+
+static bool print_tables(const struct report_request *request, FILE *out)
+{
+    const struct profile *profile = request->profile;
+    bool matters = charging_matters(profile), marked;
+
+    if (profile->only_mine || !matters || !has_any_of_mine(profile)) {
+        marked = print_functions(
+            request, out,
+            (struct table_kind){profile->only_mine && profile->charges.count, DEFAULT_ROWS});
+        if (matters && !profile->only_mine)
+            print_prose(request, out, STYLE_FAINT, NONE_IS_MINE);
+        return marked;
+    }
+    print_prose(request, out, STYLE_BOLD,
+                "Your code, charged with the libraries, runtime and kernel below it:");
+    marked = print_functions(request, out, (struct table_kind){true, ROWS_OF_EACH});
+    fputc('\n', out);
+    print_prose(request, out, STYLE_BOLD, "All code:");
+    return print_functions(request, out, (struct table_kind){false, ROWS_OF_EACH}) || marked;
+}
+
+static bool write_top(const struct report_request *request, FILE *out, struct error *error)
+{
+    (void)error;
+    if (request->comparison) {
+        (request->gate ? print_gate : print_changes)(request, out);
+        return true;
+    }
+    print_summary(request, out, request->profile, "");
+    print_groups(request, out);
+    if (print_tables(request, out))
         print_prose(request, out, STYLE_FAINT, "+ There were more calls, inlined or not counted.");
     suggest_wall_time(request, out);
     suggest_options(request, out);
     return true;
 }
 
-const struct report top_report = {"top", "the recording's quality and its hottest functions",
-                                  REPORT_COMPARES | REPORT_LIMITS | REPORT_WARNS, write_top};
+const struct report top_report = {"top", "the recording's quality, your functions and the hottest",
+                                  REPORT_CHARGES | REPORT_SHORT_NAMES | REPORT_COMPARES |
+                                      REPORT_LIMITS | REPORT_WARNS,
+                                  write_top};

@@ -9,14 +9,16 @@ enum {
 };
 
 /* Shares below which the defaults leave rows out. */
-static const double FLAT_PERCENT = 1, TREE_PERCENT = 0.1;
+static const double FLAT_PERCENT = 1, MY_BRANCH_PERCENT = 0.1, FOREIGN_BRANCH_PERCENT = 2;
 
 /* The profile's tree with recursion folded, as GHC does: re-entering a function returns to it. */
 struct branch {
     uint32_t parent, function, depth;
     uint64_t own, inherited;
     uint32_t first_child, next_sibling;
-    bool reentered;
+    bool reentered, shown;
+    uint32_t folded_count; /* of its children that are not shown */
+    uint64_t folded;       /* and what they inherit */
 };
 
 struct tree {
@@ -105,37 +107,69 @@ static int compare_ids(const void *left, const void *right)
     return COMPARE(*(const uint32_t *)left, *(const uint32_t *)right);
 }
 
-/* Links the branches to show, which are the heaviest. Returns how many are left out. */
-static size_t link_heaviest(struct tree *tree)
+/* By default, whatever leads to a branch that is large enough; or else the heaviest. */
+static void choose_branches(struct tree *tree, const uint32_t *heaviest_first, size_t count)
 {
+    const struct report_request *request = tree->request;
     struct branch *branches = tree->branches.items;
-    size_t count = tree->branches.count - 1, by_default = 0;
-    AUTO_FREE uint32_t *order = allocate(count, sizeof(*order));
 
-    for (size_t i = 0; i < count; i++) {
-        order[i] = i + 1;
-        by_default += percent_of(branches[i + 1].inherited, branches[0].inherited) >= TREE_PERCENT;
+    for (size_t i = 0; i < rows_to_show(request, count, 0); i++)
+        branches[heaviest_first[i]].shown = true;
+    for (size_t id = count; id && !request->limit; id--) {
+        bool is_mine =
+            request->profile->functions.items[branches[id].function].origin == ORIGIN_MINE;
+
+        branches[id].shown |= percent_of(branches[id].inherited, branches[0].inherited) >=
+                              (is_mine ? MY_BRANCH_PERCENT : FOREIGN_BRANCH_PERCENT);
+        branches[branches[id].parent].shown |= branches[id].shown;
     }
-    qsort_r(order, count, sizeof(*order), compare_inherited, branches);
-
-    size_t shown = rows_to_show(tree->request, count, by_default);
-    if (tree->request->sort != SORT_DEFAULT)
-        qsort(order, shown, sizeof(*order), compare_ids);
-    for (size_t i = shown; i--;) {
-        struct branch *parent = &branches[branches[order[i]].parent];
-
-        branches[order[i]].next_sibling = parent->first_child;
-        parent->first_child = order[i];
-    }
-    return count - shown;
 }
 
-static void add_identity(struct grid *grid, const struct function *function, uint32_t depth)
+/* Links the branches to show. Returns how many are left out. */
+static size_t link_branches(struct tree *tree)
 {
-    if (depth > MAX_INDENT)
-        grid_add(grid, "%*s%u: %s%s", MAX_INDENT, "", depth, function->name, function->qualifier);
+    struct branch *branches = tree->branches.items;
+    size_t count = tree->branches.count - 1, omitted = 0;
+    AUTO_FREE uint32_t *order = allocate(count, sizeof(*order));
+
+    for (size_t i = 0; i < count; i++)
+        order[i] = i + 1;
+    qsort_r(order, count, sizeof(*order), compare_inherited, branches);
+    choose_branches(tree, order, count);
+    if (tree->request->sort != SORT_DEFAULT)
+        qsort(order, count, sizeof(*order), compare_ids);
+    for (size_t i = count; i--;) {
+        struct branch *branch = &branches[order[i]], *parent = &branches[branch->parent];
+
+        if (branch->shown) {
+            branch->next_sibling = parent->first_child;
+            parent->first_child = order[i];
+        } else {
+            parent->folded += branch->inherited;
+            parent->folded_count++;
+            omitted++;
+        }
+    }
+    return omitted;
+}
+
+static void add_indented(struct grid *grid, const struct report_request *request, uint32_t depth,
+                         const char *name, const char *qualifier)
+{
+    uint32_t most = request->width ? MIN(MAX_INDENT, request->width / 4) : MAX_INDENT;
+
+    if (depth > most)
+        grid_add(grid, "%*s%u: %s%s", (int)most, "", depth, name, qualifier);
     else
-        grid_add(grid, "%*s%s%s", (int)depth, "", function->name, function->qualifier);
+        grid_add(grid, "%*s%s%s", (int)depth, "", name, qualifier);
+}
+
+static void add_identity(struct grid *grid, const struct report_request *request, uint32_t id,
+                         uint32_t depth)
+{
+    const struct function *function = &request->profile->functions.items[id];
+
+    add_indented(grid, request, depth, function->short_name, function->qualifier);
     grid_add(grid, "%s", *function->module ? function->module : ABSENT);
     if (*function->file && function->line)
         grid_add(grid, "%s:%u", basename(function->file), function->line);
@@ -156,7 +190,7 @@ static void print_flat(struct tree *tree, FILE *out)
     const struct report_request *request = tree->request;
     const struct profile *profile = request->profile;
     const struct column columns[] = {
-        {"COST CENTRE", COLUMN_LEFT | COLUMN_SHRINKS, 0},
+        {"COST CENTRE", COLUMN_NAME, 0},
         {"MODULE", COLUMN_LEFT | COLUMN_SHRINKS, 0},
         {"SRC", COLUMN_LEFT | COLUMN_SHRINKS | COLUMN_OPTIONAL, 0},
         {"entries", profile->has_calls ? 0 : COLUMN_HIDDEN, 0},
@@ -175,18 +209,35 @@ static void print_flat(struct tree *tree, FILE *out)
         if ((request->limit ? !row->own.amount && !row->calls.count : share < FLAT_PERCENT) ||
             shown++ >= limit)
             continue;
-        add_identity(&grid, &profile->functions.items[row->function], 0);
+        add_identity(&grid, request, row->function, 0);
         add_count(&grid, row->calls);
         grid_add(&grid, "%.1f", share);
     }
     grid_print(&grid, request, out);
 }
 
+/* One row for the children that are too small to show, if together they are not. */
+static void add_folded(struct grid *grid, const struct tree *tree, uint32_t id)
+{
+    const struct branch *branch = &tree->branches.items[id];
+    double share = percent_of(branch->folded, tree->branches.items[0].inherited);
+
+    if (tree->request->limit || share < FLAT_PERCENT)
+        return;
+
+    AUTO_FREE char *name = format_string("[%s smaller]", format_count(branch->folded_count).text);
+    add_indented(grid, tree->request, branch->depth, name, "");
+    for (size_t i = 2; i < grid->columns.count; i++)
+        grid_add(grid, "%s", "");
+    grid_add(grid, "%.1f", share);
+    grid_style(grid, grid->columns.count, STYLE_FAINT);
+}
+
 static void print_branches(struct tree *tree, FILE *out)
 {
     const struct report_request *request = tree->request;
     const struct column columns[] = {
-        {"", COLUMN_LEFT | COLUMN_SHRINKS, 0},
+        {"", COLUMN_NAME, 0},
         {"", COLUMN_LEFT | COLUMN_SHRINKS | COLUMN_OPTIONAL, 0},
         {"", COLUMN_LEFT | COLUMN_SHRINKS | COLUMN_OPTIONAL, 0},
         {"", COLUMN_OPTIONAL, 0},
@@ -197,7 +248,7 @@ static void print_branches(struct tree *tree, FILE *out)
     const char *const titles[] = {"COST CENTRE",     "MODULE",         "SRC", "no.", "entries",
                                   tree->share_title, tree->share_title};
     const struct branch *branches = tree->branches.items;
-    size_t omitted = link_heaviest(tree), number = 0;
+    size_t omitted = link_branches(tree), number = 0;
     CLEANUP(grid_deinit) struct grid grid;
 
     grid_init(&grid, columns, COUNT_OF(columns), STYLE_BOLD);
@@ -207,15 +258,20 @@ static void print_branches(struct tree *tree, FILE *out)
     for (uint32_t id = branches[0].first_child; id;) {
         const struct branch *branch = &branches[id];
 
-        add_identity(&grid, &request->profile->functions.items[branch->function],
-                     branch->depth - 1);
+        add_identity(&grid, request, branch->function, branch->depth - 1);
         grid_add(&grid, "%zu", ++number);
         add_count(&grid, entries_of(tree, branch));
         grid_add(&grid, "%.1f", percent_of(branch->own, branches[0].inherited));
         grid_add(&grid, "%.1f", percent_of(branch->inherited, branches[0].inherited));
-        while (!branch->first_child && id && !branches[id].next_sibling)
+        if (branch->first_child) {
+            id = branch->first_child;
+            continue;
+        }
+        for (add_folded(&grid, tree, id); id && !branches[id].next_sibling;) {
             id = branches[id].parent;
-        id = branch->first_child ? branch->first_child : branches[id].next_sibling;
+            add_folded(&grid, tree, id);
+        }
+        id = branches[id].next_sibling;
     }
     grid_print(&grid, request, out);
     print_omitted(request, out, omitted, "row");
@@ -245,4 +301,4 @@ static bool write_tree(const struct report_request *request, FILE *out, struct e
 }
 
 const struct report tree_report = {"tree", "a flat table and the call tree, as GHC's report",
-                                   REPORT_LIMITS | REPORT_WARNS, write_tree};
+                                   REPORT_SHORT_NAMES | REPORT_LIMITS | REPORT_WARNS, write_tree};

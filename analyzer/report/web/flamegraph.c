@@ -36,6 +36,6 @@ static bool write_flamegraph(const struct report_request *request, FILE *out, st
 const struct report flamegraph_report = {
     .name = "flamegraph",
     .purpose = "an SVG flame graph; red and blue with --base",
-    .traits = REPORT_COMPARES,
+    .traits = REPORT_SHORT_NAMES | REPORT_COMPARES,
     .write = write_flamegraph,
 };
