@@ -118,6 +118,7 @@ static void handle_sample(struct collector *self, const struct event *event)
         return;
     }
     build_stack(self, process, event);
+    instruments_notify(self->instruments, notice_stack, process, event->time, &self->stack);
 
     struct recorded_sample recorded = describe(self, process, event, sample->weight, sample->state);
     if (event->kind == EVENT_WAIT_BEGIN)
@@ -163,7 +164,7 @@ static void handle_process_event(struct collector *self, const struct event *eve
     if (process && event->kind == EVENT_FORK && event->pid == event->tid) {
         runtimes_notice_fork(process, id_map_get(&self->tracker.processes, event->parent.pid),
                              event->time);
-        instruments_notify(self->instruments, notice_fork, process);
+        instruments_notify(self->instruments, notice_fork, process, event->parent.pid, event->time);
     }
     if (process && event->kind == EVENT_EXIT) {
         waits_abandon(&self->waits, event->tid);

@@ -2,6 +2,7 @@
 #include <signal.h>
 #include <sys/resource.h>
 
+#include "daemon/inject/guardian/guardian.h"
 #include "daemon/session.h"
 #include "lib/base/clock.h"
 #include "lib/base/text.h"
@@ -125,6 +126,8 @@ int main(int argc, char **argv)
     struct error error;
     int status = EXIT_FAILURE;
 
+    if (argc && strcmp(argv[0], GUARDIAN_NAME) == 0)
+        return guardian_run(argc, argv);
     options_parse(&options, argc, argv);
     invoker_init(&invoker);
 

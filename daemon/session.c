@@ -249,8 +249,10 @@ bool session_record(struct session *session, struct error *error)
     struct error later;
 
     if (helper_start(recorder_helpers(session->recorder)->tables, error) &&
-        instruments_init(&session->instruments, &session->options->instruments, session->recorder,
-                         error) &&
+        instruments_init(
+            &session->instruments, &session->options->instruments,
+            (struct instrument_context){session->recorder, &session->collector.tracker.objects},
+            error) &&
         open_source(session, error) && session_attach(session, error)) {
         struct trace_header header = describe(session, &machine);
 

@@ -96,8 +96,9 @@ struct stub_resolver {
     /*
      * If the pc is in a stub, changes the registers to those of the matching moment in the
      * original function. Called for each frame whose pc is exact: the innermost, or interrupted.
+     * False if the thread is waiting there for the daemon.
      */
-    void (*resolve)(struct stub_resolver *self, const struct capture *capture,
+    bool (*resolve)(struct stub_resolver *self, const struct capture *capture,
                     struct registers *registers);
 
     /* Whether a thread at this pc of the mapping is working for the daemon, and has no callers. */

@@ -6,10 +6,9 @@
 #pragma once
 
 #include "daemon/output/recorder.h"
-#include "daemon/process/process.h"
+#include "daemon/process/object_store.h"
 #include "daemon/target/scope.h"
-
-typedef VECTOR(const char *) word_list;
+#include "objects/tables/patch_plan.h"
 
 struct instrument_options {
     const struct target_options *target;
@@ -42,7 +41,12 @@ struct instrument_operations {
                            const struct mapping *mapping);
 
     /* A followed process has been born, with its parent's mappings. */
-    void (*notice_fork)(struct instrument *self, struct process *child);
+    void (*notice_fork)(struct instrument *self, struct process *child, pid_t parent,
+                        uint64_t time);
+
+    /* A sample's frames, before they are recorded. It may change their addresses. */
+    void (*notice_stack)(struct instrument *self, struct process *process, uint64_t time,
+                         frames *stack);
 
     void (*notice_thread_exit)(struct instrument *self, struct process *process, pid_t tid);
 
@@ -75,13 +79,19 @@ struct instrument {
     const struct instrument_operations *operations;
 };
 
+/* What an instrument borrows from the session. */
+struct instrument_context {
+    struct recorder *recorder;
+    struct object_store *objects;
+};
+
 /*
- * Checks its options, and touches no target. It must not use the recorder before `attach`. Sets
+ * Checks its options, and touches no target. It must not use the context before `attach`. Sets
  * `*instrument` to NULL if the options do not ask for it. Signals are blocked in every thread.
  */
 typedef bool instrument_constructor(const struct instrument_options *options,
-                                    struct recorder *recorder, struct instrument **instrument,
-                                    struct error *error);
+                                    struct instrument_context context,
+                                    struct instrument **instrument, struct error *error);
 
 instrument_constructor calls_create;  /* --calls, --callers */
 instrument_constructor tables_create; /* --table */

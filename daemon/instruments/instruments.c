@@ -3,13 +3,13 @@
 static instrument_constructor *const constructors[] = {calls_create, tables_create};
 
 bool instruments_init(struct instruments *all, const struct instrument_options *options,
-                      struct recorder *recorder, struct error *error)
+                      struct instrument_context context, struct error *error)
 {
     *all = (struct instruments){0};
     for (size_t i = 0; i < COUNT_OF(constructors); i++) {
         struct instrument *instrument = NULL;
 
-        if (!constructors[i](options, recorder, &instrument, error))
+        if (!constructors[i](options, context, &instrument, error))
             return false;
         if (instrument)
             vector_push(&all->list, instrument);

@@ -8,7 +8,7 @@ struct instruments {
 };
 
 bool instruments_init(struct instruments *all, const struct instrument_options *options,
-                      struct recorder *recorder, struct error *error);
+                      struct instrument_context context, struct error *error);
 void instruments_deinit(struct instruments *all);
 
 /* Each stops at the first failure, but for `detach`. */

@@ -200,6 +200,22 @@ struct object *object_store_get(struct object_store *store, const struct process
     return object;
 }
 
+struct object *object_store_share(struct object_store *store, int fd, int root_fd, const char *path)
+{
+    AUTO_CLOSE int unused = fd;
+    struct stat status;
+    struct stored_object *stored = fstat(fd, &status) == 0 ? find_stored(store, &status) : NULL;
+
+    if (stored)
+        return retained(stored->object);
+
+    struct object *object = object_create(store->helpers, take_fd(&unused), root_fd, path);
+    if (object->file.fd >= 0)
+        vector_push(&store->objects, (struct stored_object){status.st_dev, status.st_ino,
+                                                            .object = retained(object)});
+    return object;
+}
+
 static int compare_by_recency(const void *left, const void *right)
 {
     return COMPARE(((const struct stored_object *)right)->last_used,

@@ -19,5 +19,9 @@ void object_store_deinit(struct object_store *store);
 struct object *object_store_get(struct object_store *store, const struct process *process,
                                 const struct mapped_file *map);
 
+/* Likewise for a file that is open already. Takes over `fd`, which may be -1. */
+struct object *object_store_share(struct object_store *store, int fd, int root_fd,
+                                  const char *path);
+
 /* Closes objects that nothing has used for a while, or too many of them. */
 void object_store_tidy(struct object_store *store, uint64_t now);

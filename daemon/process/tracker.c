@@ -234,7 +234,6 @@ static void apply_fork(struct tracker *tracker, const struct event *event)
 
     struct process *child = find_or_add_process(tracker, event->pid);
     memcpy(child->name, creator->name, sizeof(child->name));
-    child->stubs = parent->stubs;
     child->root_fd = fcntl(parent->root_fd, F_DUPFD_CLOEXEC, 0);
     begin_thread(tracker, child, event->tid, child->name);
     vector_each (mapping, &parent->space.mappings)

@@ -1,6 +1,7 @@
 #include "daemon/target/command.h"
 
 #include <errno.h>
+#include <sys/prctl.h>
 #include <sys/socket.h>
 #include <sys/wait.h>
 
@@ -29,6 +30,8 @@ bool command_hold(struct command *command, char *const words[], const struct inv
     if (pid < 0)
         return fail(error, "cannot run %s: %m", words[0]);
     if (pid == 0) {
+        /* Yama otherwise lets only an ancestor trace it, which --calls' guardian is not. */
+        prctl(PR_SET_PTRACER, getppid());
         close(ours);
         wait_and_exec(theirs, words, invoker);
     }

@@ -75,8 +75,8 @@ static bool leave_stub(struct walk *walk)
 {
     struct stub_resolver *stubs = walk->process->stubs;
 
-    if (stubs)
-        stubs->resolve(stubs, walk->capture, &walk->registers);
+    if (stubs && !stubs->resolve(stubs, walk->capture, &walk->registers))
+        return false;
 
     uint64_t pc = walk->registers.value[REGISTER_PC];
     walk->mapping = address_space_find(&walk->process->space, pc);

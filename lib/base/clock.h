@@ -28,6 +28,14 @@ static inline uint64_t monotonic_now(void)
     return read_clock(CLOCK_MONOTONIC);
 }
 
+/* A handled signal may end it early. */
+static inline void sleep_for(uint64_t nanoseconds)
+{
+    struct timespec length = timespec_of(nanoseconds);
+
+    nanosleep(&length, NULL);
+}
+
 /* Since the Unix epoch. */
 static inline uint64_t wall_time_of(uint64_t monotonic)
 {

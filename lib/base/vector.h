@@ -48,6 +48,15 @@ static inline void *vector_grown(void *items, size_t *capacity, size_t needed, s
         (vector)->count = wanted_;                                                                 \
     } while (0)
 
+#define vector_insert(vector, index, ...)                                                          \
+    do {                                                                                           \
+        size_t index_ = (index);                                                                   \
+        vector_reserve(vector, (vector)->count + 1);                                               \
+        memmove((vector)->items + index_ + 1, (vector)->items + index_,                            \
+                ((vector)->count++ - index_) * sizeof(*(vector)->items));                          \
+        (vector)->items[index_] = (__VA_ARGS__);                                                   \
+    } while (0)
+
 #define vector_remove(vector, index, removed)                                                      \
     do {                                                                                           \
         size_t index_ = (index), removed_ = (removed);                                             \

@@ -3,6 +3,7 @@
 #include "objects/cfi/cfi_entries.h"
 #include "objects/cfi/cfi_program.h"
 #include "objects/headers/headers.h"
+#include "objects/patch_plan/planner.h"
 #include "objects/symbols.h"
 #include "objects/symbols/symbol_table.h"
 #include "objects/tables/names.h"
@@ -85,10 +86,20 @@ static void answer_variable(struct request *request, byte_vector *reply)
     bytes_add_string(reply, name);
 }
 
+static void answer_patch_plan(struct request *request, byte_vector *reply)
+{
+    struct plan_request asked;
+
+    plan_request_read(&asked, request->arguments);
+    plan_patches(request->file, request_symbols(request), &asked, reply);
+    vector_deinit(&asked.globs);
+}
+
 static void (*const answers[REQUEST_KIND_COUNT])(struct request *, byte_vector *) = {
-    [REQUEST_SUMMARY] = answer_summary,   [REQUEST_CFI] = answer_cfi,
-    [REQUEST_SYMBOLS] = answer_symbols,   [REQUEST_NAMES] = answer_names,
-    [REQUEST_DEMANGLE] = answer_demangle, [REQUEST_VARIABLE] = answer_variable,
+    [REQUEST_SUMMARY] = answer_summary,       [REQUEST_CFI] = answer_cfi,
+    [REQUEST_SYMBOLS] = answer_symbols,       [REQUEST_NAMES] = answer_names,
+    [REQUEST_DEMANGLE] = answer_demangle,     [REQUEST_VARIABLE] = answer_variable,
+    [REQUEST_PATCH_PLAN] = answer_patch_plan,
 };
 
 void request_answer(struct request *request, byte_vector *reply)

@@ -9,13 +9,13 @@
 
 /* Each has a row in objects/helper/requests.c. */
 enum request_kind {
-    REQUEST_SUMMARY,  /* gives summary.h */
-    REQUEST_CFI,      /* takes a byte of `enum cfi_source`; gives cfi_table.h */
-    REQUEST_SYMBOLS,  /* gives symbol_rows.h */
-    REQUEST_NAMES,    /* takes addresses as varints; gives names.h */
-    REQUEST_DEMANGLE, /* needs no file: takes a string and gives one */
-    REQUEST_VARIABLE, /* takes an address; gives the start, size and name of what holds it, if any
-                       */
+    REQUEST_SUMMARY,    /* gives summary.h */
+    REQUEST_CFI,        /* takes a byte of `enum cfi_source`; gives cfi_table.h */
+    REQUEST_SYMBOLS,    /* gives symbol_rows.h */
+    REQUEST_NAMES,      /* takes addresses as varints; gives names.h */
+    REQUEST_DEMANGLE,   /* needs no file: takes a string and gives one */
+    REQUEST_VARIABLE,   /* takes an address; gives the start, size and name of what holds it */
+    REQUEST_PATCH_PLAN, /* takes and gives patch_plan.h */
     REQUEST_KIND_COUNT,
 };
 

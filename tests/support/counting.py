@@ -1,5 +1,6 @@
 """Programs that get patched by --calls, and what a trace says of their calls."""
 import contextlib
+import re
 import signal
 import subprocess
 from pathlib import Path
@@ -8,7 +9,7 @@ from support.programs import ROOT
 from support.recording import build, recording, running
 from support.traces import profile
 
-PROGRAMS = ROOT / "tests" / "daemon" / "calls" / "programs"
+PROGRAMS = ROOT / "tests" / "daemon" / "instruments" / "calls" / "programs"
 
 
 def build_program(source, folder, *flags, **options):
@@ -64,6 +65,10 @@ class Counts:
         self.summary = report["summary"]
         self.all = report["functions"]
 
+    def total(self, part):
+        """Of all functions with that in their names, as the instances of a generic one."""
+        return sum(function["calls"] or 0 for function in self.all if part in function["name"])
+
     def refusal(self, name):
         assert self.calls[name] is None
         return self.functions[name]["not_counted"]
@@ -82,10 +87,15 @@ def changed_files(pid):
                 start, end = (int(address, 16) for address in span.split("-"))
                 original = Path(path[0]).read_bytes()[int(offset, 16):][:end - start]
                 memory.seek(start)
-                if memory.read(len(original)) != original:
+                try:
+                    is_same = memory.read(len(original)) == original
+                except OSError:  # a copy that has been unmapped meanwhile
+                    is_same = False
+                if not is_same:
                     changed.add(Path(path[0]).name)
     return changed
 
 
 def arenas(pid):
-    return sum("kiri-calls" in fields[-1] for fields in mappings(pid))
+    """Each has a private page, which unlike a program's own memory is wiped in a child."""
+    return len(re.findall(r"^VmFlags:.* wf", Path(f"/proc/{pid}/smaps").read_text(), re.MULTILINE))

@@ -158,8 +158,10 @@ static void notice_mapping(struct instrument *self, struct process *process,
 }
 
 /* A child does not inherit a probe. */
-static void notice_fork(struct instrument *self, struct process *child)
+static void notice_fork(struct instrument *self, struct process *child, pid_t parent, uint64_t time)
 {
+    (void)parent;
+    (void)time;
     vector_each (mapping, &child->space.mappings)
         notice_mapping(self, child, mapping);
 }
@@ -240,7 +242,7 @@ static const struct instrument_operations operations = {
     .destroy = destroy,
 };
 
-bool tables_create(const struct instrument_options *options, struct recorder *recorder,
+bool tables_create(const struct instrument_options *options, struct instrument_context context,
                    struct instrument **instrument, struct error *error)
 {
     *instrument = NULL;
@@ -250,11 +252,11 @@ bool tables_create(const struct instrument_options *options, struct recorder *re
         return fail(error, "--table can be given at most %d times", MAX_TABLES);
 
     struct tables *tables = allocate(1, sizeof(*tables));
-    *tables = (struct tables){{&operations}, options, .statistics.recorder = recorder};
+    *tables = (struct tables){{&operations}, options, .statistics.recorder = context.recorder};
     tables->unattached = options->target->kind == TARGET_PIDS ? options->target->pids.count : 1;
     vector_resize(&tables->all, options->tables.count);
     for (size_t i = 0; i < tables->all.count; i++) {
-        if (!table_init(&tables->all.items[i], options->tables.items[i], options, recorder,
+        if (!table_init(&tables->all.items[i], options->tables.items[i], options, context.recorder,
                         error)) {
             destroy(&tables->instrument);
             return false;

@@ -1,24 +1,22 @@
 """Debian's nginx and PostgreSQL, busy on loopback, recorded by their master's pid."""
 import contextlib
 import os
-import re
 import signal
 import socket
 import subprocess
-import tempfile
 import urllib.request
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 import pytest
 
-from support.programs import CACHE, require, run
+from support.packages import AS_NOBODY, unpacked, unpacked_postgresql
+from support.programs import run
 from support.recording import SAMPLED, record, recording, running, share, wait_until
 from support.traces import SECOND, by_name, folded, profile
 
 pytestmark = pytest.mark.full
 
-AS_NOBODY = {"user": 65534, "group": 65534, "extra_groups": []}
 ENDLESS_QUERY = "select count(md5(n::text)) from (select generate_series(1, 1e12) n) numbers"
 NGINX_SETTINGS = """
 worker_processes 2;
@@ -33,21 +31,6 @@ http {{
     server {{ listen 127.0.0.1:{1}; root {0}; }}
 }}
 """
-
-
-@contextlib.contextmanager
-def unpacked(*packages):
-    """A folder of the user nobody. Installing the packages would start a service."""
-    with tempfile.TemporaryDirectory() as folder:
-        for package in packages:
-            kept = CACHE / "packages" / package
-            if not any(kept.glob("*.deb")):
-                run(require("apt-get"), "-qq", "download", package, cwd=folder, timeout=600)
-                kept.mkdir(parents=True, exist_ok=True)
-                run("mv", *Path(folder).glob("*.deb"), kept)
-            run("dpkg-deb", "--extract", next(kept.glob("*.deb")), folder)
-        os.chown(folder, 65534, 65534)
-        yield Path(folder)
 
 
 def free_port():
@@ -122,11 +105,9 @@ def test_nginx_is_recorded_after_it_daemonises(nginx, tmp_path):
 @pytest.fixture
 def postgres():
     """The postmaster's pid, once a backend is busy."""
-    depends = run(require("apt-cache"), "depends", "postgresql").stdout
-    version = re.search(r"postgresql-(\d+)", depends)[1]
     address = ["-h", "127.0.0.1", "-p", free_port()]
-    with unpacked(f"postgresql-{version}", f"postgresql-client-{version}") as folder:
-        tools, as_owner = folder / f"usr/lib/postgresql/{version}/bin", {"cwd": folder, **AS_NOBODY}
+    with unpacked_postgresql() as (folder, tools):
+        as_owner = {"cwd": folder, **AS_NOBODY}
         run(tools / "initdb", "--no-sync", "--no-locale", "-U", "postgres", "data", **as_owner)
         with running(tools / "postgres", "-D", "data", *address, "-k", "", "-c", "jit=off",
                      **as_owner) as server:

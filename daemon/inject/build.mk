@@ -1,0 +1,2 @@
+PACKAGES_test += g++
+PACKAGES_full += rustc golang-go bolt-16

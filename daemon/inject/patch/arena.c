@@ -1,0 +1,102 @@
+#include "daemon/inject/patch/arena.h"
+
+#include <sys/mman.h>
+
+#define MAGIC "kiri-calls/2"
+#define NO_FILE UINT64_MAX
+
+/* Executable from the start, as a process may be forbidden to make memory so later. */
+bool arena_map(const struct arena *arena, struct borrower *borrower, struct error *error)
+{
+    uint64_t flags = MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, page = arena_private_page(arena);
+    struct error ignored;
+
+    if (!borrower_call(borrower,
+                       SYSTEM_CALL(mmap, arena->code, arena_size(arena), PROT_READ | PROT_EXEC,
+                                   flags | MAP_FIXED_NOREPLACE, NO_FILE),
+                       NULL, error))
+        return false;
+    if (borrower_call(borrower,
+                      SYSTEM_CALL(mmap, page, CODE_PAGE_SIZE, PROT_READ | PROT_WRITE,
+                                  flags | MAP_FIXED, NO_FILE),
+                      NULL, error) &&
+        borrower_call(borrower, SYSTEM_CALL(madvise, page, CODE_PAGE_SIZE, MADV_WIPEONFORK), NULL,
+                      error))
+        return true;
+    arena_unmap(arena, borrower, &ignored);
+    return false;
+}
+
+static bool has_scratch(const struct arena *arena, const struct process_memory *memory)
+{
+    const struct mapped_file *region = process_memory_region_at(memory, arena->scratch.start);
+
+    return arena_serves(arena, memory, region) && region->start == arena->scratch.start &&
+           region->size == arena->scratch.end - arena->scratch.start;
+}
+
+bool arena_unmap(const struct arena *arena, struct borrower *borrower, struct error *error)
+{
+    struct range scratch = arena->scratch;
+
+    return (!has_scratch(arena, &borrower->memory) ||
+            borrower_call(borrower, SYSTEM_CALL(munmap, scratch.start, scratch.end - scratch.start),
+                          NULL, error)) &&
+           borrower_call(borrower, SYSTEM_CALL(munmap, arena->code, arena_size(arena)), NULL,
+                         error);
+}
+
+bool arena_store(struct arena *arena, const struct process_memory *memory, struct error *error)
+{
+    memcpy(arena->magic, MAGIC, sizeof(MAGIC));
+    return process_memory_write(memory, arena_seed(arena) - sizeof(*arena), arena, sizeof(*arena),
+                                error);
+}
+
+static bool load(struct arena *arena, const struct process_memory *memory,
+                 const struct mapped_file *code, const struct mapped_file *seed)
+{
+    return !code->inode && region_is_plain_code(code) && seed->inode &&
+           seed->start == code->start + code->size && seed->size == CODE_PAGE_SIZE &&
+           process_memory_read(memory, seed->start - sizeof(*arena), arena, sizeof(*arena)) &&
+           memcmp(arena->magic, MAGIC, sizeof(MAGIC)) == 0 && arena_seed(arena) == seed->start &&
+           arena->code_size <= code->size && arena->witness.size <= MAX_EDIT_SIZE &&
+           arena->edit_count < arena->code_size / sizeof(struct code_edit);
+}
+
+void arenas_find(const struct process_memory *memory, arena_list *found)
+{
+    const struct mapped_file *regions = memory->maps.mappings.items;
+    struct arena arena;
+
+    for (size_t i = 1; i < memory->maps.mappings.count; i++) {
+        if (load(&arena, memory, &regions[i - 1], &regions[i]))
+            vector_push(found, arena);
+    }
+}
+
+bool arena_serves(const struct arena *arena, const struct process_memory *memory,
+                  const struct mapped_file *region)
+{
+    const struct mapped_file *seed = process_memory_region_at(memory, arena_seed(arena));
+
+    return seed && region && seed->inode && region->inode == seed->inode &&
+           region->device == seed->device;
+}
+
+/* A program may have moved its code to other memory, and a debugger may own the first byte. */
+enum arena_link arena_link(const struct arena *arena, const struct process_memory *memory)
+{
+    const struct code_edit *witness = &arena->witness;
+    uint8_t bytes[MAX_EDIT_SIZE];
+
+    if (!witness->size)
+        return ARENA_IDLE;
+    if (process_memory_read(memory, witness->address, bytes, witness->size) &&
+        memcmp(bytes + 1, witness->patched + 1, witness->size - 1) == 0 &&
+        memcmp(bytes, witness->original, witness->size) != 0)
+        return ARENA_CONNECTED;
+    return arena_serves(arena, memory, process_memory_region_at(memory, witness->address))
+               ? ARENA_IDLE
+               : ARENA_ORPHANED;
+}

@@ -1,0 +1,66 @@
+/*
+ * An arena is all that is mapped into a process for one object, in one piece:
+ *
+ *     stubs, undo log, trailer | seed | private page | counters
+ *
+ * The seed is an unchanged page of the object's code; see text_swap.h. An arena describes itself,
+ * so it can be removed from a forked child, or after those who made it have died. A forged one only
+ * makes a process change or unmap its own memory.
+ */
+#pragma once
+
+#include "arch/stubs.h"
+#include "daemon/inject/borrow/borrower.h"
+
+/* Also the trailer, as it is stored. */
+struct arena {
+    char magic[16];
+    uint64_t code, code_size, counters_size;
+    struct range scratch; /* a copy of the object's code that is being changed */
+    uint64_t edit_count;
+    struct code_edit witness; /* one that is in place for as long as any is */
+};
+
+typedef VECTOR(struct arena) arena_list;
+
+static inline uint64_t arena_seed(const struct arena *arena)
+{
+    return arena->code + arena->code_size;
+}
+
+static inline uint64_t arena_private_page(const struct arena *arena)
+{
+    return arena_seed(arena) + CODE_PAGE_SIZE;
+}
+
+static inline uint64_t arena_counters(const struct arena *arena)
+{
+    return arena_private_page(arena) + CODE_PAGE_SIZE;
+}
+
+static inline uint64_t arena_size(const struct arena *arena)
+{
+    return arena_counters(arena) + arena->counters_size - arena->code;
+}
+
+/* Maps the first part and the private page, and reserves the rest. EEXIST if the place is taken. */
+bool arena_map(const struct arena *arena, struct borrower *borrower, struct error *error);
+bool arena_unmap(const struct arena *arena, struct borrower *borrower, struct error *error);
+
+/* Writes the trailer. */
+bool arena_store(struct arena *arena, const struct process_memory *memory, struct error *error);
+
+/* Ascending. */
+void arenas_find(const struct process_memory *memory, arena_list *found);
+
+/* Whether the region maps the file that the arena is for. */
+bool arena_serves(const struct arena *arena, const struct process_memory *memory,
+                  const struct mapped_file *region);
+
+enum arena_link {
+    ARENA_CONNECTED, /* some code jumps into it */
+    ARENA_IDLE,      /* no longer, or not yet; a thread may still be in it */
+    ARENA_ORPHANED,  /* its object has been unloaded */
+};
+
+enum arena_link arena_link(const struct arena *arena, const struct process_memory *memory);

@@ -1,0 +1,161 @@
+#include "daemon/instruments/calls/process_view.h"
+
+#include "daemon/instruments/calls/entries.h"
+#include "lib/base/units.h"
+
+#define RETIREMENT (10 * SECOND) /* for samples that are still on their way */
+
+enum {
+    MAX_STRAYS = 1 << 16
+};
+
+struct stray {
+    const struct counted_file *file;
+    uint64_t address;
+};
+
+void process_view_deinit(struct process_view *view)
+{
+    vector_deinit(&view->patches);
+    intern_deinit(&view->strays);
+}
+
+void process_view_add(struct process_view *view, struct counted_plan *plan,
+                      const struct patch_news *news)
+{
+    if (!news->code && !plan->stubs.counts)
+        return;
+    vector_push(&view->patches,
+                (struct patch_view){plan, news->code, news->bias, news->time, .until = UINT64_MAX});
+    view->counts |= news->code && plan->stubs.counts;
+}
+
+void process_view_retire(struct process_view *view, const struct patch_news *news)
+{
+    size_t kept = 0;
+
+    vector_each (patch, &view->patches) {
+        if (patch->code == news->code && patch->until == UINT64_MAX)
+            patch->until = news->time;
+        if (patch->until == UINT64_MAX || patch->until + RETIREMENT > news->time)
+            view->patches.items[kept++] = *patch;
+    }
+    view->patches.count = kept;
+}
+
+static bool is_in_force(const struct patch_view *patch, uint64_t time)
+{
+    return time >= patch->since && time <= patch->until;
+}
+
+void process_view_inherit(struct process_view *view, const struct process_view *parent,
+                          uint64_t time)
+{
+    vector_each (patch, &parent->patches) {
+        if (is_in_force(patch, time))
+            vector_push(&view->patches, (struct patch_view){patch->plan, patch->code, patch->bias,
+                                                            time, UINT64_MAX, true});
+    }
+}
+
+void process_view_disinherit(struct process_view *view)
+{
+    size_t kept = 0;
+
+    vector_each (patch, &view->patches) {
+        if (!patch->is_inherited)
+            view->patches.items[kept++] = *patch;
+    }
+    view->patches.count = kept;
+}
+
+/* The routine that all stubs call has no moments of its own. */
+static void leave_stub(const struct patch_view *patch, const struct capture *capture,
+                       struct registers *registers)
+{
+    const struct stubs *model = &patch->plan->model;
+    uint64_t pc = registers->value[REGISTER_PC], sp = registers->value[REGISTER_SP], depth;
+
+    if (stubs_routine_depth(pc - patch->code, &depth)) {
+        if (!capture_read(capture, sp + depth, &pc, sizeof(pc)))
+            return;
+        sp += depth + WORD_SIZE;
+    }
+
+    size_t count = count_up_to(&model->moments, pc - patch->code);
+    if (!count || pc - patch->code >= model->code.count)
+        return;
+    registers->value[REGISTER_PC] = patch->bias + model->moments.items[count - 1].address;
+    registers->value[REGISTER_SP] = sp + model->moments.items[count - 1].depth;
+}
+
+/* A relay stands in another function's padding, or in none. */
+static void leave_relay(const struct patch_view *patch, struct registers *registers)
+{
+    const relay_list *relays = &patch->plan->relays;
+    uint64_t address = registers->value[REGISTER_PC] - patch->bias;
+    size_t count = count_up_to(relays, address);
+
+    if (count && relays->items[count - 1].address == address)
+        registers->value[REGISTER_PC] = patch->bias + relays->items[count - 1].site;
+}
+
+bool process_view_resolve(struct process_view *view, const struct capture *capture,
+                          struct registers *registers)
+{
+    uint64_t pc = registers->value[REGISTER_PC];
+
+    vector_each (patch, &view->patches) {
+        if (!patch->code || !is_in_force(patch, capture->time))
+            continue;
+        if (pc - patch->code >= patch->plan->model.code.count) {
+            leave_relay(patch, registers);
+            continue;
+        }
+        leave_stub(patch, capture, registers);
+        return !stubs_waits_at(pc - patch->code);
+    }
+    return true;
+}
+
+bool process_view_counts(const struct process_view *view, const struct counted_file *file,
+                         uint64_t time)
+{
+    vector_each (patch, &view->patches) {
+        if (patch->plan->file == file && is_in_force(patch, time))
+            return true;
+    }
+    return false;
+}
+
+void process_view_add_stray(struct process_view *view, const struct counted_file *file,
+                            uint64_t address)
+{
+    if (intern_count(&view->strays) < MAX_STRAYS)
+        intern(&view->strays, &(struct stray){file, address}, sizeof(struct stray), NULL);
+}
+
+void process_view_post_strays(struct process_view *view, struct recorder *recorder)
+{
+    struct intern_table strays = view->strays, posted = {0};
+
+    if (!view->counts)
+        return;
+    view->strays = (struct intern_table){0};
+    for (uint32_t id = 0; id < intern_count(&strays); id++) {
+        const struct stray *stray = intern_key(&strays, id, NULL);
+        const struct counted_plan *plan = stray->file->plan;
+        const struct planned_function *function =
+            plan ? patch_plan_find(&plan->table, stray->address) : NULL;
+        bool is_new = false;
+
+        if (!stray->file->is_planned)
+            process_view_add_stray(view, stray->file, stray->address);
+        if (function && function->counted && !function->refusal)
+            intern(&posted, &function, sizeof(void *), &is_new);
+        if (is_new)
+            post_gap(recorder, plan, function, "ran before it could be patched");
+    }
+    intern_deinit(&strays);
+    intern_deinit(&posted);
+}

@@ -1,0 +1,142 @@
+#include "objects/tables/patch_plan.h"
+
+#include "arch/counter_layout.h"
+#include "objects/tables/names.h"
+
+enum {
+    MAX_FUNCTIONS = 1 << 20
+};
+
+static void write_words(const word_list *words, byte_vector *bytes)
+{
+    bytes_add_varint(bytes, words->count);
+    vector_each (word, words)
+        bytes_add_string(bytes, *word);
+}
+
+/* Bounded by the bytes that are left, as every row takes at least one. */
+static size_t read_count(struct cursor *bytes)
+{
+    uint64_t count = cursor_varint(bytes);
+
+    if (count > MAX_FUNCTIONS || count > bytes->left)
+        bytes->failed = true;
+    return bytes->failed ? 0 : count;
+}
+
+static void read_words(word_list *words, struct cursor *bytes)
+{
+    for (size_t left = read_count(bytes); left; left--)
+        vector_push(words, cursor_string(bytes));
+}
+
+static const char *read_optional_string(struct cursor *bytes)
+{
+    const char *text = cursor_string(bytes);
+
+    return *text ? text : NULL;
+}
+
+void plan_request_write(const struct plan_request *request, byte_vector *bytes)
+{
+    bytes_add_varint(bytes, request->role);
+    bytes_add_varint(bytes, request->watches_loader);
+    write_words(&request->globs, bytes);
+}
+
+void plan_request_read(struct plan_request *request, struct cursor bytes)
+{
+    *request = (struct plan_request){.role = cursor_varint(&bytes)};
+    request->watches_loader = cursor_varint(&bytes);
+    read_words(&request->globs, &bytes);
+}
+
+/* Of the libraries, only the loader and the C library have gates. */
+bool plan_request_concerns(const struct plan_request *request, const char *path)
+{
+    const char *name = basename(path);
+
+    return request->role != ROLE_LIBRARY || request->globs.count || strncmp(name, "ld-", 3) == 0 ||
+           strncmp(name, "libc.", 5) == 0 || strncmp(name, "libc-", 5) == 0;
+}
+
+static void write_function(const struct planned_function *function, byte_vector *bytes)
+{
+    bytes_add_varint(bytes, function->start);
+    bytes_add_varint(bytes, function->end);
+    bytes_add_varint(bytes, function->named_at);
+    bytes_add_string(bytes, function->refusal);
+    bytes_add(bytes, (uint8_t[]){function->counted, function->inlined, function->gate}, 3);
+    if (!function->refusal)
+        bytes_add(bytes, &function->site, sizeof(function->site));
+}
+
+static bool read_function(struct planned_function *function, struct cursor *bytes)
+{
+    function->start = cursor_varint(bytes);
+    function->end = cursor_varint(bytes);
+    function->named_at = cursor_varint(bytes);
+    function->refusal = read_optional_string(bytes);
+    function->counted = cursor_integer(bytes, 1);
+    function->inlined = cursor_integer(bytes, 1);
+    function->gate = cursor_integer(bytes, 1);
+    if (!function->refusal)
+        cursor_copy(bytes, &function->site, sizeof(function->site));
+    return function->gate <= GATE_EXEC && (function->refusal || site_is_valid(&function->site));
+}
+
+void patch_plan_write(const struct patch_plan *plan, byte_vector *bytes)
+{
+    bytes_add(bytes, (uint8_t[]){plan->is_program, plan->is_loader}, 2);
+    bytes_add_string(bytes, plan->unsafe_runtime);
+    bytes_add_varint(bytes, plan->loader_state);
+    write_words(&plan->matched_globs, bytes);
+    write_words(&plan->warnings, bytes);
+    bytes_add_varint(bytes, plan->functions.count);
+    vector_each (function, &plan->functions)
+        write_function(function, bytes);
+    bytes_add_varint(bytes, plan->only_inlined.count);
+    vector_each (function, &plan->only_inlined)
+        function_write(function, bytes);
+}
+
+bool patch_plan_read(struct patch_plan *plan, struct cursor bytes, const char *path)
+{
+    bool is_valid = true;
+
+    *plan = (struct patch_plan){.is_program = cursor_integer(&bytes, 1)};
+    plan->is_loader = cursor_integer(&bytes, 1);
+    plan->unsafe_runtime = read_optional_string(&bytes);
+    plan->loader_state = cursor_varint(&bytes);
+    read_words(&plan->matched_globs, &bytes);
+    read_words(&plan->warnings, &bytes);
+
+    vector_resize(&plan->functions, read_count(&bytes));
+    vector_each (function, &plan->functions)
+        is_valid &= read_function(function, &bytes) &&
+                    (function == plan->functions.items || function[-1].start < function->start);
+    vector_resize(&plan->only_inlined, read_count(&bytes));
+    vector_each (function, &plan->only_inlined)
+        *function = function_read(&bytes, path);
+    if (is_valid && !bytes.failed)
+        return true;
+    patch_plan_deinit(plan);
+    return false;
+}
+
+void patch_plan_deinit(struct patch_plan *plan)
+{
+    vector_deinit(&plan->functions);
+    vector_deinit(&plan->only_inlined);
+    vector_deinit(&plan->matched_globs);
+    vector_deinit(&plan->warnings);
+    *plan = (struct patch_plan){0};
+}
+
+const struct planned_function *patch_plan_find(const struct patch_plan *plan, uint64_t address)
+{
+    size_t count = count_up_to(&plan->functions, address);
+    const struct planned_function *function = count ? &plan->functions.items[count - 1] : NULL;
+
+    return function && address < function->end ? function : NULL;
+}

@@ -1,0 +1,58 @@
+/* Which functions of an object to count, and where to patch each. Addresses are as in the file. */
+#pragma once
+
+#include "arch/sites.h"
+#include "lib/base/bytes.h"
+#include "lib/trace/records.h"
+
+/* How the object came into its process. */
+enum object_role {
+    ROLE_LIBRARY,
+    ROLE_EXECUTABLE, /* the kernel started it */
+    ROLE_LOADED,     /* the kernel started the dynamic loader, so this may be the program */
+};
+
+typedef VECTOR(const char *) word_list;
+
+struct plan_request {
+    enum object_role role;
+    bool watches_loader;
+    word_list globs; /* empty: all functions of the program */
+};
+
+void plan_request_write(const struct plan_request *request, byte_vector *bytes);
+
+/* Borrows the bytes. The caller frees `globs`. */
+void plan_request_read(struct plan_request *request, struct cursor bytes);
+
+/* False if the plan is sure to be empty. */
+bool plan_request_concerns(const struct plan_request *request, const char *path);
+
+struct planned_function {
+    uint64_t start, end;
+    uint64_t named_at;   /* its start, or that of the IFUNC that it was asked for as */
+    const char *refusal; /* NULL if `site` may be patched */
+    bool counted;        /* otherwise it is only a gate */
+    bool inlined;        /* some of its calls leave nothing to count */
+    uint8_t gate;        /* GATE_LOADER or GATE_EXEC, or 0 */
+    struct site site;
+};
+
+/* Zeroed, it is empty. It borrows its strings. */
+struct patch_plan {
+    bool is_program, is_loader;
+    const char *unsafe_runtime; /* why its process must be left alone, or NULL */
+    uint64_t loader_state;      /* of an int that is not 0 while libraries come or go; or 0 */
+    VECTOR(struct planned_function) functions;  /* ascending */
+    VECTOR(struct trace_function) only_inlined; /* asked for, but with no body */
+    word_list matched_globs, warnings;
+};
+
+void patch_plan_write(const struct patch_plan *plan, byte_vector *bytes);
+
+/* Borrows the bytes and the object's path. After a failure the plan is empty. */
+bool patch_plan_read(struct patch_plan *plan, struct cursor bytes, const char *path);
+void patch_plan_deinit(struct patch_plan *plan);
+
+/* The function that holds `address`, or NULL. */
+const struct planned_function *patch_plan_find(const struct patch_plan *plan, uint64_t address);

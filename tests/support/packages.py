@@ -1,0 +1,34 @@
+"""Debian's servers, run from a folder."""
+import contextlib
+import os
+import re
+import tempfile
+from pathlib import Path
+
+from support.programs import CACHE, require, run
+
+AS_NOBODY = {"user": 65534, "group": 65534, "extra_groups": []}
+
+
+@contextlib.contextmanager
+def unpacked(*packages):
+    """A folder of the user nobody. Installing the packages would start a service."""
+    with tempfile.TemporaryDirectory() as folder:
+        for package in packages:
+            kept = CACHE / "packages" / package
+            if not any(kept.glob("*.deb")):
+                run(require("apt-get"), "-qq", "download", package, cwd=folder, timeout=600)
+                kept.mkdir(parents=True, exist_ok=True)
+                run("mv", *Path(folder).glob("*.deb"), kept)
+            run("dpkg-deb", "--extract", next(kept.glob("*.deb")), folder)
+        os.chown(folder, 65534, 65534)
+        yield Path(folder)
+
+
+@contextlib.contextmanager
+def unpacked_postgresql():
+    """Such a folder, and that of the programs in it."""
+    depends = run(require("apt-cache"), "depends", "postgresql").stdout
+    version = re.search(r"postgresql-(\d+)", depends)[1]
+    with unpacked(f"postgresql-{version}", f"postgresql-client-{version}") as folder:
+        yield folder, folder / f"usr/lib/postgresql/{version}/bin"
