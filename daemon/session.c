@@ -77,6 +77,14 @@ static struct trace_header describe(const struct session *session, struct utsnam
     return header;
 }
 
+/* A command is recorded to its end, when its JIT may list its code. A pipe's reader is waiting. */
+static uint64_t patience_for_names(const struct session *session)
+{
+    if (session->output->relay)
+        return 0;
+    return session->target->kind == TARGET_COMMAND ? UINT64_MAX : 10 * SECOND;
+}
+
 /* The earlier trace is moved aside last, so that a run that cannot start leaves it alone. */
 static bool start(struct session *session, const struct trace_header *header, struct error *error)
 {
@@ -87,6 +95,7 @@ static bool start(struct session *session, const struct trace_header *header, st
         return false;
     if (!recorder_start(session->recorder, header, session->began, error))
         return false;
+    recorder_await_names(session->recorder, patience_for_names(session));
 
     /* This thread alone: a busy target must not keep it from the ring. */
     setpriority(PRIO_PROCESS, gettid(), DRAINING_NICENESS);

@@ -11,6 +11,7 @@
 #include "objects/tables/named_frame.h"
 
 struct code;
+struct late_naming;
 
 struct code_operations {
     /*
@@ -21,6 +22,8 @@ struct code_operations {
 
     /* On either thread. */
     void (*destroy)(struct code *code);
+
+    const struct late_naming *late_naming; /* NULL for most */
 
     /* The rest may be NULL, and are the recorder's thread's too. */
 
@@ -69,6 +72,15 @@ struct frame {
         uint64_t address;   /* in the code's own terms: for an object, as in its file */
         const char *marker; /* a string literal, such as TRACE_TRUNCATED */
     };
+};
+
+/* Of code for which better names may yet come. Draining thread only. */
+struct late_naming {
+    /* True once there is no point in waiting. */
+    bool (*look_again)(struct code *code);
+
+    /* The best frame so far, for a sample at `time`. It borrows from the given one's code. */
+    struct frame (*settle)(struct frame frame, uint64_t time);
 };
 
 /* Innermost first. */

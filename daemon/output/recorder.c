@@ -4,6 +4,7 @@
 #include <pthread.h>
 
 #include "daemon/output/entries.h"
+#include "daemon/output/postponed.h"
 #include "lib/base/clock.h"
 
 #define MAX_BACKLOG (256 * MIB)
@@ -39,6 +40,7 @@ struct recorder {
     /* The draining thread's. */
     struct batch filling;
     uint64_t batch_number;
+    struct postponed postponed;
 
     /* The recorder's thread's. */
     pthread_t thread;
@@ -96,6 +98,7 @@ static void batch_deinit(struct batch *batch)
 
 void recorder_destroy(struct recorder *recorder)
 {
+    postponed_flush(&recorder->postponed);
     batch_deinit(&recorder->filling);
     vector_deinit(&recorder->batches);
     destroy_entries(&recorder->posted);
@@ -208,8 +211,8 @@ static void write_batch(struct recorder *recorder, struct batch *batch)
         frames waker_stack = {stack.items + stack.count, wait ? wait->waker_depth : 0, 0};
 
         if (!symbolizer_failure(symbolizer))
-            write_sample(symbolizer, recorder->command_lines, &batched->sample, &stack,
-                         wait ? &wait->wait : NULL, &waker_stack);
+            write_sample(symbolizer, recorder->command_lines, &(struct sample_parts){&batched->sample, stack,
+                         wait ? &wait->wait : NULL, waker_stack});
         first_frame += stack.count + waker_stack.count;
     }
     symbolizer_rest(symbolizer);
@@ -289,36 +292,48 @@ static void add_stack(struct recorder *recorder, const frames *stack)
     vector_append(&recorder->filling.stacks, stack->items, stack->count);
 }
 
-static bool add_sample(struct recorder *recorder, const struct recorded_sample *sample,
-                       const frames *stack, bool has_wait)
+static void add_to_batch(struct postponed *postponed, const struct sample_parts *parts)
 {
+    struct recorder *recorder = CONTAINER_OF(postponed, struct recorder, postponed);
     struct batch *batch = &recorder->filling;
 
-    if (recorder->backlog + batch_size(batch) > MAX_BACKLOG) {
+    add_stack(recorder, &parts->stack);
+    vector_push(&batch->samples,
+                (struct batched_sample){*parts->sample, parts->stack.count, parts->wait != NULL});
+    if (!parts->wait)
+        return;
+    add_stack(recorder, &parts->waker_stack);
+    hold(recorder, parts->wait->why.variable.code);
+    vector_push(&batch->waits, (struct batched_wait){*parts->wait, parts->waker_stack.count});
+}
+
+void recorder_await_names(struct recorder *recorder, uint64_t patience)
+{
+    recorder->postponed = (struct postponed){add_to_batch, .patience = patience};
+}
+
+static void add_sample(struct recorder *recorder, const struct sample_parts *parts)
+{
+    if (recorder->backlog + batch_size(&recorder->filling) > MAX_BACKLOG) {
         recorder_add_loss(recorder, TRACE_LOST_RING_FULL, 1);
-        return false;
+        return;
     }
-    add_stack(recorder, stack);
-    vector_push(&batch->samples, (struct batched_sample){*sample, stack->count, has_wait});
+    if (!postponed_take(&recorder->postponed, parts))
+        add_to_batch(&recorder->postponed, parts);
     atomic_fetch_add_explicit(&recorder->samples, 1, memory_order_relaxed);
-    return true;
 }
 
 void recorder_add_sample(struct recorder *recorder, const struct recorded_sample *sample,
                          const frames *stack)
 {
-    add_sample(recorder, sample, stack, false);
+    add_sample(recorder, &(struct sample_parts){sample, .stack = *stack});
 }
 
 void recorder_add_wait(struct recorder *recorder, const struct recorded_sample *sample,
                        const frames *stack, const struct recorded_wait *wait,
                        const frames *waker_stack)
 {
-    if (!add_sample(recorder, sample, stack, true))
-        return;
-    add_stack(recorder, waker_stack);
-    hold(recorder, wait->why.variable.code);
-    vector_push(&recorder->filling.waits, (struct batched_wait){*wait, waker_stack->count});
+    add_sample(recorder, &(struct sample_parts){sample, *stack, wait, *waker_stack});
 }
 
 static void post_losses(struct recorder *recorder, uint64_t now)
@@ -333,8 +348,9 @@ static void post_losses(struct recorder *recorder, uint64_t now)
 
 bool recorder_advance(struct recorder *recorder, uint64_t now)
 {
-    struct batch batch = recorder->filling;
+    postponed_advance(&recorder->postponed, now);
 
+    struct batch batch = recorder->filling;
     post_losses(recorder, now);
     batch.until = now;
     recorder->filling = (struct batch){0};
@@ -360,6 +376,7 @@ void recorder_catch_up(struct recorder *recorder)
 
 void recorder_rotate(struct recorder *recorder, uint64_t now)
 {
+    postponed_flush(&recorder->postponed);
     recorder->filling.ends_file = true;
     recorder_advance(recorder, now);
 }

@@ -29,6 +29,9 @@ bool recorder_finish(struct recorder *recorder, uint64_t now, struct error *erro
 
 /* --- For the draining thread --- */
 
+/* Lets a sample of code that has no names yet wait so long for them, within its file. */
+void recorder_await_names(struct recorder *recorder, uint64_t patience);
+
 /* Copies the stack and retains its code. If the recorder is too far behind, counts it as lost. */
 void recorder_add_sample(struct recorder *recorder, const struct recorded_sample *sample,
                          const frames *stack);

@@ -31,9 +31,11 @@ static char *name_futex(const struct wait_reason *why)
 }
 
 void write_sample(struct symbolizer *symbolizer, struct command_lines *commands,
-                  const struct recorded_sample *sample, const frames *stack,
-                  const struct recorded_wait *wait, const frames *waker_stack)
+                  const struct sample_parts *parts)
 {
+    const struct recorded_sample *sample = parts->sample;
+    const struct recorded_wait *wait = parts->wait;
+    const frames *stack = &parts->stack, *waker_stack = &parts->waker_stack;
     struct trace_sample row = {symbolizer_time(symbolizer, sample->time), sample->weight,
                                .state = sample->state};
     AUTO_FREE char *lock = wait && wait->why.futex ? name_futex(&wait->why) : NULL;

@@ -26,7 +26,14 @@ struct recorded_wait {
     struct recorded_sample waker; /* its weight is its scale; its pid is 0 if there is none */
 };
 
-/* On the recorder's thread. `wait` may be NULL. */
+/* All borrowed. */
+struct sample_parts {
+    const struct recorded_sample *sample;
+    frames stack;
+    const struct recorded_wait *wait; /* or NULL */
+    frames waker_stack;
+};
+
+/* On the recorder's thread. */
 void write_sample(struct symbolizer *symbolizer, struct command_lines *commands,
-                  const struct recorded_sample *sample, const frames *stack,
-                  const struct recorded_wait *wait, const frames *waker_stack);
+                  const struct sample_parts *parts);

@@ -47,8 +47,11 @@ static void destroy(struct code *code)
     free(object);
 }
 
-static const struct code_operations object_operations = {name_address, destroy, expect_address,
-                                                         find_callee, rest};
+static const struct code_operations object_operations = {.name = name_address,
+                                                         .destroy = destroy,
+                                                         .expect = expect_address,
+                                                         .find_callee = find_callee,
+                                                         .rest = rest};
 
 bool object_ask(const struct object *object, enum request_kind kind, const byte_vector *arguments,
                 byte_vector *reply)

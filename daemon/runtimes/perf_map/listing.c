@@ -9,6 +9,9 @@
 #include "daemon/runtimes/perf_map/line.h"
 #include "lib/base/clock.h"
 
+/* How long a JIT may take to list all its code at once. */
+#define WRITING_TIME SECOND
+
 enum {
     MAX_LINE_SIZE = 64 << 10,
     MAX_READ_AT_ONCE = 16 << 20,
@@ -47,13 +50,13 @@ pid_t forked_from(pid_t pid)
     return stat_field(pid, FLAGS_FIELD) & FORKED_WITHOUT_EXEC ? stat_field(pid, PARENT_FIELD) : 0;
 }
 
-struct listing *listing_create(pid_t pid)
+struct listing *listing_create(pid_t pid, struct warnings *warnings)
 {
     struct listing *listing = allocate(1, sizeof(*listing));
     uint64_t since_boot = stat_field(pid, START_TIME_FIELD) * (SECOND / sysconf(_SC_CLK_TCK));
     uint64_t own_pid, owner;
 
-    *listing = (struct listing){.references = 1, .fd = -1};
+    *listing = (struct listing){.references = 1, .warnings = warnings, .root_fd = -1, .fd = -1};
     listing->is_refused =
         !last_status_number(pid, "NSpid", &own_pid) || !last_status_number(pid, "Uid", &owner);
     if (listing->is_refused)
@@ -64,19 +67,40 @@ struct listing *listing_create(pid_t pid)
     return listing;
 }
 
+struct listing *listing_retain(struct listing *listing)
+{
+    listing->references++;
+    return listing;
+}
+
+static void close_files(struct listing *listing)
+{
+    close_variable(&listing->fd);
+    close_variable(&listing->root_fd);
+    listing->fd = listing->root_fd = -1;
+}
+
 void listing_release(struct listing *listing)
 {
     if (!listing || --listing->references)
         return;
-    close_variable(&listing->fd);
+    close_files(listing);
     jit_map_deinit(&listing->code);
     free(listing);
 }
 
-/* Anyone may plant a file in /tmp, and an earlier process with this pid may have left one. */
-static void open_map(struct listing *listing, int root_fd, struct warnings *warnings)
+void listing_set_root(struct listing *listing, int root_fd)
 {
-    AUTO_CLOSE int fd = open_in_root(root_fd, listing->path);
+    if (root_fd < 0)
+        return;
+    close_variable(&listing->root_fd);
+    listing->root_fd = fcntl(root_fd, F_DUPFD_CLOEXEC, 0);
+}
+
+/* Anyone may plant a file in /tmp, and an earlier process with this pid may have left one. */
+static void open_map(struct listing *listing)
+{
+    AUTO_CLOSE int fd = open_in_root(listing->root_fd, listing->path);
     struct stat status;
 
     if (fd < 0 || fstat(fd, &status) != 0 ||
@@ -87,7 +111,7 @@ static void open_map(struct listing *listing, int root_fd, struct warnings *warn
         return;
     }
     listing->is_refused = true;
-    warnings_add(warnings,
+    warnings_add(listing->warnings,
                  "%s was not read, because user %u owns it and the process runs as user %u; "
                  "remove it and restart the process",
                  listing->path, status.st_uid, listing->owner);
@@ -126,24 +150,24 @@ static bool read_lines(struct listing *listing)
 }
 
 /* With part of a map, code that took another's place would get that one's name. */
-static bool give_up(struct listing *listing, struct warnings *warnings)
+static bool give_up(struct listing *listing)
 {
     listing->is_refused = true;
     jit_map_deinit(&listing->code);
-    warnings_add(warnings,
+    warnings_add(listing->warnings,
                  "%s is over %s or lists over %s functions, so generated code is left unnamed",
                  listing->path, format_size(MAX_FILE_SIZE).text, format_count(MAX_ENTRIES).text);
     return false;
 }
 
 /* Lines have no times. Those found together count from the file's last change. */
-bool listing_read(struct listing *listing, int root_fd, struct warnings *warnings, uint64_t now)
+bool listing_read(struct listing *listing, uint64_t now)
 {
     struct stat status;
 
     listing->read_at = now;
-    if (listing->fd < 0 && !listing->is_refused)
-        open_map(listing, root_fd, warnings);
+    if (listing->fd < 0 && listing->root_fd >= 0 && !listing->is_refused)
+        open_map(listing);
     if (listing->is_refused || listing->fd < 0 || fstat(listing->fd, &status) != 0)
         return false;
     if (status.st_size < listing->offset)
@@ -155,11 +179,33 @@ bool listing_read(struct listing *listing, int root_fd, struct warnings *warning
     if (changed > listing->written_at)
         listing->written_at = changed < now ? changed : now;
     if (status.st_size > MAX_FILE_SIZE)
-        return give_up(listing, warnings);
+        return give_up(listing);
+
+    off_t start = listing->offset;
+    listing->first_read_at = listing->first_read_at ?: now;
     for (off_t end = listing->offset + MAX_READ_AT_ONCE;
          listing->offset < end && read_lines(listing);) {
         if (listing->code.count > MAX_ENTRIES)
-            return give_up(listing, warnings);
+            return give_up(listing);
     }
-    return true;
+    return listing->offset > start;
+}
+
+void listing_read_all(struct listing *listing)
+{
+    for (int i = 0; i <= MAX_FILE_SIZE / MAX_READ_AT_ONCE && listing_read(listing, monotonic_now());
+         i++)
+        continue;
+}
+
+void listing_close(struct listing *listing)
+{
+    listing_read_all(listing);
+    close_files(listing);
+}
+
+bool listing_is_awaited(const struct listing *listing)
+{
+    return listing->root_fd >= 0 && !listing->is_refused &&
+           (!listing->first_read_at || listing->read_at < listing->first_read_at + WRITING_TIME);
 }

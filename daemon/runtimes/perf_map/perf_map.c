@@ -1,11 +1,12 @@
 /* Any JIT that lists its functions in /tmp/perf-PID.map, and the frames of any generated code. */
 #include "arch/runtimes.h"
-#include "daemon/runtimes/perf_map/listing.h"
+#include "daemon/runtimes/perf_map/unlisted.h"
 #include "daemon/runtimes/runtime.h"
 #include "lib/base/clock.h"
 
 enum {
-    MAX_ANCESTORS = 8
+    MAX_ANCESTORS = 8,
+    MAX_UNLISTED_OBJECTS = 16,
 };
 
 /* The kernel gives a process's start to a clock tick. */
@@ -22,6 +23,7 @@ struct perf_map {
     struct listing *own;
     VECTOR(struct inheritance) ancestors; /* the nearest first */
     bool knows_ancestors;
+    VECTOR(struct unlisted_code *) unlisted; /* one for each object of generated code */
 };
 
 static struct perf_map *perf_map_of(struct runtime *runtime)
@@ -34,8 +36,7 @@ static struct runtime *attach(struct process *process, const struct mapping *map
 {
     struct perf_map *map = allocate(1, sizeof(*map));
 
-    (void)mapping, (void)file;
-    map->own = listing_create(process->pid);
+    (void)process, (void)mapping, (void)file;
     return &map->runtime;
 }
 
@@ -43,7 +44,12 @@ static void destroy(struct runtime *runtime)
 {
     struct perf_map *map = perf_map_of(runtime);
 
+    if (map->own->references > 1)
+        listing_close(map->own);
     listing_release(map->own);
+    vector_each (unlisted, &map->unlisted)
+        code_release(&(*unlisted)->code);
+    vector_deinit(&map->unlisted);
     vector_each (ancestor, &map->ancestors)
         listing_release(ancestor->listing);
     vector_deinit(&map->ancestors);
@@ -52,14 +58,20 @@ static void destroy(struct runtime *runtime)
 
 static void refresh(struct runtime *runtime, uint64_t now)
 {
-    listing_read(perf_map_of(runtime)->own, runtime->process->root_fd, runtime->warnings, now);
+    struct perf_map *map = perf_map_of(runtime);
+
+    if (!map->own)
+        map->own = listing_create(runtime->process->pid, runtime->warnings);
+    if (map->own->fd < 0)
+        listing_set_root(map->own, runtime->process->root_fd);
+    listing_read(map->own, now);
 }
 
 static void add_ancestor(struct perf_map *map, struct inheritance ancestor)
 {
-    if (map->ancestors.count == MAX_ANCESTORS || ancestor.listing->fd < 0)
+    if (map->ancestors.count == MAX_ANCESTORS || !ancestor.listing->code.count)
         return;
-    ancestor.listing->references++;
+    listing_retain(ancestor.listing);
     vector_push(&map->ancestors, ancestor);
 }
 
@@ -85,8 +97,9 @@ static void seek_parent(struct perf_map *map)
     if (!parent)
         return;
 
-    struct listing *listing = listing_create(parent);
-    listing_read(listing, process->root_fd, map->runtime.warnings, monotonic_now());
+    struct listing *listing = listing_create(parent, map->runtime.warnings);
+    listing_set_root(listing, process->root_fd);
+    listing_close(listing);
     if (listing->written_at + wall_time_of(0) <= map->own->born + BIRTH_PRECISION)
         add_ancestor(map, (struct inheritance){listing, listing->written_at});
     listing_release(listing);
@@ -94,10 +107,11 @@ static void seek_parent(struct perf_map *map)
 
 static void begin_walk(struct runtime *runtime, struct walk *walk)
 {
-    struct listing *own = perf_map_of(runtime)->own;
+    struct perf_map *map = perf_map_of(runtime);
 
-    if (own->references == 1)
-        jit_map_advance(&own->code, walk->capture->time);
+    /* A child asks about the time of its fork. */
+    if (map->own->references == 1 + map->unlisted.count && !listing_is_awaited(map->own))
+        jit_map_advance(&map->own->code, walk->capture->time);
 }
 
 /* NULL if no map lists it. `is_python` is of the one that does. */
@@ -121,6 +135,24 @@ static struct code *listed_code(struct perf_map *map, const struct walk *walk, b
             return placed->code;
     }
     return NULL;
+}
+
+static struct frame unlisted_frame(struct perf_map *map, const struct walk *walk)
+{
+    struct object *object = walk->mapping->object;
+
+    if (!listing_is_awaited(map->own))
+        return walk_object_frame(walk);
+    vector_each (unlisted, &map->unlisted) {
+        if ((*unlisted)->object == object)
+            return (struct frame){&(*unlisted)->code, {walk_address(walk)}};
+    }
+    if (map->unlisted.count == MAX_UNLISTED_OBJECTS)
+        return walk_object_frame(walk);
+
+    struct unlisted_code *added = unlisted_code_create(map->own, object);
+    vector_push(&map->unlisted, added);
+    return (struct frame){&added->code, {walk_address(walk)}};
 }
 
 /* Whether the frame pointer is at a saved one and a return address, further up the stack. */
@@ -179,7 +211,8 @@ static enum step step(struct runtime *runtime, struct walk *walk)
     bool is_python;
     struct code *code = listed_code(perf_map_of(runtime), walk, &is_python);
 
-    vector_push(walk->stack, code ? (struct frame){.code = code} : walk_object_frame(walk));
+    vector_push(walk->stack,
+                code ? (struct frame){.code = code} : unlisted_frame(perf_map_of(runtime), walk));
     return leave_frame(walk, code && is_python);
 }
 

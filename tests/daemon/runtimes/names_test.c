@@ -39,6 +39,10 @@ TEST(lines_of_perf_maps_are_taken_apart)
 {
     static const char *const cases[][3] = {
         {"7f00 1a JS:*get size /my app/a.js:3:17", "a.js", "get size"},
+        {"7f00 1a JS:o*hot /app/a.js:2:13", "a.js", "hot"},
+        {"7f00 1a JS:o+hot /app/a.js:2:13", "a.js", "hot"},
+        {"7f00 1a JS:+'outer /app/a.js:12:15", "a.js", "outer"},
+        {"7f00 1a JS:outer /app/a.js:12:15", "a.js", "outer"},
         {"7f00 1a LazyCompile:~ file:///app/a.mjs:9", "a.mjs", "(anonymous:9)"},
         {"7f00 1a py::Lattice.connect:/app/lattice.py\r", "lattice.py", "Lattice.connect"},
         {"0x7f00\t0x1a  void Foo.bar(int, long)", "[jit]", "void Foo.bar(int, long)"},

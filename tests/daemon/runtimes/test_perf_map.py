@@ -1,10 +1,12 @@
 """JITs that list their functions in /tmp/perf-PID.map."""
+import os
+import signal
 from pathlib import Path
 
 import pytest
 
 from support.programs import conda_environment, require, run
-from support.recording import SAMPLED, build, record, share
+from support.recording import build, record, recording, running, share, wait_until
 from support.traces import analyze, folded, profile
 
 PROGRAMS = Path(__file__).parent / "programs"
@@ -33,11 +35,53 @@ def test_map_of_another_user_is_not_read(tmp_path, tiny_jit):
     assert share(stacks, "_start", "main", "late") > 30
 
 
-def check_hot_function(folder, command, source):
-    trace = folder / "kiri.trace"
-    pid = int(run(SAMPLED, "--output", trace, "--", *command, PROGRAMS / source, cwd=folder).stdout)
-    Path(f"/tmp/perf-{pid}.map").unlink()
+def record_leaving_no_map(folder, *command, options=()):
+    trace = record(folder, *options, "--", "sh", "-c", 'echo $$ > pid; exec "$@"', "sh", *command)
+    Path(f"/tmp/perf-{int((folder / 'pid').read_text())}.map").unlink()
+    return trace
 
+
+@pytest.fixture(scope="module")
+def jit_map(tmp_path_factory):
+    return build("jit_map.c", tmp_path_factory.mktemp("jit"))
+
+
+def assert_jit_shares(stacks):
+    assert share(stacks, "_start", "drive", "jit_a") == pytest.approx(75, abs=4)
+    assert share(stacks, "_start", "drive", "jit_b") == pytest.approx(25, abs=4)
+
+
+@pytest.mark.parametrize("mode", ["fork", "late"])
+def test_map_of_the_parent_or_written_last(tmp_path, jit_map, mode):
+    assert_jit_shares(folded(record_leaving_no_map(tmp_path, jit_map, mode)))
+
+
+@pytest.mark.full
+def test_child_that_was_forked_before_the_recording(tmp_path, jit_map):
+    with running(jit_map, "fork") as parent:
+        children = Path(f"/proc/{parent.pid}/task/{parent.pid}/children")
+        wait_until(children.read_text)
+        child = int(children.read_text())
+        os.kill(child, signal.SIGSTOP)
+        with recording(tmp_path / "kiri.trace", "--pid", child) as daemon:
+            os.kill(child, signal.SIGCONT)
+            daemon.communicate(timeout=120)
+    Path(f"/tmp/perf-{parent.pid}.map").unlink()
+    assert_jit_shares(folded(tmp_path / "kiri.trace"))
+
+
+@pytest.mark.full
+def test_samples_that_wait_for_a_map_stay_in_their_own_files(tmp_path, jit_map):
+    """No map ever comes for the first files, and none of their time may go missing."""
+    record_leaving_no_map(tmp_path, jit_map, "late", options=["--rotate", "1s"])
+    files = sorted(path for path in tmp_path.glob("**/*.trace") if path.is_file())
+    assert len(files) > 1
+    assert share(folded(files[0]), "drive", "[anonymous]") > 80
+    assert sum(folded(*files).values()) == pytest.approx(2000, rel=0.1)
+
+
+def check_hot_function(folder, command, source):
+    trace = record_leaving_no_map(folder, *command, PROGRAMS / source)
     stacks = folded(trace)
     print(share(stacks, "hot"), share(stacks, "_start", "outer", "middle", "hot"),
           share(stacks, "[truncated]"))
@@ -48,8 +92,12 @@ def check_hot_function(folder, command, source):
 
 
 @pytest.mark.full
-def test_node(tmp_path):
-    check_hot_function(tmp_path, [require("node"), "--perf-basic-prof", "--no-turbo-inlining",
+@pytest.mark.parametrize("release", ["debian", "26"])
+def test_node(tmp_path, release):
+    node = (require("node") if release == "debian"
+            else conda_environment("node-26", "nodejs=26") / "bin" / "node")
+    check_hot_function(tmp_path, [node, "--perf-basic-prof", "--no-turbo-inlining",
+                                  "--no-maglev-inlining",
                                   "--interpreted-frames-native-stack"], "hot.js")
 
 
@@ -57,3 +105,19 @@ def test_node(tmp_path):
 def test_python(tmp_path):
     python = conda_environment("python-3.12", "python=3.12") / "bin" / "python"
     check_hot_function(tmp_path, [python, "-X", "perf"], "hot.py")
+
+
+@pytest.mark.full
+@pytest.mark.parametrize("flags", [[], ["-Xint"], ["-XX:CompileOnly=Hot::hot"]],
+                         ids=["compiled", "interpreted", "mixed"])
+@pytest.mark.parametrize("release", ["debian", pytest.param("25", marks=pytest.mark.matrix)])
+def test_java_with_frame_pointers(tmp_path, release, flags):
+    java = (require("java") if release == "debian"
+            else conda_environment("jdk-25", "openjdk=25") / "bin" / "java")
+    run(require("javac"), "-d", tmp_path, PROGRAMS / "Hot.java")
+    stacks = folded(record_leaving_no_map(
+        tmp_path, java, "-XX:+PreserveFramePointer", "-XX:+UnlockDiagnosticVMOptions",
+        "-XX:+DumpPerfMapAtExit", "-XX:-Inline", *flags, "Hot"))
+    assert share(stacks, "[truncated]") < 1
+    assert share(stacks, "start_thread", "JavaMain") > 70
+    assert share(stacks, "[anonymous]") < 1

@@ -15,5 +15,4 @@ function outer() {
   return sum;
 }
 
-console.log(process.pid);
 while (process.cpuUsage().user < 1e6) outer();

@@ -1,5 +1,4 @@
 """Nearly all the time is in hot, under middle and outer."""
-import os
 import time
 
 
@@ -16,5 +15,4 @@ def outer():
         middle()
 
 
-print(os.getpid())
 outer()
