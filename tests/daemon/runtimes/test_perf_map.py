@@ -51,7 +51,7 @@ def assert_jit_shares(stacks):
     assert share(stacks, "_start", "drive", "jit_b") == pytest.approx(25, abs=4)
 
 
-@pytest.mark.parametrize("mode", ["fork", "late"])
+@pytest.mark.parametrize("mode", [pytest.param("fork", marks=pytest.mark.full), "late"])
 def test_map_of_the_parent_or_written_last(tmp_path, jit_map, mode):
     assert_jit_shares(folded(record_leaving_no_map(tmp_path, jit_map, mode)))
 

@@ -1,7 +1,9 @@
 -- Spends its time in an exported function, an unexported one, a library and C.
+-- With an argument, it tallies without end.
 module Main (main, tally, power, fibonacci) where
 
 import qualified Data.Map as Map
+import System.Environment (getArgs)
 
 {-# NOINLINE tally #-}
 tally :: Int -> Int
@@ -20,4 +22,6 @@ power :: Int -> Int
 power n = 1 + fromInteger ((3 ^ n) `mod` 1000003)
 
 main :: IO ()
-main = mapM_ print [tally 6000, fibonacci 37, power 30000000]
+main = do
+  arguments <- getArgs
+  mapM_ print (if null arguments then [tally 6000, fibonacci 37, power 30000000] else map tally [6000 ..])

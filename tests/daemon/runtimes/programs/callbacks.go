@@ -1,4 +1,5 @@
 // Goes from Go through C and back twice. Spins in the inner C frame, then in the Go that it calls.
+// With an argument, it never ends.
 package main
 
 /*
@@ -8,6 +9,7 @@ static __attribute__((noinline)) void c_spin(void) { for (volatile long i = 0; i
 static __attribute__((noinline)) void c_relay(int depth) { if (depth == 1) c_spin(); visit(depth); __asm__(""); }
 */
 import "C"
+import "os"
 
 var total int
 
@@ -40,4 +42,7 @@ func visit(depth C.int) {
 
 func main() {
 	C.c_relay(0)
+	for len(os.Args) > 1 {
+		C.c_relay(0)
+	}
 }

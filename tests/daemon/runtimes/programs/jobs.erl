@@ -1,6 +1,6 @@
 %% Runs each kind of work for a fixed CPU time, once a line of input says that it is being recorded.
 -module(jobs).
--export([main/0, hash/0, block/0]).
+-export([main/0, hash/0, mix/0, block/0]).
 
 main() ->
     io:format("ready~n"),
@@ -12,6 +12,8 @@ main() ->
     halt().
 
 hash() -> repeat(fun hashing/0, cpu_time() + 700), halt().
+
+mix() -> hashing(), branching(), comparing(), mix().
 
 %% Nobody opens the other end.
 block() -> {done, prim_file:read_file("fifo")}.
