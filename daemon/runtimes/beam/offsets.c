@@ -11,6 +11,7 @@ enum {
     MAX_SLEEPING_HEAP = 1 << 20,
     MAX_VARIABLES = 1 << 17,
     MAX_POINTERS = 1 << 13,
+    MAX_READS = 1 << 15, /* or memory full of near matches could hold the daemon up for hours */
     LOWEST_POINTER = 1 << 16,
     IMMEDIATE_TAG_MASK = 0xf,
     PID_TAG = 3,
@@ -19,7 +20,10 @@ enum {
 typedef VECTOR(uint64_t) pointer_list;
 
 struct search {
-    struct target_memory memory;
+    struct memory_stand_in rationed;
+    struct target_memory target, memory; /* the latter reads through `rationed` */
+    size_t reads;
+
     const struct beam_emulator *emulator;
     uint64_t bias, normal_exit;
     pointer_list run_queues;
@@ -28,6 +32,14 @@ struct search {
     /* The struct being tried. */
     uint64_t address, fields[FIELD_COUNT];
 };
+
+static size_t read_rationed(struct memory_stand_in *self, uint64_t address, void *bytes,
+                            size_t size)
+{
+    struct search *search = CONTAINER_OF(self, struct search, rationed);
+
+    return search->reads++ < MAX_READS ? memory_read(search->target, address, bytes, size) : 0;
+}
 
 static int compare_pointers(const void *left, const void *right)
 {
@@ -138,7 +150,13 @@ static bool is_scheduler(const struct search *search)
 bool beam_offsets_find(struct target_memory memory, const struct beam_emulator *emulator,
                        uint64_t bias, uint64_t normal_exit, struct beam_settings *offsets)
 {
-    struct search search = {memory, emulator, bias, normal_exit, .offsets = offsets};
+    struct search search = {.rationed = {read_rationed},
+                            .target = memory,
+                            .memory.stand_in = &search.rationed,
+                            .emulator = emulator,
+                            .bias = bias,
+                            .normal_exit = normal_exit,
+                            .offsets = offsets};
 
     search.run_queues = read_pointers(&search, emulator->run_queues);
 
