@@ -5,7 +5,7 @@ PACKAGES_full += linux-perf
 PACKAGES_full += libpq5 libxml2 libxslt1.1 libreadline8 tzdata
 
 ARCHIVES_daemon := $(BUILD)/lib/daemon.a $(ARCHIVES_objects)
-LIBS_daemon := -lbpf $(LIBS_objects)
+LIBS_daemon := -lbpf $(LIBS_arch)
 
 $(BUILD)/lib/daemon.a: $(call objects,$(call sources,daemon))
 

@@ -63,6 +63,11 @@ void symbols_close(struct symbols *symbols)
     free(symbols);
 }
 
+bool symbols_are_intact(const struct symbols *symbols)
+{
+    return !symbols->units || object_file_is_intact(&dwarf_units_file(symbols->units)->file);
+}
+
 struct symbol_table *symbols_table(struct symbols *symbols)
 {
     return symbols->table;

@@ -3,7 +3,7 @@
 
 #include <elfutils/libdw.h>
 
-#include "objects/tables/named_frame.h"
+#include "lib/trace/named_frame.h"
 #include "objects/tables/object_file.h"
 
 struct symbols;
@@ -15,6 +15,9 @@ struct symbols *symbols_open(const struct object_file *file);
 struct symbols *symbols_open_with_locations(const struct object_file *file);
 
 void symbols_close(struct symbols *symbols);
+
+/* False once the file with its DWARF has changed. Recent answers may then be wrong. */
+bool symbols_are_intact(const struct symbols *symbols);
 
 /* As `code_operations.name`. */
 void symbols_name(struct symbols *symbols, uint64_t address, named_frames *names);

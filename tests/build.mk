@@ -20,7 +20,7 @@ $(UNIT_TESTS) $(TEST_TOOLS): $(BUILD)/tests/%: $(BUILD)/obj/tests/%.o \
 
 # It names addresses as the daemon does.
 $(BUILD)/tests/objects/name_tool: $(ARCHIVES_daemon)
-$(BUILD)/tests/objects/name_tool: LIBS_objects := $(LIBS_daemon)
+$(BUILD)/tests/objects/name_tool: LIBS_objects += -lbpf
 
 test-programs: all $(TEST_TOOLS)
 

@@ -29,8 +29,8 @@ static void warn_of_unnamed(struct profile *profile, const char *object, uint64_
     if (*object == '/')
         profile_warn(profile,
                      "%s of the %s %s in code of %s that has no symbols. Install its debug "
-                     "symbols (on Debian, its package's -dbgsym) or use a build that is not "
-                     "stripped, and record again.",
+                     "symbols (on Debian, its package's -dbgsym) or set DEBUGINFOD_URLS, and run "
+                     "kiri-symbolize on the trace.",
                      share.text, profile->metric.noun, verb_for(profile), object);
     else
         profile_warn(profile,

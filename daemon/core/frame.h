@@ -8,7 +8,7 @@
 #include <stdatomic.h>
 
 #include "lib/base/vector.h"
-#include "objects/tables/named_frame.h"
+#include "lib/trace/named_frame.h"
 
 struct code;
 struct late_naming;
@@ -43,6 +43,7 @@ struct code_operations {
 /* Embedded in its implementation. */
 struct code {
     const struct code_operations *operations;
+    const char *build_id; /* of a file, or NULL */
     atomic_uint references;
     uint64_t held_by_batch; /* the recorder's, on the draining thread */
     uint64_t naming_serial; /* the recorder's, on its own thread */

@@ -147,7 +147,7 @@ static bool is_passed_on(const struct child *child, const char *variable)
     return passed;
 }
 
-/* Returns an errno. In a process group of its own, it gets no signal from the terminal. */
+/* Returns an errno. In a session of its own, it and the terminal cannot reach each other. */
 static int spawn(struct child *child, int socket)
 {
     VECTOR(char *) environment = {0};
@@ -168,7 +168,7 @@ static int spawn(struct child *child, int socket)
     sigemptyset(&none);
     posix_spawnattr_init(&attributes);
     posix_spawnattr_setsigmask(&attributes, &none);
-    posix_spawnattr_setflags(&attributes, POSIX_SPAWN_SETPGROUP | POSIX_SPAWN_SETSIGMASK);
+    posix_spawnattr_setflags(&attributes, POSIX_SPAWN_SETSID | POSIX_SPAWN_SETSIGMASK);
 
     int result = posix_spawn(&child->pid, PROGRAM_FD_PATH, &actions, &attributes,
                              (char *[]){PROGRAM, (char *)child->role, NULL}, environment.items);

@@ -1,6 +1,5 @@
 #include "daemon/helper/helper.h"
 
-#include <elf.h>
 #include <pthread.h>
 #include <sys/param.h>
 #include <sys/stat.h>
@@ -73,12 +72,16 @@ void helper_set_debug_source(struct helper *helper, struct debug_source *source)
 void helper_hurry(struct helper *helper)
 {
     helper->child.hurries = true;
+    if (helper->debug_source)
+        helper->debug_source->hurries = true;
 }
 
 void helper_begin_round(struct helper *helper)
 {
     pthread_mutex_lock(&helper->turn);
     helper->round++;
+    if (helper->debug_source)
+        helper->debug_source->waited = 0;
     pthread_mutex_unlock(&helper->turn);
 }
 
@@ -110,13 +113,6 @@ static uint64_t size_of_contents(int fd)
                                    : 0;
 }
 
-static bool is_elf(int fd)
-{
-    char magic[SELFMAG];
-
-    return pread(fd, magic, SELFMAG, 0) == SELFMAG && memcmp(magic, ELFMAG, SELFMAG) == 0;
-}
-
 static int find_file(struct helper *helper, const struct question *question, struct cursor wanted)
 {
     enum file_place place = cursor_integer(&wanted, 1);
@@ -130,7 +126,7 @@ static int find_file(struct helper *helper, const struct question *question, str
     if (!helper->debug_source || !is_build_id(name))
         return -1;
 
-    int fd = helper->debug_source->find(helper->debug_source, name, question->file, &is_late);
+    int fd = helper->debug_source->find(helper->debug_source, name, &is_late);
     if (is_late)
         question->subject->missed_in = helper->round + 1;
     return fd;
@@ -145,7 +141,7 @@ static bool send_file(struct helper *helper, const struct question *question,
 
     question->subject->input_size += size;
     helper->child.input_size += size;
-    return channel_send(&helper->child.channel, CHANNEL_FILE, wanted, is_elf(fd) ? fd : -1);
+    return channel_send(&helper->child.channel, CHANNEL_FILE, wanted, is_elf_file(fd) ? fd : -1);
 }
 
 static bool converse(struct helper *helper, const struct question *question, byte_vector *reply)

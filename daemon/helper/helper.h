@@ -50,8 +50,10 @@ void helper_hurry(struct helper *helper);
 /* Where to look for debug files that are not installed. Embedded in its implementation. */
 struct debug_source {
     /* A descriptor or -1. Sets `*is_late` if the file may yet come. */
-    int (*find)(struct debug_source *self, const char *build_id, const struct object_file *object,
-                bool *is_late);
+    int (*find)(struct debug_source *self, const char *build_id, bool *is_late);
+
+    atomic_bool hurries;
+    uint64_t waited; /* in this round */
 };
 
 void helper_set_debug_source(struct helper *helper, struct debug_source *source);

@@ -3,11 +3,13 @@
 #include <errno.h>
 #include <pthread.h>
 
+#include "daemon/helper/downloads.h"
 #include "daemon/output/entries.h"
 #include "daemon/output/postponed.h"
 #include "lib/base/clock.h"
 
 #define MAX_BACKLOG (256 * MIB)
+#define DOWNLOAD_PATIENCE SECOND /* for each file of the trace */
 
 enum {
     LOSS_CAUSES = TRACE_CUT_BY_MAX_STACK + 1
@@ -51,6 +53,7 @@ struct recorder {
     struct warnings *warnings;
     struct command_lines *command_lines; /* or NULL */
     struct helpers helpers;
+    struct downloads downloads;
     atomic_size_t backlog; /* bytes */
     atomic_bool failed;
     atomic_uint_fast64_t samples, lost;
@@ -71,6 +74,8 @@ struct recorder *recorder_create(struct output *output)
     recorder->warnings = warnings_create();
     recorder->helpers.tables = helper_create(recorder->warnings);
     recorder->helpers.names = helper_create(recorder->warnings);
+    downloads_init(&recorder->downloads, recorder->warnings, DOWNLOAD_PATIENCE);
+    helper_set_debug_source(recorder->helpers.names, &recorder->downloads.source);
     recorder->batch_number = 1;
     pthread_mutex_init(&recorder->lock, NULL);
     pthread_cond_init(&recorder->handed_over, NULL);
@@ -107,6 +112,7 @@ void recorder_destroy(struct recorder *recorder)
     symbolizer_destroy(recorder->symbolizer);
     helper_destroy(recorder->helpers.tables);
     helper_destroy(recorder->helpers.names);
+    downloads_deinit(&recorder->downloads);
     warnings_destroy(recorder->warnings);
     pthread_cond_destroy(&recorder->handed_over);
     pthread_cond_destroy(&recorder->written);
@@ -211,8 +217,9 @@ static void write_batch(struct recorder *recorder, struct batch *batch)
         frames waker_stack = {stack.items + stack.count, wait ? wait->waker_depth : 0, 0};
 
         if (!symbolizer_failure(symbolizer))
-            write_sample(symbolizer, recorder->command_lines, &(struct sample_parts){&batched->sample, stack,
-                         wait ? &wait->wait : NULL, waker_stack});
+            write_sample(symbolizer, recorder->command_lines,
+                         &(struct sample_parts){&batched->sample, stack, wait ? &wait->wait : NULL,
+                                                waker_stack});
         first_frame += stack.count + waker_stack.count;
     }
     symbolizer_rest(symbolizer);

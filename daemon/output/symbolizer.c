@@ -224,10 +224,14 @@ static struct named_address define_address(struct symbolizer *symbolizer, struct
     for (size_t i = 0; i < symbolizer->names.count && i < MAX_INLINE_DEPTH; i++) {
         const struct named_frame *name = &symbolizer->names.items[i];
         uint32_t function = trace_define_function(symbolizer->writer, &name->function);
+        struct trace_location location = {function, named.location, name->file, .line = name->line};
 
-        named.location = trace_define_location(
-            symbolizer->writer,
-            &(struct trace_location){function, named.location, name->file, name->line});
+        if (name->function.kind == TRACE_UNNAMED && frame.code && frame.code->build_id &&
+            frame.code->build_id[0]) {
+            location.build_id = frame.code->build_id;
+            location.address = frame.address;
+        }
+        named.location = trace_define_location(symbolizer->writer, &location);
         if (i == 0)
             named.real_function = function;
         flush_if_full(symbolizer);

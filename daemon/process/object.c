@@ -82,6 +82,7 @@ struct object *object_create(const struct helpers *helpers, int fd, int root_fd,
     object->names = (struct object_names){helpers->names, .file = &object->file};
     object_ask(object, REQUEST_SUMMARY, NULL, &reply);
     summary_read(&object->summary, reply);
+    object->code.build_id = object->summary.build_id;
     file_code_init(&object->machine_code, &object->file, &object->summary, load_cfi);
     if (object->summary.code.count) {
         object->file.root_fd = fcntl(root_fd, F_DUPFD_CLOEXEC, 0);

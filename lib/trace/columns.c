@@ -8,7 +8,7 @@
  */
 static const char *const codings[RECORD_KIND_LIMIT] = {
     [RECORD_FUNCTIONS] = "piiiipiii",
-    [RECORD_LOCATIONS] = "ddip",
+    [RECORD_LOCATIONS] = "ddipid",
     [RECORD_NODES] = "ii",
     [RECORD_THREADS] = "ddiii",
     [RECORD_NOTES] = "p",
@@ -23,7 +23,7 @@ static const char *const codings[RECORD_KIND_LIMIT] = {
 
 /* For a kind that has gained columns, how many it first had. Absent ones read as 0. */
 static const uint8_t first_column_counts[RECORD_KIND_LIMIT] = {
-    [RECORD_FUNCTIONS] = 6, [RECORD_THREADS] = 4, [RECORD_SAMPLES] = 5};
+    [RECORD_FUNCTIONS] = 6, [RECORD_LOCATIONS] = 4, [RECORD_THREADS] = 4, [RECORD_SAMPLES] = 5};
 
 static uint64_t encode(char coding, uint64_t *state, uint64_t value)
 {

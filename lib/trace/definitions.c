@@ -60,14 +60,16 @@ static const char *add_location(struct definitions *all, const struct location_r
 {
     if (!is_defined(&all->functions, row->function) ||
         !is_defined_or_none(&all->locations, row->inlined_into) ||
+        !is_defined_or_none(&all->strings, row->build_id) ||
         !is_defined_or_none(&all->strings, row->file))
         return malformed;
 
     uint32_t depth = row->inlined_into ? all->locations.items[row->inlined_into - 1].depth + 1 : 1;
     if (depth > TRACE_MAX_INLINE_DEPTH)
         return too_deep;
-    vector_push(&all->locations, (struct stored_location){row->function, row->inlined_into,
-                                                          row->file, row->line, depth});
+    vector_push(&all->locations,
+                (struct stored_location){row->function, row->inlined_into, row->file, row->line,
+                                         depth, row->build_id, row->address});
     return all->locations.count > TRACE_MAX_DEFINITIONS ? too_many : NULL;
 }
 

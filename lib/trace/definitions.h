@@ -10,6 +10,8 @@ struct stored_function {
 
 struct stored_location {
     uint32_t function, inlined_into, file, line, depth;
+    uint32_t build_id;
+    uint64_t address;
 };
 
 struct stored_node {

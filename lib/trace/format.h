@@ -62,7 +62,7 @@ struct function_row {
 };
 
 struct location_row {
-    uint64_t function, inlined_into, file, line;
+    uint64_t function, inlined_into, file, line, build_id, address;
 };
 
 struct node_row {

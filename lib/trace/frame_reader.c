@@ -147,3 +147,23 @@ enum frame_status frame_reader_next(struct frame_reader *reader, struct error *e
     }
     return status;
 }
+
+struct cursor take_record(struct cursor *records, uint64_t *kind)
+{
+    *kind = cursor_varint(records);
+    return cursor_split(records, cursor_varint(records));
+}
+
+bool parse_frame_record(struct cursor *records, struct frame_record *frame)
+{
+    uint64_t kind;
+    struct cursor record = take_record(records, &kind);
+
+    frame->sequence = cursor_varint(&record);
+    frame->flags = cursor_varint(&record);
+    frame->since = cursor_varint(&record);
+    frame->until = cursor_varint(&record);
+    frame->samples_before = cursor_varint(&record);
+    frame->samples = cursor_varint(&record);
+    return kind == RECORD_FRAME && !record.failed;
+}

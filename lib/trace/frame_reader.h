@@ -33,3 +33,7 @@ void frame_reader_deinit(struct frame_reader *reader);
 bool frame_reader_sees_magic(struct frame_reader *reader);
 
 enum frame_status frame_reader_next(struct frame_reader *reader, struct error *error);
+
+/* The next record of a frame's content: its kind, and its payload. */
+struct cursor take_record(struct cursor *records, uint64_t *kind);
+bool parse_frame_record(struct cursor *records, struct frame_record *frame);

@@ -101,3 +101,44 @@ bool frame_writer_flush(struct frame_writer *writer, struct error *error)
     }
     return true;
 }
+
+void append_record(byte_vector *content, enum record_kind kind, const byte_vector *payload)
+{
+    append_varint(content, kind);
+    append_varint(content, payload->count);
+    vector_append(content, payload->items, payload->count);
+}
+
+static size_t varint_size(uint64_t value)
+{
+    return (70 - __builtin_clzll(value | 1)) / 7;
+}
+
+void append_rows(struct frame_writer *frames, enum record_kind kind,
+                 const struct column_writer *rows)
+{
+    size_t count = column_writer_count(rows, kind), size = varint_size(rows->rows);
+
+    for (size_t i = 0; i < count; i++)
+        size += varint_size(rows->columns[i].count) + rows->columns[i].count;
+    append_varint(&frames->content, kind);
+    append_varint(&frames->content, size);
+    append_varint(&frames->content, rows->rows);
+    for (size_t i = 0; i < count; i++) {
+        append_varint(&frames->content, rows->columns[i].count);
+        vector_append(&frames->content, rows->columns[i].items, rows->columns[i].count);
+        frame_writer_end_block(frames);
+    }
+}
+
+void append_frame_record(byte_vector *content, const struct frame_record *frame)
+{
+    const uint64_t numbers[] = {frame->sequence, frame->flags,          frame->since,
+                                frame->until,    frame->samples_before, frame->samples};
+    byte_vector payload = {0};
+
+    for (size_t i = 0; i < COUNT_OF(numbers); i++)
+        append_varint(&payload, numbers[i]);
+    append_record(content, RECORD_FRAME, &payload);
+    vector_deinit(&payload);
+}

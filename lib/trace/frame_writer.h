@@ -24,3 +24,9 @@ void frame_writer_end_block(struct frame_writer *writer);
 
 /* Writes `content` as one frame and empties it. */
 bool frame_writer_flush(struct frame_writer *writer, struct error *error);
+
+/* These add a record to a frame's content. */
+void append_record(byte_vector *content, enum record_kind kind, const byte_vector *payload);
+void append_frame_record(byte_vector *content, const struct frame_record *frame);
+void append_rows(struct frame_writer *frames, enum record_kind kind,
+                 const struct column_writer *rows);

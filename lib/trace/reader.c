@@ -33,12 +33,6 @@ bool trace_may_start_with(int byte)
     return byte == (ZSTD_MAGICNUMBER & 0xff);
 }
 
-static struct cursor take_record(struct cursor *records, uint64_t *kind)
-{
-    *kind = cursor_varint(records);
-    return cursor_split(records, cursor_varint(records));
-}
-
 static bool starts_with_magic(const byte_vector *content)
 {
     return content->count >= sizeof(TRACE_MAGIC) &&
@@ -165,20 +159,6 @@ static enum step refuse(const struct trace_reader *reader, const char *problem, 
 {
     error_set(error, "cannot read %s: %s", reader->frames.name, problem);
     return STEP_FAILED;
-}
-
-static bool parse_frame_record(struct cursor *records, struct frame_record *frame)
-{
-    uint64_t kind;
-    struct cursor record = take_record(records, &kind);
-
-    frame->sequence = cursor_varint(&record);
-    frame->flags = cursor_varint(&record);
-    frame->since = cursor_varint(&record);
-    frame->until = cursor_varint(&record);
-    frame->samples_before = cursor_varint(&record);
-    frame->samples = cursor_varint(&record);
-    return kind == RECORD_FRAME && !record.failed;
 }
 
 static uint64_t samples_through(const struct frame_record *frame)
@@ -327,9 +307,12 @@ struct trace_location trace_reader_location(const struct trace_reader *reader, u
 {
     const struct stored_location *stored = &reader->definitions.locations.items[id - 1];
 
-    return (struct trace_location){stored->function, stored->inlined_into,
+    return (struct trace_location){stored->function,
+                                   stored->inlined_into,
                                    definitions_string(&reader->definitions, stored->file),
-                                   stored->line};
+                                   stored->line,
+                                   definitions_string(&reader->definitions, stored->build_id),
+                                   stored->address};
 }
 
 struct trace_node trace_reader_node(const struct trace_reader *reader, uint32_t id)

@@ -110,6 +110,10 @@ struct trace_location {
     uint32_t inlined_into; /* a location, or 0 if `function` is a real one */
     const char *file;
     uint32_t line;
+
+    /* Only for unnamed code, so that it can be named later. The writer also takes NULL. */
+    const char *build_id; /* of the object, in hexadecimal */
+    uint64_t address;     /* as in the object's file */
 };
 
 /* A stack is a path in a tree. A node is one real frame: a location with its inline chain. */

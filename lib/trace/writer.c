@@ -26,13 +26,6 @@ struct trace_writer {
     size_t row_bytes;
 };
 
-static void append_record(byte_vector *content, enum record_kind kind, const byte_vector *payload)
-{
-    append_varint(content, kind);
-    append_varint(content, payload->count);
-    vector_append(content, payload->items, payload->count);
-}
-
 static void append_string(byte_vector *payload, const char *text)
 {
     if (text)
@@ -152,8 +145,10 @@ uint32_t trace_define_function(struct trace_writer *writer, const struct trace_f
 uint32_t trace_define_location(struct trace_writer *writer, const struct trace_location *location)
 {
     struct location_row row = {location->function, location->inlined_into,
-                               define_string(writer, location->file), location->line};
+                               define_string(writer, location->file), .line = location->line};
 
+    row.build_id = define_string(writer, location->build_id);
+    row.address = location->address;
     return define(writer, RECORD_LOCATIONS, &row, sizeof(row));
 }
 
@@ -265,40 +260,6 @@ bool trace_writer_wants_reset(const struct trace_writer *writer)
             return true;
     }
     return writer->defined[RECORD_STRINGS].bytes.count >= RESET_STRING_BYTES;
-}
-
-static size_t varint_size(uint64_t value)
-{
-    return (70 - __builtin_clzll(value | 1)) / 7;
-}
-
-static void append_rows(struct frame_writer *frames, enum record_kind kind,
-                        const struct column_writer *rows)
-{
-    size_t count = column_writer_count(rows, kind), size = varint_size(rows->rows);
-
-    for (size_t i = 0; i < count; i++)
-        size += varint_size(rows->columns[i].count) + rows->columns[i].count;
-    append_varint(&frames->content, kind);
-    append_varint(&frames->content, size);
-    append_varint(&frames->content, rows->rows);
-    for (size_t i = 0; i < count; i++) {
-        append_varint(&frames->content, rows->columns[i].count);
-        vector_append(&frames->content, rows->columns[i].items, rows->columns[i].count);
-        frame_writer_end_block(frames);
-    }
-}
-
-static void append_frame_record(byte_vector *content, const struct frame_record *frame)
-{
-    const uint64_t numbers[] = {frame->sequence, frame->flags,          frame->since,
-                                frame->until,    frame->samples_before, frame->samples};
-    byte_vector payload = {0};
-
-    for (size_t i = 0; i < COUNT_OF(numbers); i++)
-        append_varint(&payload, numbers[i]);
-    append_record(content, RECORD_FRAME, &payload);
-    vector_deinit(&payload);
 }
 
 bool trace_writer_flush(struct trace_writer *writer, uint64_t time, struct error *error)

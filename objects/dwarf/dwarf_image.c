@@ -1,5 +1,7 @@
 #include "objects/dwarf/dwarf_image.h"
 
+#include <sys/mman.h>
+
 #include "arch/arch.h"
 #include "lib/base/memory.h"
 
@@ -43,16 +45,42 @@ struct dwarf_sections dwarf_sections_read(const struct elf_file *file, const cha
     return sections;
 }
 
-void dwarf_sections_add_locations(struct dwarf_sections *sections, const struct elf_file *file)
+struct dwarf_sections dwarf_sections_map(const struct elf_file *file, bool with_locations)
 {
-    read_section(sections, DWARF_LOC, file, "");
-    read_section(sections, DWARF_LOCLISTS, file, "");
+    struct dwarf_sections sections = {0};
+    void *whole = mmap(NULL, file->file.size, PROT_READ, MAP_PRIVATE, file->file.fd, 0);
+
+    if (whole != MAP_FAILED)
+        sections = (struct dwarf_sections){.mapped_file = whole, .mapped_size = file->file.size};
+    for (enum dwarf_section which = 0; which < DWARF_SECTION_COUNT; which++) {
+        const struct elf_section *section = elf_file_section(file, section_names[which]);
+
+        if (!section || which == DWARF_FRAME || (which > DWARF_FRAME && !with_locations))
+            continue;
+        if (!sections.mapped_file || elf_section_is_compressed(section)) {
+            read_section(&sections, which, file, "");
+            continue;
+        }
+
+        struct cursor rest =
+            bytes_from(cursor_over(whole, file->file.size), section->header.sh_offset);
+        sections.bytes[which] = cursor_split(&rest, section->header.sh_size);
+    }
+    return sections;
+}
+
+void dwarf_sections_release_pages(const struct dwarf_sections *sections)
+{
+    if (sections->mapped_file)
+        madvise(sections->mapped_file, sections->mapped_size, MADV_DONTNEED);
 }
 
 void dwarf_sections_deinit(struct dwarf_sections *sections)
 {
     for (size_t i = 0; i < DWARF_SECTION_COUNT; i++)
         free(sections->owned[i]);
+    if (sections->mapped_file)
+        munmap(sections->mapped_file, sections->mapped_size);
 }
 
 static struct image_headers *make_headers(void)

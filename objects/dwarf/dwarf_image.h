@@ -27,12 +27,23 @@ enum dwarf_section {
 
 struct dwarf_sections {
     struct cursor bytes[DWARF_SECTION_COUNT];
-    void *owned[DWARF_SECTION_COUNT]; /* NULL where the bytes are borrowed */
+    void *owned[DWARF_SECTION_COUNT]; /* NULL where the bytes are borrowed or mapped */
+    void *mapped_file;
+    size_t mapped_size;
 };
 
 /* What naming needs. `suffix` is "" or ".dwo". */
 struct dwarf_sections dwarf_sections_read(const struct elf_file *file, const char *suffix);
-void dwarf_sections_add_locations(struct dwarf_sections *sections, const struct elf_file *file);
+
+/*
+ * Likewise, but those that are not compressed are mapped, so that only the units that are looked
+ * into take memory. They change if the file does.
+ */
+struct dwarf_sections dwarf_sections_map(const struct elf_file *file, bool with_locations);
+
+/* Gives back the memory of mapped sections, which stay readable. */
+void dwarf_sections_release_pages(const struct dwarf_sections *sections);
+
 void dwarf_sections_deinit(struct dwarf_sections *sections);
 
 struct dwarf_image {

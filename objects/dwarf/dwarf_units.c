@@ -5,6 +5,7 @@
 
 enum {
     RANGES_FOR_EACH_BYTE = 4,
+    UNITS_BETWEEN_RELEASES = 32,
 };
 
 struct dwarf_unit {
@@ -31,12 +32,8 @@ static void allow_ranges(struct dwarf_units *units, const struct dwarf_image *im
     units->reader.ranges_left += RANGES_FOR_EACH_BYTE * image->sections.bytes[DWARF_INFO].left;
 }
 
-static struct dwarf_image *open_image(const struct elf_file *file, bool with_locations)
+static struct dwarf_image *open_image(struct dwarf_sections sections)
 {
-    struct dwarf_sections sections = dwarf_sections_read(file, "");
-
-    if (with_locations)
-        dwarf_sections_add_locations(&sections, file);
     /* dwz may have shared only strings, and libdw takes no file that has nothing else. */
     if (!sections.bytes[DWARF_INFO].left)
         sections.bytes[DWARF_FRAME] = cursor_over("", 1);
@@ -46,7 +43,7 @@ static struct dwarf_image *open_image(const struct elf_file *file, bool with_loc
 struct dwarf_units *dwarf_units_open(const struct object_file *object, const struct elf_file *file,
                                      bool with_locations)
 {
-    struct dwarf_image *own = open_image(file, with_locations);
+    struct dwarf_image *own = open_image(dwarf_sections_map(file, with_locations));
 
     if (!own)
         return NULL;
@@ -56,7 +53,7 @@ struct dwarf_units *dwarf_units_open(const struct object_file *object, const str
     allow_ranges(units, own);
 
     struct elf_file *shared = debug_file_find_shared(object, file);
-    units->shared = shared ? open_image(shared, false) : NULL;
+    units->shared = shared ? open_image(dwarf_sections_read(shared, "")) : NULL;
     elf_file_close(shared);
     if (units->shared)
         dwarf_setalt(own->dwarf, units->shared->dwarf);
@@ -67,6 +64,8 @@ struct dwarf_units *dwarf_units_open(const struct object_file *object, const str
          dwarf_get_units(own->dwarf, handle, &handle, NULL, NULL, &root, NULL) == 0;) {
         range_reader_read(&units->reader, &root, 0, units->handles.count, &units->ranges);
         vector_push(&units->handles, handle);
+        if (units->handles.count % UNITS_BETWEEN_RELEASES == 0)
+            dwarf_sections_release_pages(&own->sections);
     }
     range_list_sort(&units->ranges);
     return units;
@@ -95,6 +94,11 @@ void dwarf_units_close(struct dwarf_units *units)
     dwarf_image_close(units->own);
     dwarf_image_close(units->shared);
     free(units);
+}
+
+const struct elf_file *dwarf_units_file(const struct dwarf_units *units)
+{
+    return units->reader.file;
 }
 
 struct dwarf_unit *dwarf_units_of(struct dwarf_units *units, Dwarf_CU *handle)

@@ -13,6 +13,8 @@ struct dwarf_units *dwarf_units_open(const struct object_file *object, const str
                                      bool with_locations);
 void dwarf_units_close(struct dwarf_units *units);
 
+const struct elf_file *dwarf_units_file(const struct dwarf_units *units);
+
 /* NULL for an address that no unit covers, and for an index past the object's own last unit. */
 struct dwarf_unit *dwarf_units_at(struct dwarf_units *units, uint64_t address);
 struct dwarf_unit *dwarf_units_nth(struct dwarf_units *units, size_t index);

@@ -46,7 +46,7 @@ static struct path_entry read_field(const struct source_lines *lines, struct cur
         struct cursor text =
             bytes_from(lines->sections->bytes[form == DW_FORM_strp ? DWARF_STR : DWARF_LINE_STR],
                        cursor_integer(table, lines->program.offset_size == 8 ? 8 : 4));
-        field.name = text.left ? (const char *)text.next : "";
+        field.name = cursor_string(&text);
     } else if (form == DW_FORM_string) {
         field.name = cursor_string(table);
     } else if (form == DW_FORM_udata) {

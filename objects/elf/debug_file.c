@@ -125,19 +125,31 @@ struct elf_file *debug_file_find(const struct object_file *object, const struct 
                                                          : find_elsewhere(object, &identity);
 }
 
-struct elf_file *debug_file_find_shared(const struct object_file *object,
-                                        const struct elf_file *debug)
+/* As `elf_file_supplement`, for the GNU form. */
+static char *read_alternate_link(const struct elf_file *debug, struct build_id *id)
 {
     size_t size;
     AUTO_FREE void *bytes =
         elf_section_read(debug, elf_file_section(debug, ".gnu_debugaltlink"), &size);
     struct cursor link = cursor_over(bytes, size);
     const char *path = cursor_string(&link);
-    struct identity identity = {.build_id.size = link.left};
 
-    if (link.failed || link.left > sizeof(identity.build_id.bytes))
+    if (link.failed || link.left > sizeof(id->bytes))
         return NULL;
-    cursor_copy(&link, identity.build_id.bytes, link.left);
+    id->size = link.left;
+    cursor_copy(&link, id->bytes, id->size);
+    return copy_string(path);
+}
+
+struct elf_file *debug_file_find_shared(const struct object_file *object,
+                                        const struct elf_file *debug)
+{
+    struct identity identity = {0};
+    AUTO_FREE char *path = read_alternate_link(debug, &identity.build_id)
+                               ?: elf_file_supplement(debug, false, &identity.build_id);
+
+    if (!path)
+        return NULL;
 
     bool installed = strncmp(path, DEBUG_FOLDER "/", strlen(DEBUG_FOLDER "/")) == 0;
     struct elf_file *found = installed ? find_installed(object, path, &identity)

@@ -33,6 +33,11 @@ static bool has_old_compressed_name(const struct elf_section *section)
     return strncmp(section->name, ".zdebug", strlen(".zdebug")) == 0;
 }
 
+bool elf_section_is_compressed(const struct elf_section *section)
+{
+    return (section->header.sh_flags & SHF_COMPRESSED) || has_old_compressed_name(section);
+}
+
 static bool read_compression_header(const struct elf_file *file, const struct elf_section *section,
                                     struct storage *storage)
 {
@@ -70,7 +75,7 @@ static bool find_storage(const struct elf_file *file, const struct elf_section *
     if (offset > (uint64_t)file->file.size || size > file->file.size - offset)
         return false;
     *storage = (struct storage){STORED_PLAIN, offset, size, size};
-    if ((section->header.sh_flags & SHF_COMPRESSED) || has_old_compressed_name(section))
+    if (elf_section_is_compressed(section))
         return read_compression_header(file, section, storage);
     return true;
 }
@@ -184,6 +189,24 @@ static void read_build_id(struct elf_file *file, const struct elf_section *secti
     }
 }
 
+char *elf_file_supplement(const struct elf_file *file, bool is_itself, struct build_id *id)
+{
+    size_t size;
+    AUTO_FREE void *bytes = elf_section_read(file, elf_file_section(file, ".debug_sup"), &size);
+    struct cursor link = cursor_over(bytes, size);
+
+    cursor_take(&link, 2); /* the version */
+
+    bool is_supplement = cursor_integer(&link, 1);
+    const char *path = cursor_string(&link);
+    struct cursor checksum = cursor_split(&link, cursor_varint(&link));
+    if (link.failed || is_supplement != is_itself || checksum.left > sizeof(id->bytes))
+        return NULL;
+    id->size = checksum.left;
+    cursor_copy(&checksum, id->bytes, id->size);
+    return copy_string(path);
+}
+
 char *build_id_text(const struct build_id *id)
 {
     char *text = allocate(2 * id->size + 1, 1);
@@ -212,6 +235,7 @@ static struct elf_file *open_described(struct object_file description)
         if (header->sh_type == SHT_NOTE)
             read_build_id(file, &file->sections[i]);
     }
+    free(elf_file_supplement(file, true, &file->build_id));
     if (!object_file_is_intact(&file->file)) {
         elf_file_close(file);
         return NULL;

@@ -46,6 +46,15 @@ const struct elf_section *elf_file_section(const struct elf_file *file, const ch
 void *elf_section_read(const struct elf_file *file, const struct elf_section *section,
                        size_t *size);
 
+bool elf_section_is_compressed(const struct elf_section *section);
+
+/*
+ * Reads DWARF 5's .debug_sup, if it says that this file is a supplementary one (`is_itself`) or
+ * else that it has one. Returns that file's path, to be freed; or NULL. Its checksum serves as its
+ * id.
+ */
+char *elf_file_supplement(const struct elf_file *file, bool is_itself, struct build_id *id);
+
 /* Bytes as they are stored. */
 bool elf_file_read(const struct elf_file *file, uint64_t offset, void *to, size_t size);
 

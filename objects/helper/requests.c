@@ -4,7 +4,9 @@
 #include "objects/cfi/cfi_program.h"
 #include "objects/headers/headers.h"
 #include "objects/patch_plan/planner.h"
+#include "objects/probes/probe_search.h"
 #include "objects/symbols.h"
+#include "objects/symbols/elf_symbols.h"
 #include "objects/symbols/symbol_table.h"
 #include "objects/tables/names.h"
 #include "objects/tables/symbol_rows.h"
@@ -44,13 +46,12 @@ static void answer_symbols(struct request *request, byte_vector *reply)
     vector_deinit(&described);
 }
 
-static void answer_names(struct request *request, byte_vector *reply)
+static void write_names(struct symbols *symbols, struct cursor addresses, byte_vector *reply)
 {
-    struct symbols *symbols = request_symbols(request);
     struct address_names names = {0};
 
-    while (request->arguments.left) {
-        uint64_t address = cursor_varint(&request->arguments);
+    while (addresses.left) {
+        uint64_t address = cursor_varint(&addresses);
 
         names.frames.count = 0;
         symbols_name(symbols, address, &names.frames);
@@ -58,6 +59,41 @@ static void answer_names(struct request *request, byte_vector *reply)
         address_names_write(&names, reply);
     }
     vector_deinit(&names.frames);
+}
+
+/* DWARF is mapped, so a file that was overwritten meanwhile may have given another's names. */
+static void answer_names(struct request *request, byte_vector *reply)
+{
+    write_names(request_symbols(request), request->arguments, reply);
+    if (symbols_are_intact(request->subject->symbols))
+        return;
+    symbols_close(request->subject->symbols);
+    request->subject->symbols = NULL;
+    reply->count = 0;
+    write_names(request_symbols(request), request->arguments, reply);
+}
+
+static void answer_imports(struct request *request, byte_vector *reply)
+{
+    struct elf_file *file = elf_file_of_object(request->file);
+    struct elf_symbols table = file ? elf_symbols_read(file, SHT_DYNSYM) : (struct elf_symbols){0};
+
+    for (size_t i = 0; i < table.count; i++) {
+        GElf_Sym entry;
+        const char *name = elf_symbols_entry(&table, i, &entry);
+
+        if (name[0] && entry.st_shndx == SHN_UNDEF)
+            bytes_add_string(reply, name);
+    }
+    free(table.names);
+    elf_file_close(file);
+}
+
+static void answer_probe(struct request *request, byte_vector *reply)
+{
+    struct probe_query query = probe_query_read(request->arguments);
+
+    probe_search(request->file, &query, reply);
 }
 
 static void answer_demangle(struct request *request, byte_vector *reply)
@@ -99,7 +135,8 @@ static void (*const answers[REQUEST_KIND_COUNT])(struct request *, byte_vector *
     [REQUEST_SUMMARY] = answer_summary,       [REQUEST_CFI] = answer_cfi,
     [REQUEST_SYMBOLS] = answer_symbols,       [REQUEST_NAMES] = answer_names,
     [REQUEST_DEMANGLE] = answer_demangle,     [REQUEST_VARIABLE] = answer_variable,
-    [REQUEST_PATCH_PLAN] = answer_patch_plan,
+    [REQUEST_PATCH_PLAN] = answer_patch_plan, [REQUEST_IMPORTS] = answer_imports,
+    [REQUEST_PROBE] = answer_probe,
 };
 
 void request_answer(struct request *request, byte_vector *reply)

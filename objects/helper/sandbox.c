@@ -125,32 +125,38 @@ bool sandbox_enter_parser(struct error *error)
            load_filter(filter, SCMP_ACT_ALLOW, parser_calls, COUNT_OF(parser_calls), error);
 }
 
-/*
- * Root's downloads go to a folder of their own. It becomes the current one, as its parents may be
- * closed to its owner.
- */
-static bool enter_own_cache(struct error *error)
+/* It becomes the current folder, as its parents may be closed to its owner. */
+static bool enter_own_cache(const char *usual_parent, struct error *error)
 {
-    const char *parent = getenv("DEBUGINFOD_CACHE_PATH") ?: "/var/cache";
+    const char *parent = getenv("DEBUGINFOD_CACHE_PATH") ?: usual_parent;
     AUTO_FREE char *path = format_string("%s/" CACHE_FOLDER, parent);
+    struct stat status;
 
-    mkdir(parent, 0700);
+    mkdir(parent, 0755);
 
     bool is_new = mkdir(path, 0700) == 0;
     AUTO_CLOSE int folder = open(path, O_RDONLY | O_DIRECTORY | O_NOFOLLOW | O_CLOEXEC);
-    if (folder < 0 || fchdir(folder) != 0)
+    if (folder < 0 || fchdir(folder) != 0 || fstat(folder, &status) != 0)
         return fail(error, "cannot keep downloads in %s: %m; set DEBUGINFOD_CACHE_PATH", path);
+    if (status.st_uid != geteuid() && status.st_uid != FIRST_OWN_ID && status.st_uid != NOBODY)
+        return fail(error, "cannot keep downloads in %s, which is another user's", path);
     if (is_new && fchown(folder, FIRST_OWN_ID, FIRST_OWN_ID) != 0)
         (void)!fchown(folder, NOBODY, NOBODY);
     setenv("DEBUGINFOD_CACHE_PATH", ".", 1);
     return true;
 }
 
-/* Any other user stays who they are, and shares a cache with their debugger. */
+/*
+ * An ordinary user stays who they are, and shares a cache with their debugger. A service that may
+ * change its user but is not root has nowhere lasting to put one.
+ */
 bool sandbox_enter_downloader(struct error *error)
 {
-    return (geteuid() != 0 || enter_own_cache(error)) &&
-           drop_privileges(geteuid() ?: FIRST_OWN_ID, error) &&
+    uid_t user = geteuid();
+
+    return (user != 0 || enter_own_cache("/var/cache", error)) &&
+           drop_privileges(FIRST_OWN_ID, error) &&
+           (user == 0 || user == geteuid() || enter_own_cache("/var/tmp", error)) &&
            load_filter(seccomp_init(SCMP_ACT_ALLOW), SCMP_ACT_ERRNO(EPERM),
                        calls_denied_to_downloader, COUNT_OF(calls_denied_to_downloader), error);
 }

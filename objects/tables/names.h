@@ -3,7 +3,7 @@
 
 #include "lib/base/bytes.h"
 #include "lib/base/cursor.h"
-#include "objects/tables/named_frame.h"
+#include "lib/trace/named_frame.h"
 
 enum {
     MAX_NAMED_FRAMES = 256

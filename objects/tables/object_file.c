@@ -1,5 +1,6 @@
 #include "objects/tables/object_file.h"
 
+#include <elf.h>
 #include <errno.h>
 #include <fcntl.h>
 #include <linux/magic.h>
@@ -63,6 +64,13 @@ int object_file_find(const struct object_file *object, enum file_place place, co
 
     AUTO_CLOSE int own_root = open("/", O_PATH | O_CLOEXEC);
     return open_in_root(own_root, name);
+}
+
+bool is_elf_file(int fd)
+{
+    char magic[SELFMAG];
+
+    return pread(fd, magic, SELFMAG, 0) == SELFMAG && memcmp(magic, ELFMAG, SELFMAG) == 0;
 }
 
 bool is_build_id(const char *text)

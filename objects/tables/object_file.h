@@ -44,6 +44,9 @@ bool object_file_is_intact(const struct object_file *file);
 /* Opens a file that belongs with `object`, or returns -1. */
 int object_file_find(const struct object_file *object, enum file_place place, const char *name);
 
+/* By its first four bytes. */
+bool is_elf_file(int fd);
+
 /* Whether it is hexadecimal, and of a length that build ids have. */
 bool is_build_id(const char *text);
 

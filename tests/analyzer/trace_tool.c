@@ -135,7 +135,7 @@ static void define(struct tool *tool, const char *kind)
     } else if (strcmp(kind, "location") == 0) {
         struct trace_location location = {id(tool, &tool->functions, 1),
                                           id(tool, &tool->locations, 2), text(tool, 3),
-                                          number(tool, 4)};
+                                          .line = number(tool, 4)};
         vector_push(&tool->locations, trace_define_location(writer, &location));
     } else if (strcmp(kind, "node") == 0) {
         struct trace_node node = {id(tool, &tool->nodes, 1), id(tool, &tool->locations, 2)};

@@ -114,9 +114,14 @@ def compress(method):
     return lambda program: run("objcopy", f"--compress-debug-sections={method}", program)
 
 
-def share_with_dwz(program, shared="shared.debug"):
+def share_with_dwz(program, shared="shared.debug", *flags):
     twin = shutil.copy(program, program.with_name("twin"))
-    run(require("dwz"), "-m", shared, program, twin, cwd=program.parent)
+    run(require("dwz"), *flags, "-m", shared, program, twin, cwd=program.parent)
+
+
+def share_by_debug_sup(program):
+    share_with_dwz(program, "shared.debug", "--dwarf-5")
+    assert ".debug_sup" in run("readelf", "-S", program).stdout
 
 
 def package_with(tool):
@@ -183,6 +188,7 @@ FULL_BUILDS = {
     "clang-lld-static": Build("clang", "-fuse-ld=lld -static"),
     "clang-thin-lto": Build("clang", "-fuse-ld=lld -flto=thin"),
     "dwz": Build("gcc", steps=(share_with_dwz,)),
+    "dwz-debug-sup": Build("gcc", steps=(share_by_debug_sup,)),
     "dwz-debuglink": Build("gcc", steps=(share_with_dwz, split_off_debug_file)),
 }
 BUILDS = [*(pytest.param(build, id=name) for name, build in QUICK_BUILDS.items()),

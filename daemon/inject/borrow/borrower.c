@@ -22,7 +22,7 @@ void borrower_init(struct borrower *borrower, pid_t pid, int pidfd)
 
 static struct thread_state state_of(const struct borrower *borrower, pid_t tid)
 {
-    return thread_state_read(borrower->stop.pid, borrower->stop.pidfd, tid);
+    return thread_state_read(borrower->stop.pidfd, tid);
 }
 
 struct choice {

@@ -118,7 +118,7 @@ static bool explain_refusal(struct ptrace_stop *stop, struct error *error)
 {
     int cause = errno;
     uint64_t tracer = status_number(stop->tid, "TracerPid", 10);
-    bool is_gone = thread_state_read(stop->pid, stop->pidfd, stop->tid).activity == ACTIVITY_GONE;
+    bool is_gone = thread_state_read(stop->pidfd, stop->tid).activity == ACTIVITY_GONE;
 
     stop->tid = 0;
     if (cause == ESRCH || is_gone)
@@ -132,7 +132,7 @@ static bool explain_refusal(struct ptrace_stop *stop, struct error *error)
 
 static bool is_unchanged(const struct ptrace_stop *stop)
 {
-    struct thread_state now = thread_state_read(stop->pid, stop->pidfd, stop->tid);
+    struct thread_state now = thread_state_read(stop->pidfd, stop->tid);
 
     return now.activity == stop->seen.activity && now.pc == stop->seen.pc &&
            memcmp(&now.call, &stop->seen.call, sizeof(now.call)) == 0;

@@ -21,9 +21,9 @@ enum {
     PSEUDO_TERMINAL_MAJOR = 136,
 };
 
-static bool read_entry(pid_t pid, pid_t tid, const char *entry, char *text, size_t size)
+static bool read_entry(pid_t tid, const char *entry, char *text, size_t size)
 {
-    AUTO_FREE char *path = format_string("/proc/%d/task/%d/%s", pid, tid, entry);
+    AUTO_FREE char *path = format_string("/proc/%d/task/%d/%s", tid, tid, entry);
     AUTO_CLOSE int fd = open(path, O_RDONLY | O_CLOEXEC);
     ssize_t got = read(fd, text, size - 1);
 
@@ -112,7 +112,7 @@ static enum activity counts_down(struct thread_state *state, uint64_t timeout)
     char personality[16];
 
     if (timeout && timeout - state->sp < NEAR_STACK_TOP &&
-        read_entry(state->tid, state->tid, "personality", personality, sizeof(personality)) &&
+        read_entry(state->tid, "personality", personality, sizeof(personality)) &&
         !(strtoul(personality, NULL, 16) & STICKY_TIMEOUTS))
         state->timeout = timeout;
     return timed_if(timeout && !state->timeout);
@@ -179,12 +179,11 @@ static enum activity judge_call(struct thread_state *state, int pidfd)
 }
 
 /* Its letter as ps shows it; 'X' for a thread that has no code of the program's to run. */
-static char read_letter(pid_t pid, pid_t tid)
+static char read_letter(pid_t tid)
 {
     char text[256], letter;
     unsigned flags;
-    const char *name_end =
-        read_entry(pid, tid, "stat", text, sizeof(text)) ? strrchr(text, ')') : NULL;
+    const char *name_end = read_entry(tid, "stat", text, sizeof(text)) ? strrchr(text, ')') : NULL;
 
     if (!name_end || sscanf(name_end, ") %c %*d %*d %*d %*d %*d %u", &letter, &flags) != 2 ||
         (flags & KERNEL_WORKER_FLAGS))
@@ -193,12 +192,12 @@ static char read_letter(pid_t pid, pid_t tid)
 }
 
 /* False if it is running. */
-static bool read_call(struct thread_state *state, pid_t pid)
+static bool read_call(struct thread_state *state)
 {
     uint64_t *arguments = state->call.arguments;
     char text[256];
 
-    read_entry(pid, state->tid, "syscall", text, sizeof(text));
+    read_entry(state->tid, "syscall", text, sizeof(text));
 
     int fields = sscanf(text,
                         "%ld %" SCNx64 " %" SCNx64 " %" SCNx64 " %" SCNx64 " %" SCNx64 " %" SCNx64
@@ -210,14 +209,14 @@ static bool read_call(struct thread_state *state, pid_t pid)
     return fields >= 3;
 }
 
-struct thread_state thread_state_read(pid_t pid, int pidfd, pid_t tid)
+struct thread_state thread_state_read(int pidfd, pid_t tid)
 {
     struct thread_state state = {tid, .activity = ACTIVITY_RUNNING};
-    char letter = read_letter(pid, tid);
+    char letter = read_letter(tid);
 
     if (letter == 'Z' || letter == 'X')
         state.activity = ACTIVITY_GONE;
-    else if (letter == 'R' || !read_call(&state, pid))
+    else if (letter == 'R' || !read_call(&state))
         state.activity = ACTIVITY_RUNNING;
     else if (letter == 'T' || letter == 't')
         state.activity = ACTIVITY_STOPPED;

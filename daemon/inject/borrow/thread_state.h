@@ -27,7 +27,8 @@ struct thread_state {
     bool swaps_signal_mask; /* for as long as the call lasts */
 };
 
-struct thread_state thread_state_read(pid_t pid, int pidfd, pid_t tid);
+/* The thread may also be of a process that shares the memory of `pidfd`'s. */
+struct thread_state thread_state_read(int pidfd, pid_t tid);
 
 /* Whether a call that has failed with EINTR has done nothing, unlike close. */
 bool system_call_can_repeat(long number);

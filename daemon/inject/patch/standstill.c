@@ -30,7 +30,7 @@ static bool has_thread(const struct standstill *standstill, pid_t tid)
 
 static bool add_thread(struct standstill *standstill, const struct ptrace_stop *held, pid_t tid)
 {
-    struct thread_state state = thread_state_read(held->pid, held->pidfd, tid);
+    struct thread_state state = thread_state_read(held->pidfd, tid);
     struct ptrace_stop *stop = allocate(1, sizeof(*stop));
     struct error ignored;
 

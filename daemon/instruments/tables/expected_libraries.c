@@ -7,7 +7,6 @@
 #include <sys/wait.h>
 
 #include "daemon/core/invoker.h"
-#include "objects/symbols/elf_symbols.h"
 
 enum {
     MAX_WORDS = 32,
@@ -90,38 +89,29 @@ static void add_libraries(struct expected_libraries *expected, char *loader, cha
         waitpid(child, NULL, 0);
 }
 
-static bool imports_means_to_run_more(const struct elf_file *file)
+static bool imports_means_to_run_more(const struct object *object)
 {
     static const char *const prefixes[] = {"dlopen",  "dlmopen",     "execl",  "execv",
                                            "fexecve", "posix_spawn", "system", "popen"};
-    struct elf_symbols imports = elf_symbols_read(file, SHT_DYNSYM);
-    bool found = false;
+    AUTO_BYTES reply = {0};
+    bool found = !object_ask(object, REQUEST_IMPORTS, NULL, &reply);
 
-    for (size_t i = 0; i < imports.count; i++) {
-        GElf_Sym entry;
-        const char *name = elf_symbols_entry(&imports, i, &entry);
+    for (struct cursor names = bytes_cursor(&reply); names.left && !found;) {
+        const char *name = cursor_string(&names);
 
-        for (size_t k = 0; k < COUNT_OF(prefixes); k++)
-            found |=
-                strncmp(name, prefixes[k], strlen(prefixes[k])) == 0 && entry.st_shndx == SHN_UNDEF;
+        for (size_t i = 0; i < COUNT_OF(prefixes); i++)
+            found |= strncmp(name, prefixes[i], strlen(prefixes[i])) == 0;
     }
-    free(imports.names);
     return found;
 }
 
 static bool may_run_more(const struct expected_libraries *expected)
 {
-    bool found = false;
-
     vector_each (each, &expected->objects) {
-        struct elf_file *file = found ? NULL : elf_file_of_object(&each->object->file);
-
-        if (file) {
-            found = imports_means_to_run_more(file);
-            elf_file_close(file);
-        }
+        if (imports_means_to_run_more(each->object))
+            return true;
     }
-    return found;
+    return false;
 }
 
 void expected_libraries_init(struct expected_libraries *expected, const struct helpers *helpers,
@@ -134,17 +124,11 @@ void expected_libraries_init(struct expected_libraries *expected, const struct h
     /* For `env NAME=VALUE ./program`, `taskset`, `./host ./plugin.so` and their like. */
     for (size_t i = 1; i < MAX_WORDS && command[i]; i++)
         add(expected, open_program(helpers, command[i]), true);
-
-    struct elf_file *file = executable ? elf_file_of_object(&executable->file) : NULL;
-    if (!file)
+    if (!executable)
         return;
-
-    size_t size;
-    AUTO_FREE char *loader = elf_section_read(file, elf_file_section(file, ".interp"), &size);
-    if (loader)
-        add_libraries(expected, loader, executable->file.path);
+    if (executable->summary.interpreter[0])
+        add_libraries(expected, (char *)executable->summary.interpreter, executable->file.path);
     expected->is_complete = !may_run_more(expected);
-    elf_file_close(file);
 }
 
 void expected_libraries_deinit(struct expected_libraries *expected)

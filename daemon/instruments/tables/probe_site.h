@@ -1,7 +1,7 @@
-/* Finds a requested function in one object, and decides whether it can be probed. */
+/* A requested function in one object, which the helper has found fit to be probed. */
 #pragma once
 
-#include "daemon/instruments/tables/signature.h"
+#include "daemon/instruments/tables/request.h"
 #include "daemon/process/object.h"
 
 struct probe_site {
@@ -12,13 +12,7 @@ struct probe_site {
     struct signature signature;
 };
 
-enum site_search {
-    SITE_ABSENT,
-    SITE_FOUND,
-    SITE_REFUSED, /* the error says why */
-};
-
-/* A path in the request is for the caller to check. */
+/* The error says why it was refused. A path in the request is for the caller to check. */
 enum site_search probe_site_find(struct probe_site *site, struct object *object,
                                  const struct table_request *request, struct error *error);
 void probe_site_deinit(struct probe_site *site);

@@ -3,11 +3,7 @@
 
 #include "bpf/tables.h"
 #include "lib/base/error.h"
-
-struct argument_type {
-    unsigned width; /* bytes; 0 if not known */
-    bool is_pointer;
-};
+#include "objects/tables/probe.h"
 
 struct table_request {
     const char *text; /* as typed; borrowed */

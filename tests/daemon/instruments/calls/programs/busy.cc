@@ -83,7 +83,8 @@ static void spawn_child()
     int status;
 
     CHECK(posix_spawn(&child, name, nullptr, nullptr, arguments, environ) == 0);
-    CHECK(waitpid(child, &status, 0) == child && status == 0);
+    CHECK(waitpid(child, &status, 0) == child);
+    CHECK(status == 0 || !fprintf(stderr, "status %#x\n", status));
 }
 
 static void load_library()

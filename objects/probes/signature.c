@@ -1,4 +1,4 @@
-#include "daemon/instruments/tables/signature.h"
+#include "objects/probes/signature.h"
 
 #include <dwarf.h>
 #include <stdio.h>
@@ -187,7 +187,7 @@ static int register_at_entry(Dwarf_Attribute *location, uint64_t entry)
 
     if (dwarf_getlocation_addr(location, entry, &operations, &count, 1) != 1 || count != 1)
         return NO_REGISTER;
-    for (int i = 0; i < MAX_TABLE_STEPS; i++) {
+    for (int i = 0; i < ARGUMENT_COUNT; i++) {
         if (operations->atom == DW_OP_reg0 + argument_registers[i])
             return i;
     }
@@ -214,7 +214,7 @@ static const char *check_place(Dwarf_Die *declared, int index, die_list *compile
 
     int found = register_at_entry(&location, entry);
     if (found == NO_REGISTER)
-        return *passing == RESULT_IN_MEMORY && index + 1 == MAX_TABLE_STEPS
+        return *passing == RESULT_IN_MEMORY && index + 1 == ARGUMENT_COUNT
                    ? "is passed on the stack"
                    : NULL;
     if (*passing == RESULT_UNCERTAIN && (found == index || found == index + 1))
@@ -273,12 +273,12 @@ static void list_declared(Dwarf_Die *function, die_list *declared)
 }
 
 bool signature_read(struct signature *signature, Dwarf_Die *function, uint64_t entry,
-                    const struct table_request *request, struct error *error)
+                    const struct probe_query *query, struct error *error)
 {
     CLEANUP(die_list_deinit) die_list declared = {0};
 
     *signature = (struct signature){0};
-    for (unsigned i = 0; i < request->step_count; i++) {
+    for (unsigned i = 0; i < query->step_count; i++) {
         struct parameter *parameter = &signature->parameters[i];
 
         snprintf(parameter->name, sizeof(parameter->name), "argument %u", i + 1);
@@ -292,10 +292,10 @@ bool signature_read(struct signature *signature, Dwarf_Die *function, uint64_t e
         signature->described = declared.count || describes_types(function);
     }
     if (signature->described &&
-        !read_described(signature, function, &declared, entry, request->step_count, error))
+        !read_described(signature, function, &declared, entry, query->step_count, error))
         return false;
-    for (unsigned i = 0; i < request->step_count; i++) {
-        struct argument_type *type = &signature->parameters[i].type, given = request->types[i];
+    for (unsigned i = 0; i < query->step_count; i++) {
+        struct argument_type *type = &signature->parameters[i].type, given = query->types[i];
 
         if (given.width && signature->described && given.width > type->width)
             return fail(error, "argument %u (%s) has only %u bits", i + 1,
