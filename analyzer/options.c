@@ -4,7 +4,7 @@
 #include <math.h>
 #include <sys/stat.h>
 
-#include "analyzer/model/suggest.h"
+#include "analyzer/model/names/suggest.h"
 #include "lib/base/embed.h"
 
 #define DEFAULT_TRACE "kiri.trace"

@@ -54,7 +54,7 @@ PYTHON_FILES = $(sort $(filter %.py,$(PROJECT_FILES)) $(call scripts_in,python3)
 TYPED_FILES = $(filter-out tests/%,$(PYTHON_FILES))
 
 lint: deps-test deps-lint
-	@$(PARALLEL) -s lint-format lint-layers lint-scripts lint-tidy
+	@$(PARALLEL) -s lint-format lint-layers lint-arch lint-scripts lint-tidy
 
 lint-format:
 	$(if $(C_FILES),clang-format --dry-run --Werror $(C_FILES))

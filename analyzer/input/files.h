@@ -6,7 +6,7 @@
 
 #include <sys/stat.h>
 
-#include "analyzer/model/tally.h"
+#include "analyzer/model/tally/tally.h"
 #include "lib/trace/reader.h"
 
 struct input {

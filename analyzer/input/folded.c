@@ -5,7 +5,7 @@
 
 #include "analyzer/input/imported.h"
 #include "analyzer/input/text_lines.h"
-#include "analyzer/model/names.h"
+#include "analyzer/model/names/names.h"
 
 enum {
     MAX_DIFFERENTIAL_SIZE = 1 << 30

@@ -6,7 +6,7 @@
 
 #include <stdio.h>
 
-#include "analyzer/model/tally.h"
+#include "analyzer/model/tally/tally.h"
 
 /* `before` gains an input only if the file is differential. The two share one selection. */
 bool read_folded(struct tally *tally, struct tally *before, FILE *file, const char *name,

@@ -3,7 +3,7 @@
 
 #include <stdio.h>
 
-#include "analyzer/model/tally.h"
+#include "analyzer/model/tally/tally.h"
 
 /* `before` gains an input only from differential folded stacks. */
 bool import_file(struct tally *tally, struct tally *before, FILE *file, const char *name,

@@ -3,7 +3,7 @@
 #include <fnmatch.h>
 
 #include "analyzer/input/text_lines.h"
-#include "analyzer/model/patterns.h"
+#include "analyzer/model/fold/patterns.h"
 
 #define KERNEL_OBJECT "kernel"
 #define JIT_OBJECT "[jit]"

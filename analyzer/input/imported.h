@@ -1,7 +1,7 @@
 /* What the readers of other tools' files share. */
 #pragma once
 
-#include "analyzer/model/tally.h"
+#include "analyzer/model/tally/tally.h"
 
 #define KERNEL_SUFFIX "_[k]"
 

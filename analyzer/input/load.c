@@ -5,7 +5,7 @@
 #include "analyzer/input/files.h"
 #include "analyzer/input/import.h"
 #include "analyzer/input/trace.h"
-#include "analyzer/model/fold.h"
+#include "analyzer/model/fold/fold.h"
 
 static bool choose_window(struct inputs *inputs, struct error *error)
 {

@@ -4,6 +4,6 @@
 
 #include <stdio.h>
 
-#include "analyzer/model/tally.h"
+#include "analyzer/model/tally/tally.h"
 
 bool read_perf_script(struct tally *tally, FILE *file, const char *name, struct error *error);

@@ -3,7 +3,7 @@
 
 #include <stdio.h>
 
-#include "analyzer/model/tally.h"
+#include "analyzer/model/tally/tally.h"
 
 bool starts_as_pprof(const void *start, size_t size);
 

@@ -2,7 +2,7 @@
 
 #include <sys/param.h>
 
-#include "analyzer/model/patterns.h"
+#include "analyzer/model/fold/patterns.h"
 
 /* A sample that stands for more periods than this is a measured time, not one tick of a timer. */
 static const uint64_t LONGEST_TICK = 4;

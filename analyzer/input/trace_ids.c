@@ -1,6 +1,6 @@
 #include "analyzer/input/trace_ids.h"
 
-#include "analyzer/model/patterns.h"
+#include "analyzer/model/fold/patterns.h"
 
 /* An item that is new is 0, which is not worked out yet. */
 #define known(vector, id)                                                                          \

@@ -1,7 +1,7 @@
 /* What one trace's ids stand for in a tally. Each is worked out when it is first used. */
 #pragma once
 
-#include "analyzer/model/tally.h"
+#include "analyzer/model/tally/tally.h"
 #include "lib/trace/reader.h"
 
 struct known_node {

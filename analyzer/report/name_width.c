@@ -2,7 +2,7 @@
 
 #include <sys/param.h>
 
-#include "analyzer/model/name_syntax.h"
+#include "analyzer/model/names/name_syntax.h"
 #include "analyzer/report/text_width.h"
 #include "lib/base/text.h"
 #include "lib/base/vector.h"

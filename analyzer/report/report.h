@@ -3,7 +3,7 @@
 
 #include <stdio.h>
 
-#include "analyzer/model/gate.h"
+#include "analyzer/model/views/gate.h"
 #include "lib/base/error.h"
 
 enum report_trait {

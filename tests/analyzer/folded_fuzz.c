@@ -5,7 +5,7 @@
 #include <assert.h>
 
 #include "analyzer/input/folded.h"
-#include "analyzer/model/fold.h"
+#include "analyzer/model/fold/fold.h"
 #include "analyzer/report/report.h"
 
 int LLVMFuzzerTestOneInput(const uint8_t *bytes, size_t size);

@@ -4,7 +4,7 @@
  * written only after the next frame was read, and the last after the tally is gone.
  */
 #include "analyzer/input/trace.h"
-#include "analyzer/model/fold.h"
+#include "analyzer/model/fold/fold.h"
 #include "analyzer/options.h"
 
 static bool write_report(const struct options *options, struct profile *profile,

@@ -2,7 +2,7 @@
 #include <assert.h>
 
 #include "analyzer/input/import.h"
-#include "analyzer/model/fold.h"
+#include "analyzer/model/fold/fold.h"
 
 int LLVMFuzzerTestOneInput(const uint8_t *bytes, size_t size);
 

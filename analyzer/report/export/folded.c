@@ -1,7 +1,7 @@
 /* One line a stack, with a count that is proportional to its amount. */
 #include <inttypes.h>
 
-#include "analyzer/model/names.h"
+#include "analyzer/model/names/names.h"
 #include "analyzer/report/export/folded_stacks.h"
 #include "analyzer/report/report.h"
 

@@ -2,7 +2,7 @@
 
 #include <stdio.h>
 
-#include "analyzer/model/names.h"
+#include "analyzer/model/names/names.h"
 
 /* Escapes what a reader of folded text would take for a separator, padding or a comment. */
 static uint32_t intern_name(struct intern_table *names, const char *name)

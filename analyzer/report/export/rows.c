@@ -1,7 +1,7 @@
 /* JSON lines for a database: the weight of one stack of one process in one second. */
 #include <inttypes.h>
 
-#include "analyzer/model/names.h"
+#include "analyzer/model/names/names.h"
 #include "analyzer/report/export/folded_stacks.h"
 #include "analyzer/report/report.h"
 

@@ -4,7 +4,7 @@
 #define XXH_INLINE_ALL
 #include <xxhash.h>
 
-#include "analyzer/model/names.h"
+#include "analyzer/model/names/names.h"
 #include "analyzer/report/report.h"
 #include "analyzer/report/text/sections.h"
 #include "analyzer/report/text_width.h"

@@ -1,5 +1,5 @@
 /* The hottest source lines, with their text where the file is at hand. */
-#include "analyzer/model/line_sums.h"
+#include "analyzer/model/views/line_sums.h"
 #include "analyzer/report/text/grid.h"
 #include "analyzer/report/text/source_file.h"
 #include "analyzer/report/text_width.h"

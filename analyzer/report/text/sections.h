@@ -1,7 +1,7 @@
 /* eprof, fprof and cprof print one table for the whole profile, or one for each group. */
 #pragma once
 
-#include "analyzer/model/graph.h"
+#include "analyzer/model/views/graph.h"
 
 /* The nodes whose subtrees are the sections: each group's, the busiest first, or else node 0. */
 struct sections {

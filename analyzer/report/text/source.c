@@ -1,7 +1,7 @@
 /* The source of the hot functions, mine first, with the weight of each line. */
 #include <sys/param.h>
 
-#include "analyzer/model/line_sums.h"
+#include "analyzer/model/views/line_sums.h"
 #include "analyzer/report/name_width.h"
 #include "analyzer/report/text/grid.h"
 #include "analyzer/report/text/source_file.h"

@@ -2,7 +2,7 @@
 
 #include <sys/stat.h>
 
-#include "analyzer/model/source_roots.h"
+#include "analyzer/model/fold/source_roots.h"
 #include "analyzer/report/text/terminal.h"
 #include "lib/base/text.h"
 
