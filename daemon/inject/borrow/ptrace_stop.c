@@ -103,6 +103,7 @@ static void exchange_remainder(struct ptrace_stop *stop, __typeof__(process_vm_r
 
 static bool take_hold(struct ptrace_stop *stop, struct stop event)
 {
+    stop->stopped_at = monotonic_now();
     trap_clear(&stop->trap);
     if (!hold(stop, event))
         return false;
@@ -153,7 +154,6 @@ static bool seize(void *context, struct error *error)
     if (stop->seen.activity == ACTIVITY_RESTARTABLE) {
         exchange_remainder(stop, process_vm_readv);
         stop->is_interrupted = is_unchanged(stop) && ptrace(PTRACE_INTERRUPT, stop->tid, 0, 0) == 0;
-        stop->interrupted_at = monotonic_now();
     }
     return true;
 }
@@ -221,7 +221,7 @@ static void deduct_hold(struct ptrace_stop *stop)
         process_vm_readv(stop->tid, &ours, 1, &theirs, 1, 0) != sizeof(left))
         return;
 
-    struct timespec held = timespec_of(monotonic_now() - stop->interrupted_at);
+    struct timespec held = timespec_of(monotonic_now() - stop->stopped_at);
     bool borrows = left.tv_nsec < held.tv_nsec;
     if (left.tv_sec < held.tv_sec + borrows)
         left = (struct timespec){0};

@@ -26,7 +26,7 @@ struct ptrace_stop {
     struct thread_state seen;
     bool is_interrupted, is_in_job_stop, is_let_run;
     struct timespec remainder;
-    uint64_t interrupted_at;
+    uint64_t stopped_at; /* or a little later */
 };
 
 /*

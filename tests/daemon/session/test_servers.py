@@ -1,5 +1,4 @@
 """Debian's nginx and PostgreSQL, busy on loopback, recorded by their master's pid."""
-import contextlib
 import os
 import signal
 import socket
