@@ -14,7 +14,8 @@
 
 enum {
     /* A thread can be woken while it is still leaving its CPU, which takes under so many ns. */
-    LONGEST_SWITCH = 50000
+    LONGEST_SWITCH = 50000,
+    BURST_FACTOR = 4,
 };
 
 __u64 lost_waits;
@@ -93,7 +94,8 @@ static __always_inline void send_wait(struct task_struct *task, struct wait_stat
     copy_user_side(task, message);
     message_send(message);
 
-    __u64 extra = message_size(message) / byte_budget;
+    /* A window's quota may be spent in a burst, which the ring must hold. */
+    __u64 extra = message_size(message) / byte_budget * BURST_FACTOR;
     count_extra(wait->place % PLACE_SLOTS, extra * wait->scale, now);
     count_extra(WHOLE_CPU, extra, now);
     wait->sent = message->fate == FATE_OPEN;

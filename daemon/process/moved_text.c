@@ -160,6 +160,8 @@ bool moved_text_confirm(struct process *process, uint64_t now, struct mapping *m
         /* A process that has left cannot be read, but it never unloaded its own program. */
         struct mapping mapping = suspect->mapping;
         enum verdict verdict = compare_with_file(process->pid, &mapping);
+        suspect->is_likely &= verdict != VERDICT_OTHER_CODE;
+
         bool is_true =
             verdict == VERDICT_COPY || (verdict == VERDICT_UNREADABLE && suspect->is_likely);
         if (!is_true && now < suspect->deadline)

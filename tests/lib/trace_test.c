@@ -45,7 +45,8 @@ static byte_vector contents_of(int fd)
 static uint32_t define_leaf(struct trace_writer *writer, const char *name)
 {
     struct trace_function function = {TRACE_NATIVE, name, "a.c", "/bin/a", "/src/a.c", .line = 3};
-    struct trace_location location = {trace_define_function(writer, &function), 0, "/src/a.c", 4};
+    struct trace_location location = {trace_define_function(writer, &function), 0, "/src/a.c",
+                                      .line = 4};
 
     return trace_define_node(writer,
                              (struct trace_node){0, trace_define_location(writer, &location)});

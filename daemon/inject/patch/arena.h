@@ -3,7 +3,7 @@
  *
  *     stubs, undo log, trailer | seed | private page | counters
  *
- * The seed is an unchanged page of the object's code; see text_swap.h. An arena describes itself,
+ * The seed is an unchanged page of the object; see text_swap.h. An arena describes itself,
  * so it can be removed from a forked child, or after those who made it have died. A forged one only
  * makes a process change or unmap its own memory.
  */

@@ -35,7 +35,8 @@ struct installation {
     const struct patch_setting *setting;
     const struct process_memory *memory;
     struct counter_layout layout;
-    uint64_t seed; /* the page to take it from */
+    uint64_t seed;      /* the page to take it from */
+    uint64_t first_end; /* of the mapping that is changed first */
     struct stubs stubs;
     edit_list edits;
     size_t all_edits; /* if every site were fine */
@@ -46,23 +47,22 @@ struct installation {
     struct standstill standstill;
 };
 
-/* Of the first mapping that has a site. */
-static uint64_t find_seed(const struct installation *self)
+/* For the first mapping that has a site. */
+static void find_seed(struct installation *self)
 {
     const struct mapped_file *last = NULL;
 
     vector_each (request, &self->patch->stubs->requests) {
         const struct mapped_file *region =
             process_memory_region_at(self->memory, self->patch->bias + request->site->address);
-        uint64_t seed = region != last && region_is_plain_code(region) && region->inode
-                            ? text_swap_find_seed(self->memory, region)
-                            : 0;
 
-        if (seed)
-            return seed;
+        if (region != last && region_is_plain_code(region) && region->inode &&
+            (self->seed = text_swap_find_seed(self->memory, region))) {
+            self->first_end = region->start + region->size;
+            return;
+        }
         last = region;
     }
-    return 0;
 }
 
 static enum site_trouble check_edit(const struct installation *self, struct code_window *window,
@@ -83,8 +83,7 @@ static enum site_trouble check_edit(const struct installation *self, struct code
 /* One proof does only for the mapping that is changed first. */
 static bool is_provable(const struct installation *self, uint64_t address)
 {
-    return self->may_be_wide && process_memory_region_at(self->memory, address) ==
-                                    process_memory_region_at(self->memory, self->seed);
+    return self->may_be_wide && address < self->first_end;
 }
 
 /* Returns how many edits the sites that are fine need. */
@@ -286,7 +285,7 @@ bool patch_install(struct patch *patch, const struct patch_setting *setting, str
         .may_be_wide = standstill_is_possible(setting->borrower->stop.pid),
     };
 
-    self.seed = find_seed(&self);
+    find_seed(&self);
 
     size_t edit_count = check_sites(&self);
     bool is_done = !edit_count || (build_arena(&self, edit_count, error) &&

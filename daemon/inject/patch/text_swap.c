@@ -68,7 +68,8 @@ static bool clone_page(struct borrower *borrower, const struct mapped_file *regi
     return set_lock(borrower, region, lock, is_cloned ? error : &ignored) && is_cloned;
 }
 
-uint64_t text_swap_find_seed(const struct process_memory *memory, const struct mapped_file *region)
+static uint64_t first_unchanged_page(const struct process_memory *memory,
+                                     const struct mapped_file *region)
 {
     page_flags own = {0};
     size_t first = 0;
@@ -80,6 +81,16 @@ uint64_t text_swap_find_seed(const struct process_memory *memory, const struct m
     uint64_t page = first < own.count ? region->start + first * CODE_PAGE_SIZE : 0;
     vector_deinit(&own);
     return page;
+}
+
+uint64_t text_swap_find_seed(const struct process_memory *memory, const struct mapped_file *region)
+{
+    const struct mapped_file *before = region > memory->maps.mappings.items ? region - 1 : region;
+    uint64_t page = first_unchanged_page(memory, region);
+    bool is_header = before->inode == region->inode && before->device == region->device &&
+                     before->offset < region->offset && strcmp(before->access, "r--p") == 0;
+
+    return page != region->start && is_header ? first_unchanged_page(memory, before) ?: page : page;
 }
 
 bool text_swap_reaches(const struct text_swap *swap, const struct code_edit *edit)
@@ -119,6 +130,7 @@ static bool map_copy(struct change *change, struct error *error)
     const struct mapped_file *region = &change->region;
     uint64_t size = region->offset + region->size - seed->offset, start = 0;
     uint64_t skipped = seed->offset > region->offset ? seed->offset - region->offset : 0;
+    bool is_code = region_is_plain_code(seed);
 
     change->part = (struct range){region->start + skipped, region->start + region->size, 0};
     if (!clone_page(borrower, seed, seed->start, &start, error))
@@ -129,7 +141,10 @@ static bool map_copy(struct change *change, struct error *error)
         return false;
     arena->scratch = (struct range){start, start + size, 0};
     change->copy = arena->scratch.end - (change->part.end - change->part.start);
-    return arena_store(arena, &borrower->memory, error);
+    return arena_store(arena, &borrower->memory, error) &&
+           (is_code ||
+            borrower_call(borrower, SYSTEM_CALL(mprotect, start, size, PROT_READ | PROT_EXEC), NULL,
+                          error));
 }
 
 static void overlay(uint8_t page[CODE_PAGE_SIZE], uint64_t address, const struct code_edit *edit)
@@ -211,9 +226,9 @@ static bool is_in_place(const struct text_swap *swap, const struct mapped_file *
     const struct mapped_file *now =
         process_memory_region_at(&swap->borrower->memory, before->start);
 
-    return region_is_plain_code(now) && now->start == before->start && now->size == before->size &&
-           now->offset == before->offset && now->inode == before->inode &&
-           now->device == before->device;
+    return now && strcmp(now->access, before->access) == 0 && now->start == before->start &&
+           now->size == before->size && now->offset == before->offset &&
+           now->inode == before->inode && now->device == before->device;
 }
 
 bool loader_is_busy(const struct loader_guard *guard, const struct process_memory *memory)

@@ -30,7 +30,10 @@ struct text_swap {
     void (*conclude)(struct text_swap *self);
 };
 
-/* The first page of the region that is the file's own, or 0. A seed serves from there on. */
+/*
+ * The region's first page or, if a probe has changed that, another that is still the file's; or 0.
+ * A seed serves from its own place in the file on.
+ */
 uint64_t text_swap_find_seed(const struct process_memory *memory, const struct mapped_file *region);
 bool text_swap_plant_seed(const struct text_swap *swap, const struct mapped_file *region,
                           uint64_t page, struct error *error);

@@ -30,7 +30,7 @@ static struct candidate candidate_of(const struct process *process, const struct
     struct object *object = mapping->object;
 
     return (struct candidate){process->pid, object, process_runs(process->pid, object), timing,
-                              mapping};
+                              &process->space};
 }
 
 static bool probe_running(struct table *table, struct process *process, struct error *error)

@@ -52,7 +52,7 @@ void probe_site_deinit(struct probe_site *site)
     free(site->module);
 }
 
-bool probe_site_is_patched(const struct probe_site *site, pid_t pid, uint64_t bias)
+static bool is_patched_at(const struct probe_site *site, pid_t pid, uint64_t bias)
 {
     /* A patch that follows the landing instruction is out of a probe's way. */
     uint8_t original[LANDING_SIZE], current[LANDING_SIZE];
@@ -66,4 +66,16 @@ bool probe_site_is_patched(const struct probe_site *site, pid_t pid, uint64_t bi
     if (memcmp(current, breakpoint_instruction, sizeof(breakpoint_instruction)) == 0)
         memcpy(current, original, sizeof(breakpoint_instruction));
     return memcmp(current, original, sizeof(current)) != 0;
+}
+
+bool probe_site_is_patched(const struct probe_site *site, pid_t pid,
+                           const struct address_space *space)
+{
+    vector_each (mapping, &space->mappings) {
+        if (mapping->object == site->object &&
+            address_space_find(space, mapping->bias + site->address) == mapping &&
+            is_patched_at(site, pid, mapping->bias))
+            return true;
+    }
+    return false;
 }

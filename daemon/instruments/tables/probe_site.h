@@ -2,6 +2,7 @@
 #pragma once
 
 #include "daemon/instruments/tables/request.h"
+#include "daemon/process/address_space.h"
 #include "daemon/process/object.h"
 
 struct probe_site {
@@ -17,5 +18,6 @@ enum site_search probe_site_find(struct probe_site *site, struct object *object,
                                  const struct table_request *request, struct error *error);
 void probe_site_deinit(struct probe_site *site);
 
-/* Whether a process that maps the object with `bias` has other code there than the file has. */
-bool probe_site_is_patched(const struct probe_site *site, pid_t pid, uint64_t bias);
+/* Whether the process has other code there than the file has, in any mapping of the object. */
+bool probe_site_is_patched(const struct probe_site *site, pid_t pid,
+                           const struct address_space *space);

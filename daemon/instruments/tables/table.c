@@ -222,8 +222,8 @@ bool table_probe(struct table *table, struct candidate candidate, struct error *
     }
 
     /* The kernel would either set no probe, or resume the call in the middle of the patch. */
-    if (candidate.mapping && probe_site_is_patched(&table->sites.items[number - 1], candidate.pid,
-                                                   candidate.mapping->bias))
+    if (candidate.space &&
+        probe_site_is_patched(&table->sites.items[number - 1], candidate.pid, candidate.space))
         return fail(error,
                     "--table %s: the function's first bytes are patched in pid %d; end the --calls "
                     "that is counting it, or clear up after a killed one with --calls -d 1s",

@@ -42,7 +42,7 @@ struct candidate {
     struct object *object;
     bool is_program;
     enum probe_timing timing;
-    const struct mapping *mapping; /* NULL if none is known */
+    const struct address_space *space; /* NULL if it is not known yet */
 };
 
 /* Probes the function in the process, if the object has it. */

@@ -79,7 +79,7 @@ def test_keyboard(browser, show, tmp_path):
 
 def test_names_stay_text_and_distinct(browser, show, tmp_path):
     names = awkward_trace(tmp_path / "t")
-    show(tmp_path / "t")
+    show(tmp_path / "t", "--full-names")
     assert sorted(browser.texts(".frame")) \
         == sorted(["all", "main", *(re.sub(r"^std::.*::", "…", name).split(".c:")[-1]
                                     for name in names)])

@@ -141,7 +141,7 @@ def test_keyboard_alone(browser, show, tmp_path):
 
 def test_names_stay_text_and_distinct(browser, show, tmp_path):
     own = awkward_trace(tmp_path / "t")
-    show(tmp_path / "t")
+    show(tmp_path / "t", "--full-names")
     rows = browser.rows(".functions tbody tr")
     assert {f"{module}:{name}" if name == "twin" else name: milliseconds(time)
             for name, module, time, *_ in rows} == own | {"main": 0}

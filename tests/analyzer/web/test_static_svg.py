@@ -53,7 +53,7 @@ def test_says_what_was_lost_and_hatches_waiting(tmp_path):
 
 def test_names_stay_text_and_distinct(tmp_path):
     names = awkward_trace(tmp_path / "t")
-    root = picture(tmp_path / "t")
+    root = picture(tmp_path / "t", "--full-names")
     module = "</title></script>]]><b>&\\x0a:"
     assert {label.removeprefix(module) for label in boxes(root)} == {"all", "app.c:main", *names}
     assert len(root.findall(".//script", NAMESPACES)) == 3
