@@ -11,7 +11,7 @@ SANITIZED := $(BUILD)/sanitized
 PYTEST = $(AS_ROOT) env PYTHONDONTWRITEBYTECODE=1 KIRI_BUILD=$(abspath $(1)) $(PYTHON) -m pytest -q
 
 .PHONY: test test-full test-matrix test-programs unit-tests sanitized
-.PHONY: lint lint-format lint-layers lint-tidy lint-scripts format
+.PHONY: lint lint-format lint-layers lint-tidy lint-scripts lint-browser format
 
 $(UNIT_TESTS) $(TEST_TOOLS): $(BUILD)/tests/%: $(BUILD)/obj/tests/%.o \
 		$$(ARCHIVES_$$(call tested_folder,$$*)) | $(BUILD)/bin/kiri-helper
@@ -54,7 +54,7 @@ PYTHON_FILES = $(sort $(filter %.py,$(PROJECT_FILES)) $(call scripts_in,python3)
 TYPED_FILES = $(filter-out tests/%,$(PYTHON_FILES))
 
 lint: deps-test deps-lint
-	@$(PARALLEL) -s lint-format lint-layers lint-arch lint-scripts lint-tidy
+	@$(PARALLEL) -s lint-format lint-layers lint-arch lint-scripts lint-browser lint-tidy
 
 lint-format:
 	$(if $(C_FILES),clang-format --dry-run --Werror $(C_FILES))
@@ -71,6 +71,9 @@ lint-scripts:
 			--cache-dir $(BUILD)/mypy $$file; \
 	done
 
+lint-browser:
+	$(PYTHON) scripts/lint-browser
+
 lint-tidy: $$(addprefix tidy/,$$(filter %.c,$$(C_FILES)))
 
 TIDY_FLAGS = $(KIRI_CPPFLAGS) -std=gnu11
@@ -79,4 +82,5 @@ tidy/%: $(GENERATED)
 	output=$$(clang-tidy --quiet $* -- $(TIDY_FLAGS) 2>&1) || { echo "$$output"; exit 1; }
 
 format:
-	clang-format -i $(C_FILES)
+	$(if $(C_FILES),clang-format -i $(C_FILES))
+	$(if $(filter %.js %.css,$(PROJECT_FILES)),$(PYTHON) scripts/lint-browser --write)

@@ -11,6 +11,7 @@ struct summary {
     uint32_t input_count, imported_inputs, host_count, process_count, thread_count;
     uint32_t inputs_with_calls, inputs_with_callers, inputs_with_waiting;
     uint64_t start, end; /* of the selected time, in nanoseconds since the Unix epoch; or 0 */
+    uint64_t origin;     /* likewise, the start of the first recording, from which --from counts */
     uint64_t duration;   /* of the selected time, summed over recordings */
     uint64_t frequency, max_stack; /* the highest among the inputs */
     uint64_t features;             /* of enum trace_feature: those of any input */

@@ -1,4 +1,4 @@
-"""Headless Chromium, for reports that are opened as files."""
+"""Headless Chromium and Firefox, for reports that are opened as files."""
 import contextlib
 import os
 
@@ -6,9 +6,10 @@ import pytest
 from selenium import webdriver
 from selenium.webdriver.chrome.service import Service
 from selenium.webdriver.common.by import By
+from selenium.webdriver.firefox.service import Service as FirefoxService
 from selenium.webdriver.support.wait import WebDriverWait
 
-from support.programs import require
+from support.programs import conda_environment, require
 
 FLAGS = ["--headless", "--disable-gpu", "--disable-quic", "--no-first-run", "--disable-sync",
          "--disable-background-networking", "--disable-component-update", "--disable-dev-shm-usage",
@@ -19,17 +20,30 @@ class Browser:
     def __init__(self, driver):
         self.driver = driver
 
-    def open(self, address, size=(1400, 1300), scheme="light", scripts=True):
+    def open(self, address, fragment="", size=(1400, 1300), **conditions):
         """`address` is a path or a URL."""
+        self.driver.get("about:blank")
+        self.emulate(size, **conditions)
+        self.driver.get((address if isinstance(address, str) else address.as_uri()) + fragment)
+        if conditions.get("scripts", True):
+            self.settle()
+
+    def emulate(self, size, scheme="light", scripts=True, phone=False):
         command = self.driver.execute_cdp_cmd
         command("Emulation.setDeviceMetricsOverride",
-                {"width": size[0], "height": size[1], "deviceScaleFactor": 1, "mobile": False})
+                {"width": size[0], "height": size[1], "deviceScaleFactor": 1, "mobile": phone})
+        command("Emulation.setTouchEmulationEnabled", {"enabled": phone})
         command("Emulation.setEmulatedMedia",
                 {"features": [{"name": "prefers-color-scheme", "value": scheme}]})
         command("Emulation.setScriptExecutionDisabled", {"value": not scripts})
-        self.driver.get(address if isinstance(address, str) else address.as_uri())
-        if scripts:
-            self.settle()
+
+    def tap(self, selector, text):
+        box = self.evaluate("arguments[0].getBoundingClientRect().toJSON()",
+                            self.element(selector, text))
+        point = {"x": box["x"] + box["width"] / 2, "y": box["y"] + box["height"] / 2}
+        for kind, points in ("touchStart", [point]), ("touchEnd", []):
+            self.driver.execute_cdp_cmd("Input.dispatchTouchEvent",
+                                        {"type": kind, "touchPoints": points})
 
     def settle(self):
         """Waits for what the page does before its next painting."""
@@ -67,11 +81,14 @@ class Browser:
     def actions(self):
         return webdriver.ActionChains(self.driver, duration=0)
 
+    def scrolled_to(self, selector, text):
+        return self.element(selector, text)
+
     def hover(self, selector, text=None):
-        self.actions().move_to_element(self.element(selector, text)).perform()
+        self.actions().move_to_element(self.scrolled_to(selector, text)).perform()
 
     def click(self, selector, text=None):
-        self.actions().click(self.element(selector, text)).perform()
+        self.actions().click(self.scrolled_to(selector, text)).perform()
 
     def press(self, *keys):
         self.actions().send_keys(*keys).perform()
@@ -80,6 +97,32 @@ class Browser:
         """What went wrong in the page since the previous call."""
         return [entry["message"] for entry in self.driver.get_log("browser")
                 if entry["level"] == "SEVERE"]
+
+
+class Firefox(Browser):
+    def emulate(self, size):
+        self.driver.set_window_size(*size)
+
+    def scrolled_to(self, selector, text):
+        element = self.element(selector, text)
+        self.evaluate("arguments[0].scrollIntoView({block: 'nearest'})", element)
+        return element
+
+    def errors(self):
+        """Its driver has no log, so only the tests' own checks find faults here."""
+        return []
+
+
+@contextlib.contextmanager
+def firefox():
+    programs = conda_environment("firefox", "firefox", "geckodriver") / "bin"
+    options = webdriver.FirefoxOptions()
+    options.binary_location = str(programs / "FirefoxApp" / "firefox")
+    options.add_argument("--headless")
+    options.set_preference("network.dns.disabled", True)
+    service = FirefoxService(str(programs / "geckodriver"), log_path=os.devnull)
+    with webdriver.Firefox(service=service, options=options) as driver:
+        yield Firefox(driver)
 
 
 @contextlib.contextmanager

@@ -29,6 +29,8 @@ static void add_inputs(struct profile *profile, const struct tally *tally)
 
         summary->damaged_inputs += input->damaged;
         summary->lost += input->damaged_samples;
+        if (!input->imported)
+            summary->origin = MIN(summary->origin ?: UINT64_MAX, input->start);
         if (!tally_selects_input(tally, input, &selected))
             continue;
         if (!summary->input_count++) {

@@ -7,6 +7,10 @@
 ASSET(flame_graph_css, "flame_graph.css");
 ASSET(page_css, "page.css");
 ASSET(widgets_js, "widgets.js");
+ASSET(address_js, "address.js");
+ASSET(frames_js, "frames.js");
+ASSET(search_js, "search.js");
+ASSET(function_details_js, "function_details.js");
 ASSET(stacks_js, "stacks.js");
 ASSET(flame_view_js, "flame_view.js");
 ASSET(flame_graph_js, "flame_graph.js");
@@ -24,9 +28,10 @@ void write_style(FILE *out, enum document document)
 
 void write_script(FILE *out, enum document document)
 {
-    fprintf(out, "%s%s%s%s", widgets_js, stacks_js, flame_view_js, flame_graph_js);
+    fprintf(out, "%s%s%s%s%s%s%s", widgets_js, address_js, stacks_js, frames_js, flame_view_js,
+            search_js, flame_graph_js);
     if (document == DOCUMENT_PAGE)
-        fprintf(out, "%s%s%s", timeline_js, function_table_js, page_js);
+        fprintf(out, "%s%s%s%s", timeline_js, function_details_js, function_table_js, page_js);
     else
         fputs(picture_js, out);
 }

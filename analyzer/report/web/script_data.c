@@ -51,6 +51,10 @@ static json_t *function_json(const struct function *function, uint8_t colour)
         json_pack("{ss+ ss ss si}", "name", function->frame_name, function->qualifier, "label",
                   function->label, "module", function->module, "colour", colour);
 
+    if (function->origin == ORIGIN_MINE)
+        json_object_set_new(json, "mine", json_true());
+    else if (function->origin == ORIGIN_NONE)
+        json_object_set_new(json, "marker", json_true());
     if (*function->file && function->line)
         json_object_set_new(json, "source", json_sprintf("%s:%u", function->file, function->line));
     else if (*function->file || *function->object)
@@ -62,6 +66,7 @@ static json_t *function_json(const struct function *function, uint8_t colour)
 static json_t *functions_json(const struct profile *profile, const struct colouring *colouring)
 {
     static const struct function root = {.frame_name = ROOT_FRAME_NAME,
+                                         .origin = ORIGIN_NONE,
                                          .label = ROOT_FRAME_NAME,
                                          .qualifier = "",
                                          .module = "",
@@ -106,6 +111,15 @@ static void add_row(json_t *function, const struct profile *profile, const struc
     json_decref(remark);
 }
 
+/* The figures that differ where only the functions that are mine are shown. */
+static void add_charge(json_t *function, const struct profile *profile, const struct graph_row *row)
+{
+    json_t *charged = json_object();
+
+    add_row(charged, profile, row);
+    json_object_set_new(function, "charged", charged);
+}
+
 static void write_graph(FILE *out, const struct profile *profile, json_t *functions)
 {
     json_t *edges = json_array();
@@ -121,6 +135,14 @@ static void write_graph(FILE *out, const struct profile *profile, json_t *functi
                                             edge->callee, "calls", (json_int_t)edge->calls.count));
     }
     write_member(out, "countedEdges", edges);
+    if (profile->charges.count && !profile->only_mine && has_any_of_mine(profile)) {
+        graph_keep_charges(&graph, profile);
+        vector_each (row, &graph.rows) {
+            if (row->function)
+                add_charge(json_array_get(functions, row->function), profile, row);
+        }
+        write_member(out, "otherFunction", json_string(OTHER_FUNCTION));
+    }
     graph_deinit(&graph);
 }
 
@@ -140,6 +162,27 @@ static void write_nodes(FILE *out, const struct profile *profile, const struct c
         WRITE_COLUMN(out, "nodeColour", node, &profile->nodes,
                      colour_of_node(colouring, node - first));
     }
+}
+
+/* A place is a file and a line. Place 0 is none. */
+static void write_places(FILE *out, const struct profile *profile)
+{
+    CLEANUP(intern_deinit) struct intern_table ids = {0};
+    VECTOR(uint32_t) of_node = {0};
+    json_t *places = json_array();
+
+    vector_each (node, &profile->nodes) {
+        AUTO_FREE char *place = node->line ? format_string("%s:%u", node->file, node->line) : NULL;
+        bool added;
+
+        vector_push(&of_node, intern_string(&ids, place ?: "", &added));
+        if (added)
+            json_array_append_new(places, json_string(place ?: ""));
+    }
+    if (intern_count(&ids) > 1)
+        WRITE_COLUMN(out, "nodePlace", id, &of_node, *id);
+    write_member(out, "places", places);
+    vector_deinit(&of_node);
 }
 
 /* What fills a thread's lane in one bucket: all of its time, or the most that any thread has. */
@@ -175,7 +218,7 @@ static void write_timeline(FILE *out, const struct profile *profile)
     write_member(out, "threads", threads);
     write_member(out, "timeline",
                  json_pack("{sI sI si sI}", "start",
-                           (json_int_t)(timeline->start - profile->summary.start), "width",
+                           (json_int_t)(timeline->start - profile->summary.origin), "width",
                            (json_int_t)timeline->width, "buckets", timeline->bucket_count, "full",
                            (json_int_t)full_lane(profile)));
     WRITE_COLUMN(out, "cellBucket", cell, &timeline->cells, cell->bucket);
@@ -196,8 +239,10 @@ void write_script_data(FILE *out, enum document document, const struct report_re
     write_member(out, "headline", headline_json(headline));
     write_colours(out, colouring);
     write_nodes(out, profile, colouring);
-    if (document == DOCUMENT_PAGE)
+    if (document == DOCUMENT_PAGE) {
         write_graph(out, profile, functions);
+        write_places(out, profile);
+    }
     if (profile->timeline.bucket_count)
         write_timeline(out, profile);
     write_member(out, "functions", functions);

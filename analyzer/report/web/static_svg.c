@@ -1,5 +1,6 @@
 #include "analyzer/report/web/static_svg.h"
 
+#include <ctype.h>
 #include <math.h>
 
 #include "analyzer/report/text_width.h"
@@ -151,6 +152,8 @@ static void write_name(FILE *out, const char *name, int columns)
         nesting += (*next == '<' || *next == '(') - (*next == '>' || *next == ')');
         if (!nesting && strncmp(next, "::", 2) == 0)
             start = next + 2;
+        else if (!nesting && (*next == '.' || *next == '/') && isalpha((unsigned char)next[1]))
+            start = next + 1;
     }
     fputs(start > name ? "…" : "", out);
     write_fitted(out, start, columns - (start > name));

@@ -1,4 +1,4 @@
-"""The flame graph in Chromium, in both the SVG file and the page."""
+"""The flame graph in a browser, in both the SVG file and the page."""
 import re
 
 import pytest
@@ -15,7 +15,7 @@ def show(request, browser, tmp_path):
     def show(*arguments, **options):
         report, name = request.param
         analyze("--format", report, "--output", tmp_path / name, *arguments, **options)
-        browser.open(tmp_path / name)
+        browser.open(tmp_path / name, "#code=all")
     return show
 
 
@@ -67,7 +67,7 @@ def test_keyboard(browser, show, tmp_path):
     browser.press(Keys.ENTER)
     assert shares(browser) == [(name, 100) for name in ("all", "main", "walk", "walk", "leaf")]
 
-    browser.press(Keys.ESCAPE, Keys.DOWN, Keys.DOWN, Keys.RIGHT)
+    browser.press(Keys.ESCAPE, Keys.ESCAPE, Keys.DOWN, Keys.DOWN, Keys.RIGHT)
     assert tooltip(browser)[0] == "app.c:other"
     browser.press(Keys.ENTER)
     assert shares(browser)[2:] == [("other", 100)]
@@ -133,3 +133,61 @@ def test_a_comparison_gives_the_change(browser, tmp_path):
                          ("same", ["−10.0 ms", "within sampling error"])]:
         browser.hover(".frame", name)
         assert tooltip(browser)[-2:] == change
+
+
+def test_back_and_a_reload_restore_the_view(browser, show, tmp_path):
+    show(phased_trace(tmp_path / "t"))
+    whole = shares(browser)
+    browser.click(".frame", "parse")
+    zoomed = shares(browser)
+    browser.click("button", "Inverted")
+    browser.press("/", "copy")
+    inverted = shares(browser)
+    browser.driver.refresh()
+    browser.settle()
+    assert shares(browser) == inverted and browser.texts(".found")[0].startswith("15.0%")
+    for earlier in zoomed, whole:
+        browser.driver.back()
+        browser.wait_for(lambda: shares(browser) == earlier)
+    assert browser.element(".search input").get_property("value") == browser.texts(".found")[0] == ""
+
+
+def test_a_double_click_stays_on_its_frame(browser, show):
+    show("-", input="".join(f"{''.join(f'{side}{depth};' for depth in range(length))}end 1\n"
+                            for side, length in [("a", 22), ("b", 200)]))
+    top = "[...document.querySelectorAll('.frame')].find((each) => each.textContent == 'a19')" \
+          ".getBoundingClientRect().top"
+    before = browser.evaluate(top)
+    browser.actions().double_click(browser.element(".frame", "a19")).perform()
+    assert browser.evaluate(top) == before and browser.texts(".frame.above")[-1] == "a18"
+    browser.click("button", "Reset zoom")
+    assert browser.evaluate("document.activeElement.className") == "flames"
+
+
+def test_search_counts_and_visits_its_matches(browser, show):
+    show("-", input="main;big 9000\nmain;a;needle 3\nmain;b;needle 2\nmain;c 1\n")
+    browser.press("/", "needle ")
+    assert browser.texts(".found")[0].endswith("2 matches") and len(browser.texts(".mark")) == 1
+    for place, caller in ("1 of 2", "a"), ("2 of 2", "b"), ("1 of 2", "a"):
+        browser.press(Keys.ENTER)
+        assert browser.texts(".found")[0].endswith(place)
+        assert browser.texts(".frame") == ["all", "main", caller, "needle"]
+    assert browser.evaluate("[...document.querySelectorAll('.above')]"
+                            ".map((frame) => getComputedStyle(frame).opacity)") == ["1"] * 3
+    browser.click("button", "‹")
+    assert browser.texts(".found")[0].endswith("2 of 2")
+
+
+def test_a_narrow_frame_keeps_the_end_of_its_name(browser, show):
+    show("-", input="main 88\norg.example.shop.very.long.package.Basket.total 12\n")
+    assert re.fullmatch(r"…(\w+\.)*Basket.total", browser.texts(".frame")[-1])
+
+
+@pytest.mark.parametrize("name", ["flame.svg", "report.html"])
+def test_on_a_phone(chromium, tmp_path, name):
+    analyze("--output", tmp_path / name, phased_trace(tmp_path / "t"))
+    chromium.open(tmp_path / name, size=(390, 1000), phone=True)
+    assert chromium.evaluate("innerWidth") == 390
+    chromium.tap(".frame", "parse")
+    chromium.wait_for(lambda: chromium.texts(".frame.above") == ["all", "main"])
+    assert tooltip(chromium)[0] == "app.c:parse" and "600 ms" in tooltip(chromium)

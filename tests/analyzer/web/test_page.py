@@ -1,4 +1,5 @@
-"""The HTML report in Chromium."""
+"""The HTML report in a browser."""
+import functools
 import random
 import re
 
@@ -6,17 +7,19 @@ import pytest
 from selenium.webdriver import Keys
 
 from support.known_profiles import awkward_trace, memory_trace, phased_trace, random_trace
-from support.traces import Frame, Thread, Trace, analyze
+from support.traces import CALLS, Frame, Thread, Trace, analyze
 
 pytestmark = pytest.mark.unsanitized
 
 
 @pytest.fixture
 def show(browser, tmp_path):
-    def show(*arguments, input="", **view):
-        analyze("--format", "html", "--output", tmp_path / "report.html", *arguments, input=input)
-        browser.open(tmp_path / "report.html", **view)
-    return show
+    return functools.partial(show_in, browser, tmp_path)
+
+
+def show_in(browser, folder, *arguments, input="", fragment="#code=all", **view):
+    analyze("--format", "html", "--output", folder / "report.html", *arguments, input=input)
+    browser.open(folder / "report.html", fragment, **view)
 
 
 def table(browser):
@@ -48,8 +51,11 @@ def test_summary(browser, show, tmp_path):
         "Lost": "7", "Truncated": "1.0%", "Unnamed": "0%"}
     show(tmp_path / "t", "--focus", "parse")
     assert "--focus 'parse'" in browser.texts(".heading")[0]
-    show(tmp_path / "t", scripts=False)
-    assert "7 samples were lost" in browser.element("noscript").text
+
+
+def test_without_scripts(chromium, tmp_path):
+    show_in(chromium, tmp_path, phased_trace(tmp_path / "t"), scripts=False)
+    assert "7 samples were lost" in chromium.element("noscript").text
 
 
 def test_another_metric_has_its_own_unit(browser, show, tmp_path):
@@ -155,7 +161,8 @@ def test_one_name_and_module_in_two_objects(browser, show, tmp_path):
     assert own_times(browser) == {"f (a.so)": "2.00 ms", "f (b.so)": "1.00 ms"}
 
 
-def test_themes_and_a_narrow_window(browser, show, tmp_path):
+def test_themes_and_a_narrow_window(chromium, tmp_path):
+    browser, show = chromium, functools.partial(show_in, chromium, tmp_path)
     awkward_trace(tmp_path / "t")
     brightness = {}
     for scheme in ("light", "dark"):
@@ -166,6 +173,66 @@ def test_themes_and_a_narrow_window(browser, show, tmp_path):
     assert brightness["dark"] < 64 and brightness["light"] > 192
     show(phased_trace(tmp_path / "t"), size=(420, 800))
     assert browser.element("td.name").size["width"] > 120
+    assert browser.evaluate("[...document.querySelectorAll('td .share')]"
+                            ".every((share) => share.getBoundingClientRect().right < 420)")
+
+
+@pytest.mark.parametrize("width", [390, 1100])
+def test_a_chosen_row_is_described_in_view(chromium, tmp_path, width):
+    show_in(chromium, tmp_path, "-", input="".join(f"f{n} {n}\n" for n in range(1, 90)),
+            size=(width, 700))
+    chromium.evaluate("document.querySelector('.functions').scrollIntoView()")
+    chromium.click(".functions td", "f88")
+    assert chromium.texts(".details h2") == ["f88"]
+    assert 0 < chromium.evaluate(
+        "document.querySelector('.details h2').getBoundingClientRect().bottom") < 700
+
+
+def test_it_opens_with_my_functions(browser, show, tmp_path):
+    sort, start = (Frame(name, "libc.so.6", "/usr/lib/libc.so.6") for name in ("qsort", "start"))
+    trace = Trace(CALLS).sample([start, "main", "order", sort], 50)
+    trace.sample([start, "main", "order"], 10)
+    trace.sample([start, "main", "order", sort, "compare"], 30).sample([start], 10)
+    show(trace.calls("order", 6).write(tmp_path / "t"), fragment="")
+    assert [(name, cells[-6]) for name, cells in table(browser).items()] == [
+        ("order", "60.0 ms"), ("compare", "30.0 ms"), ("[other]", "10.0 ms"), ("main", "0")]
+    assert table(browser)["order"][-2:] == ["6", "10.0 ms"]
+    assert browser.texts(".frame") == ["all", "main", "[other]", "order", "compare"]
+    assert browser.rows(".spent-in li") == [["qsort", "50.0 ms", "55.6%"]]
+    browser.click("button", "All code")
+    assert list(own_times(browser))[0] == "qsort"
+
+
+def test_each_function_has_its_lines(browser, show, tmp_path):
+    def at(name, line):
+        return Frame(name, file="/src/app.c", line=line)
+
+    trace = Trace().sample([at("main", 5), at("work", 21)], 30).sample([at("main", 7)], 10)
+    show(trace.sample([at("main", 6), at("work", 22)], 60).write(tmp_path / "t"))
+    assert browser.texts(".frame") == ["all", "main", "work"]
+    assert browser.rows(".lines li") == [["app.c:22", "60.0 ms", "66.7%"],
+                                         ["app.c:21", "30.0 ms", "33.3%"]]
+    browser.click(".functions td", "main")
+    assert browser.texts(".lines .name") == ["app.c:6", "app.c:5", "app.c:7"]
+
+
+def test_the_table_follows_the_selection_and_the_address(browser, show, tmp_path):
+    show(phased_trace(tmp_path / "t"))
+    assert table(browser)["work"][5] == "750 ms"
+    browser.click(".functions td", "parse")
+    browser.click(".lane button", "worker101")
+    assert browser.texts(".details h2") == ["schedule_[k]"]
+    browser.element(".functions input").send_keys("work ")
+    browser.driver.refresh()
+    assert list(table(browser)) == ["work"]
+    browser.driver.back()
+    browser.wait_for(lambda: browser.texts(".details h2") == ["parse"])
+    assert browser.element(".functions input").get_property("value") == ""
+
+
+def test_a_slice_keeps_the_times_of_its_recording(browser, show, tmp_path):
+    show(phased_trace(tmp_path / "t"), "--from", "0.5s")
+    assert browser.texts(".axis span")[0] == "0.5 s"
 
 
 def test_many_threads_and_functions_come_in_pages(browser, show, tmp_path):

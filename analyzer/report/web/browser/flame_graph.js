@@ -3,102 +3,75 @@
 const UNCHANGED = 0; // COLOUR_NEUTRAL
 
 class FlameGraph {
-    // `onZoom` hears of the function that the reader zoomed to.
-    constructor(report, onZoom = () => {}) {
-        this.report = report;
-        this.onZoom = onZoom;
-        this.inverted = false;
-        this.matches = null;
+    // `alsoChosen` gives what else changes in the address with a zoom to a function.
+    constructor(report, address, alsoChosen = () => ({})) {
+        Object.assign(this, { report, address, alsoChosen });
         this.view = new FlameView(this);
-        this.found = html("span", { class: "found quiet", role: "status" });
-        this.reset = button("Reset zoom", () => this.zoom(this.root));
-        this.search = html("input", {
-            type: "search",
-            placeholder: "Search  ( / )",
-            "aria-label": "Search the flame graph",
-            spellcheck: "false",
-            input: () => this.find(),
-            keydown: (event) => onKey(event, { Enter: () => this.zoomToMatch() }),
+        this.search = new Search(this);
+        this.direction = choice("Direction", { "Top down": "", Inverted: "1" }, (inverted) =>
+            address.go({ inverted, zoom: "" }),
+        );
+        this.reset = button("Reset zoom", () => {
+            this.view.scroller.focus({ preventScroll: true });
+            this.zoomTo([]);
         });
+        this.legend = html("div", { class: "legend quiet" });
         this.element = html(
             "section",
-            { class: "card flame-graph", style: `--deepest: ${report.rows * ROW_HEIGHT}px` },
+            { class: "card flame-graph" },
             html(
                 "div",
                 { class: "toolbar" },
                 html("h2", {}, "Flame graph"),
-                !report.nodeBase && this.directionChoice(),
+                !report.nodeBase && this.direction.element,
                 this.reset,
                 html("span", { class: "gap" }),
-                this.found,
-                this.search,
+                this.search.element,
             ),
             this.view.element,
-            html(
-                "div",
-                { class: "legend quiet" },
-                report.legend.map(([text, colour]) =>
-                    html("span", { title: text }, swatch(colour), text),
-                ),
-                report.nodeWaiting &&
-                    html("span", { class: "waited" }, swatch("#8a929c"), "hatched: waiting"),
-            ),
+            this.legend,
         );
-        addEventListener("keydown", (event) => {
-            if (!event.target.matches("input")) onKey(event, { "/": () => this.search.select() });
-        });
-        this.show(report.everything);
     }
 
-    directionChoice() {
-        return choice("Direction", { "Top down": false, Inverted: true }, (inverted) => {
-            this.inverted = inverted;
-            this.show(this.weights, []);
-        });
+    showLegend({ legend, palette, functions, nodeFunction, nodeWaiting, onlyMine }) {
+        const inUse = new Set(
+            onlyMine ? nodeFunction.map((fn) => palette[functions[fn].colour]) : palette,
+        );
+        const entries = legend
+            .filter(([, colour]) => inUse.has(colour))
+            .map(([text, colour]) => html("span", { title: text }, swatch(colour), text));
+
+        if (nodeWaiting)
+            entries.push(html("span", { class: "waited" }, swatch("#8a929c"), "hatched: waiting"));
+        this.legend.replaceChildren(...entries);
     }
 
-    // Keeps the zoom, as far as the new weights have that stack.
-    show(weights, path = this.view.zoomed?.path ?? []) {
-        this.weights = weights;
-        this.root = this.inverted ? InvertedFrame.root(weights) : new CallFrame(weights);
-        this.display(this.root.descend(path));
-        this.find();
+    // The zoom goes as far as these weights have its stack.
+    show(weights) {
+        const { address, report } = this;
+        const inverted = !report.nodeBase && address.get("inverted") === "1";
+
+        if (weights.report !== this.weights?.report) this.showLegend(weights.report);
+        if (weights !== this.weights || inverted !== this.inverted)
+            this.root = inverted ? InvertedFrame.root(weights) : new CallFrame(weights);
+        Object.assign(this, { weights, inverted });
+        this.direction.show(inverted ? "1" : "");
+        this.element.style.setProperty("--deepest", `${weights.report.rows * ROW_HEIGHT}px`);
+
+        const zoomed = this.root.descend(address.numbers("zoom", report.functions.length));
+        const hasSearched = this.search.show(this.root, address.get("search"));
+        this.reset.disabled = zoomed === this.root;
+        if (zoomed !== this.view.zoomed) this.view.show(zoomed);
+        else if (hasSearched) this.view.draw();
     }
 
-    display(frame) {
-        this.reset.disabled = frame === this.root;
-        this.view.show(frame);
+    zoomTo(path) {
+        this.address.go({ zoom: path, ...(path.length ? this.alsoChosen(path.at(-1)) : {}) });
     }
 
-    zoom(frame) {
-        this.display(frame);
-        if (frame !== this.root) this.onZoom(frame.fn);
-    }
-
-    zoomToHeaviest(wanted) {
-        this.zoom(this.root.descend(this.root.pathTo(wanted)));
+    zoomToFunction(fn) {
+        this.zoomTo(this.root.pathTo((other) => other === fn));
         this.view.scroller.focus();
-    }
-
-    zoomToMatch() {
-        if (this.matches?.includes(true)) this.zoomToHeaviest((fn) => this.matches[fn]);
-    }
-
-    find() {
-        const { report, weights } = this;
-        const matches = this.search.value ? report.matching(this.search.value) : null;
-
-        this.matches = matches;
-        this.found.textContent = "";
-        if (matches) {
-            const [weight] = weights.totalsBy((node) =>
-                matches[report.nodeFunction[node]] ? 0 : -1,
-            );
-            this.found.textContent = weight
-                ? `${formatShare(weight, weights.whole)} in matching stacks · Enter zooms to the widest`
-                : "No match";
-        }
-        this.view.draw();
     }
 
     nameOf(frame) {
@@ -111,8 +84,13 @@ class FlameGraph {
         return palette[nodeColour ? nodeColour[frame.node] : functions[frame.fn].colour];
     }
 
-    isDimmed(frame) {
-        return this.matches && !this.matches[frame.fn];
+    // Undefined while nothing is searched for.
+    isMatch(frame) {
+        return this.search.matches?.[frame.fn];
+    }
+
+    holdsMatch(frame) {
+        return this.search.holdsMatch(frame);
     }
 
     describe({ frame, rest }) {
@@ -147,9 +125,10 @@ class FlameGraph {
             formatShare(weight, this.weights.whole),
             this.report.formatWeight(weight),
         ];
+        const own = this.weights.report.onlyMine ? "Charged" : "Own";
         const figures = this.inverted
-            ? [figure(frame.depth > 1 ? "By way of this caller" : "Own", frame.total)]
-            : [figure("Total", frame.total), figure("Own", this.weights.own[frame.node])];
+            ? [figure(frame.depth > 1 ? "By way of this caller" : own, frame.total)]
+            : [figure("Total", frame.total), figure(own, this.weights.own[frame.node])];
 
         return frame.waiting
             ? figures.toSpliced(1, 0, figure("of which waiting", frame.waiting))

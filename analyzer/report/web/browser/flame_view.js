@@ -3,6 +3,7 @@
 
 const ROW_HEIGHT = 20;
 const NARROWEST_BOX = 1.5; // pixels; narrower siblings are drawn as one grey box
+const NARROWEST_MATCH = 4;
 const NARROWEST_LABEL = 24;
 const CHARACTER_WIDTH = 7;
 
@@ -18,6 +19,7 @@ function shortened(name, columns) {
     ) {
         nesting += "<(".includes(name[index]) - ">)".includes(name[index]);
         if (!nesting && name.startsWith("::", index)) start = index + 2;
+        else if (!nesting && /^[./][a-z]/i.test(name.slice(index, index + 2))) start = index + 1;
     }
     return start ? `…${name.slice(start)}` : name;
 }
@@ -56,7 +58,8 @@ function layOut(zoomed, width) {
 }
 
 class FlameView {
-    // `owner` has colourOf(frame), nameOf(frame), isDimmed(frame), describe(box) and zoom(frame).
+    // `owner` has colourOf, nameOf, isMatch and holdsMatch for a frame, describe(box) and
+    // zoomTo(path).
     constructor(owner) {
         this.owner = owner;
         this.rows = [];
@@ -72,10 +75,11 @@ class FlameView {
                 "aria-label": "Flame graph. Arrow keys move, Enter zooms in, Escape zooms out.",
                 scroll: () => this.draw(),
                 pointermove: (event) => this.point(this.boxAt(event), event),
-                pointerleave: () => this.point(null),
+                pointerleave: (event) => event.pointerType === "mouse" && this.point(null),
+                pointercancel: () => this.point(null),
                 wheel: () => this.point(null),
                 blur: () => this.point(null),
-                click: (event) => this.open(this.boxAt(event)),
+                click: (event) => this.click(event),
                 keydown: (event) => this.press(event),
             },
             this.sheet,
@@ -86,6 +90,7 @@ class FlameView {
     }
 
     resize() {
+        if (!this.zoomed) return;
         if (!this.width) this.show(this.zoomed);
         else if (this.width !== this.scroller.clientWidth) this.arrange();
         else this.draw();
@@ -93,10 +98,23 @@ class FlameView {
 
     show(zoomed) {
         this.zoomed = zoomed;
+        this.sheet.style.minHeight = this.staysPut
+            ? `${this.scroller.scrollTop + this.scroller.clientHeight}px`
+            : "";
         this.arrange();
+        if (this.staysPut) return;
         if (zoomed.parent) this.reveal(zoomed.depth, 3);
         else this.revealFirstFork();
         this.draw();
+    }
+
+    // Nothing scrolls, so the frame stays under the pointer. A finger cannot hover, so this is also
+    // how it gets the figures.
+    click(event) {
+        this.staysPut = true;
+        this.open(this.boxAt(event));
+        this.staysPut = false;
+        this.point(this.boxAt(event), event);
     }
 
     // Unless the row and a few below it are in view, scrolls to leave `above` rows over it.
@@ -127,13 +145,19 @@ class FlameView {
         const first = Math.max(0, Math.floor(this.scroller.scrollTop / ROW_HEIGHT) - 5);
         const count = Math.ceil(this.scroller.clientHeight / ROW_HEIGHT) + 10;
         const labelled = [],
+            marks = [],
             paths = new Map();
 
         this.rows.slice(first, first + count).forEach((row, index) => {
             for (const box of row) {
-                const style = box.rest ? "--fill: var(--rest)" : this.styleOf(box.frame);
+                const style = this.styleOf(box, first + index);
                 const width = box.width - Math.min(1, box.width / 4);
 
+                if (this.hidesMatch(box))
+                    marks.push(
+                        `M${Math.min(box.left, this.width - NARROWEST_MATCH)} ${index * ROW_HEIGHT}` +
+                            `h${NARROWEST_MATCH}v${ROW_HEIGHT - 1}h${-NARROWEST_MATCH}z`,
+                    );
                 if (box.width >= NARROWEST_LABEL)
                     labelled.push(this.label(box, first + index, style));
                 else
@@ -144,7 +168,8 @@ class FlameView {
                     );
             }
         });
-        this.sheet.replaceChildren(
+
+        const layer = (shapes) =>
             svg(
                 "svg",
                 {
@@ -152,15 +177,29 @@ class FlameView {
                     height: clamp(this.rows.length - first, 0, count) * ROW_HEIGHT,
                     style: `top: ${first * ROW_HEIGHT}px`,
                 },
-                [...paths].map(([style, d]) => svg("path", { style, d })),
-            ),
+                shapes,
+            );
+        this.sheet.replaceChildren(
+            layer([...paths].map(([style, d]) => svg("path", { style, d }))),
             ...labelled,
         );
+        if (marks.length)
+            this.sheet.append(layer(svg("path", { class: "mark", d: marks.join("") })));
         if (!this.rows.length) this.sheet.append(html("p", { class: "empty" }, "No samples here."));
     }
 
-    styleOf(frame) {
-        return `--tint: ${this.owner.colourOf(frame)}; opacity: ${this.owner.isDimmed(frame) ? "var(--dimmed)" : 1}`;
+    // Whether a match there is too narrow to be noticed, or to be drawn at all.
+    hidesMatch({ frame, rest, width }) {
+        if (rest) return rest.some((narrow) => this.owner.holdsMatch(narrow));
+        return width < NARROWEST_LABEL && this.owner.isMatch(frame);
+    }
+
+    // The frames above the zoomed one are pale already.
+    styleOf({ frame, rest }, depth) {
+        const isDimmed = depth >= this.zoomed.depth && this.owner.isMatch(frame) === false;
+
+        if (rest) return "--fill: var(--rest)";
+        return `--tint: ${this.owner.colourOf(frame)}; opacity: ${isDimmed ? "var(--dimmed)" : 1}`;
     }
 
     label(box, depth, style) {
@@ -194,9 +233,15 @@ class FlameView {
         return box.frame.depth + (box.rest ? 1 : 0);
     }
 
-    // Narrow siblings open at the widest of them.
+    // Narrow siblings open at the widest that holds a match, or else at the widest.
+    pickFrom(rest) {
+        const sorted = rest.toSorted(widestFirst);
+
+        return sorted.find((frame) => this.owner.holdsMatch(frame)) ?? sorted[0];
+    }
+
     open(box) {
-        if (box) this.owner.zoom(box.rest ? box.rest.toSorted(widestFirst)[0] : box.frame);
+        if (box) this.owner.zoomTo((box.rest ? this.pickFrom(box.rest) : box.frame).path);
     }
 
     // Outlines a box and describes it beside the pointer, or else below the box.

@@ -1,44 +1,26 @@
-// The sortable table of functions, and beside it the callers and callees of the chosen one.
+// The sortable table of functions, and beside it the details of the chosen one.
 
-const ROWS_AT_A_TIME = 100;
-const NEIGHBOURS_AT_FIRST = 8;
-
-function shareView(weight, whole) {
-    return html(
-        "span",
-        { class: "share", style: `--share: ${whole ? (100 * weight) / whole : 0}%` },
-        formatShare(weight, whole),
-    );
-}
+const OWN_COLUMN = 2;
 
 class FunctionTable {
     // `onLocate` is asked to show a function in the flame graph.
-    constructor(report, onLocate) {
-        this.report = report;
-        this.onLocate = onLocate;
+    constructor(report, address, onLocate) {
+        Object.assign(this, { report, address, onLocate });
         this.columns = this.makeColumns();
-        this.order = { column: this.columns[2], sign: -1 };
-        this.filter = html("input", {
-            type: "search",
-            placeholder: "Filter",
-            "aria-label": "Filter the functions",
-            spellcheck: "false",
-            input: () => this.list(),
+        this.filter = searchField("Filter the functions", "Filter", {
+            input: () => address.amend({ filter: this.filter.value }),
         });
         this.count = html("span", { class: "quiet", role: "status" });
         this.headings = this.columns.map((column) =>
             html(
                 "th",
                 { class: column.kind, scope: "col" },
-                button(column.title, () => this.sortBy(column), { title: column.hint ?? "" }),
+                button(column.title, () => this.sortBy(column)),
             ),
         );
         this.body = html("tbody", { keydown: (event) => this.press(event) });
         this.more = button("Show more", () => this.addRows(), { class: "more" });
-        this.details = html("section", {
-            class: "card details",
-            "aria-label": "Callers and callees",
-        });
+        this.details = new FunctionDetails(this);
         this.element = html(
             "div",
             { class: "functions", style: `--columns: ${this.columns.length}` },
@@ -60,9 +42,8 @@ class FunctionTable {
                     this.more,
                 ),
             ),
-            this.details,
+            this.details.element,
         );
-        this.show(report.everything);
     }
 
     // A column sorts by `value`, where undefined is not measured, and shows `cell` of that value.
@@ -79,7 +60,8 @@ class FunctionTable {
                 title: "Function",
                 kind: "name",
                 value: (fn) => functions[fn].name,
-                cell: (name, fn) => [swatch(report.palette[functions[fn].colour]), name],
+                cell: (name, fn) =>
+                    html("div", {}, swatch(report.palette[functions[fn].colour]), nameView(name)),
             },
             {
                 title: "Module",
@@ -91,6 +73,10 @@ class FunctionTable {
                 title: "Own",
                 kind: "weight",
                 hint: "In the function itself",
+                inMine: {
+                    title: "Charged",
+                    hint: "In it, and in the code of others that it calls",
+                },
                 value: (fn) => this.own[fn],
                 cell: weightCell,
             },
@@ -104,7 +90,7 @@ class FunctionTable {
             report.nodeWaiting && {
                 title: "Waiting",
                 kind: "count",
-                hint: "The part of Own that was off the CPU",
+                hint: "The part of Total that was off the CPU",
                 value: (fn) => this.waiting[fn],
                 cell: formatDuration,
             },
@@ -125,46 +111,78 @@ class FunctionTable {
     }
 
     get showsEverything() {
-        return this.weights === this.report.everything;
+        return this.weights.unmerged === this.report.everything;
     }
 
     // Calls and intervals are those of the whole report, and do not apply to a part of it.
     figuresOf(fn) {
-        return this.showsEverything ? this.report.functions[fn] : {};
+        const figures = this.report.functions[fn];
+
+        return (
+            (this.showsEverything && (this.weights.report.onlyMine ? figures.charged : figures)) ||
+            {}
+        );
+    }
+
+    isInSelection(fn) {
+        return this.total[fn] > 0 || this.figuresOf(fn).calls > 0;
     }
 
     show(weights) {
-        this.weights = weights;
-        this.total = weights.totalsBy((node) => this.report.nodeFunction[node]);
-        this.own = weights.ownByFunction();
-        this.waiting = weights.waiting?.ownByFunction();
-        this.list();
-        this.choose(this.chosen ?? this.listed[0]);
+        const { address, columns } = this;
+        const isNew = weights !== this.weights;
+        const listing = JSON.stringify(
+            ["filter", "sort", "reversed"].map((name) => address.get(name)),
+        );
+
+        if (isNew) {
+            const functionOf = (node) => weights.report.nodeFunction[node];
+
+            this.weights = weights;
+            this.total = weights.totalsBy(functionOf);
+            this.own = weights.ownByFunction();
+            this.waiting = weights.waiting?.totalsBy(functionOf);
+        }
+        if (this.filter.value !== address.get("filter")) this.filter.value = address.get("filter");
+        this.sorted = columns[address.numbers("sort", columns.length)[0] ?? OWN_COLUMN];
+        if (isNew || listing !== this.listing) this.list();
+        this.listing = listing;
+
+        const [asked] = address.numbers("function", this.total.length);
+        const chosen = asked !== undefined && this.isInSelection(asked) ? asked : this.listed[0];
+        if (isNew || chosen !== this.chosen) this.details.show((this.chosen = chosen));
+        this.markChosen();
+    }
+
+    choose(fn) {
+        this.address.amend({ function: fn });
     }
 
     sortBy(column) {
-        const natural = ["name", "module"].includes(column.kind) ? 1 : -1;
+        const isReversed = column === this.sorted && !this.address.get("reversed");
 
-        this.order = { column, sign: column === this.order.column ? -this.order.sign : natural };
-        this.list();
+        this.address.amend({ sort: this.columns.indexOf(column), reversed: isReversed ? 1 : "" });
     }
 
     list() {
-        const { column, sign } = this.order;
+        const column = this.sorted;
+        const isText = ["name", "module"].includes(column.kind);
+        const sign = isText === !this.address.get("reversed") ? 1 : -1;
         const matches = this.report.matching(this.filter.value);
         const values = matches.map((_, fn) => column.value(fn));
         const compare = (a, b) =>
             (a === undefined) - (b === undefined) || sign * ((a > b) - (a < b));
 
         this.listed = [...matches.keys()]
-            .filter((fn) => matches[fn] && (this.total[fn] > 0 || this.figuresOf(fn).calls > 0))
+            .filter((fn) => matches[fn] && this.isInSelection(fn))
             .sort((a, b) => compare(values[a], values[b]) || this.total[b] - this.total[a]);
-        this.headings.forEach((heading, index) =>
-            heading.setAttribute(
-                "aria-sort",
-                this.columns[index] !== column ? "none" : sign > 0 ? "ascending" : "descending",
-            ),
-        );
+        this.columns.forEach((each, index) => {
+            const { title, hint = "" } = (this.weights.report.onlyMine && each.inMine) || each;
+            const order = sign > 0 ? "ascending" : "descending";
+
+            Object.assign(this.headings[index].firstChild, { textContent: title, title: hint });
+            this.headings[index].setAttribute("aria-sort", each === column ? order : "none");
+        });
         this.count.textContent = formatPlural(this.listed.length, "function");
         this.body.replaceChildren();
         this.addRows();
@@ -214,103 +232,5 @@ class FunctionTable {
             },
             Enter: () => this.onLocate(this.chosen),
         });
-    }
-
-    choose(fn) {
-        this.chosen = fn;
-        this.markChosen();
-        this.details.hidden = fn === undefined;
-        if (fn !== undefined) this.details.replaceChildren(this.describe(fn));
-    }
-
-    describe(fn) {
-        const { report, weights } = this,
-            { nodeFunction, parent } = report;
-        const { name, module, source, remark } = report.functions[fn],
-            { calls, interval } = this.figuresOf(fn);
-        const callerOf = (node) => nodeFunction[parent[node]];
-        const fact = (title, weight) => [
-            title,
-            formatShare(weight, weights.whole),
-            " ",
-            html("small", {}, report.formatWeight(weight)),
-        ];
-        const edges = this.showsEverything ? report.countedEdges : [];
-        const callsBy = (near, far) =>
-            new Map(
-                edges.filter((edge) => edge[near] === fn).map((edge) => [edge[far], edge.calls]),
-            );
-        const notes = [
-            interval &&
-                `Its own share is ${interval[0].toFixed(1)} to ${interval[1].toFixed(1)}%, with 95% confidence.`,
-            remark,
-        ];
-
-        return html(
-            "div",
-            { class: "scrolled" },
-            html("h2", { class: "name" }, name),
-            html("p", {}, module),
-            html("p", { class: "quiet" }, source),
-            factsView([
-                fact("Own", this.own[fn]),
-                fact("Total", this.total[fn]),
-                ...(calls === undefined ? [] : [["Calls", formatCount(calls)]]),
-            ]),
-            html("p", { class: "quiet notes" }, notes.filter(Boolean).join(" ")),
-            this.total[fn] > 0 && button("Show in the flame graph", () => this.onLocate(fn)),
-            this.neighbours("Callers", callsBy("callee", "caller"), (node) =>
-                nodeFunction[node] === fn ? callerOf(node) : -1,
-            ),
-            this.neighbours("Callees", callsBy("caller", "callee"), (node) =>
-                callerOf(node) === fn ? nodeFunction[node] : -1,
-            ),
-        );
-    }
-
-    // Each with the weight of the stacks that hold that call, as a share of the chosen function's.
-    neighbours(title, calls, keyOf) {
-        const { report } = this,
-            totals = this.weights.totalsBy(keyOf);
-        const found = [...totals.keys()]
-            .filter((fn) => fn !== ROOT && (totals[fn] > 0 || calls.has(fn)))
-            .sort((a, b) => totals[b] - totals[a]);
-        const follow = (fn) => {
-            this.choose(fn);
-            this.details.querySelector("button")?.focus({ preventScroll: true });
-        };
-        const item = (fn) =>
-            html(
-                "li",
-                {},
-                button(
-                    [
-                        html("span", { class: "name" }, report.functions[fn].name),
-                        calls.has(fn) &&
-                            html("span", { class: "quiet" }, `${formatCount(calls.get(fn))}×`),
-                        html("span", { class: "quiet" }, report.formatWeight(totals[fn])),
-                        shareView(totals[fn], this.total[this.chosen]),
-                    ],
-                    () => follow(fn),
-                    { title: report.functions[fn].label },
-                ),
-            );
-        const list = html("ul");
-        const extend = (count) => {
-            list.append(
-                ...found.slice(list.children.length, list.children.length + count).map(item),
-            );
-            more.hidden = list.children.length === found.length;
-        };
-        const more = button("Show more", () => extend(ROWS_AT_A_TIME), { class: "more" });
-
-        extend(NEIGHBOURS_AT_FIRST);
-        return html(
-            "div",
-            { class: `neighbours ${title.toLowerCase()}` },
-            html("h3", {}, title),
-            found.length ? list : html("p", { class: "quiet" }, "None"),
-            more,
-        );
     }
 }

@@ -2,12 +2,14 @@
 
 const picture = document.documentElement;
 const report = new Report(document.getElementById("report"));
-const flameGraph = new FlameGraph(report);
+const address = new Address(() => flameGraph.show(report.everything));
+const flameGraph = new FlameGraph(report, address);
 
 // The style waits in an inert element, as image viewers choke on modern CSS.
 document
     .getElementById("still")
     .replaceWith(
+        html("meta", { name: "viewport", content: "width=device-width, initial-scale=1" }),
         svg("style", {}, document.getElementById("style").textContent),
         svg(
             "foreignObject",
@@ -24,3 +26,4 @@ picture.querySelector("title").remove(); // or it would be the tooltip of everyt
 picture.removeAttribute("viewBox");
 picture.setAttribute("width", "100%");
 picture.setAttribute("height", "100%");
+address.follow();

@@ -7,7 +7,19 @@ const ROOT = 0; // the node above all stacks, and its function
 class Report {
     constructor(element) {
         Object.assign(this, JSON.parse(element.textContent));
+        if (this.otherFunction)
+            this.functions.push({
+                name: this.otherFunction,
+                label: this.otherFunction,
+                module: "",
+                colour: 0,
+                marker: true,
+            });
+        this.link();
+        this.everything = new Weights(this, this.nodeOwn, this.nodeWaiting);
+    }
 
+    link() {
         const count = this.nodeDepth.length,
             latestAtDepth = [];
         this.parent = new Int32Array(count);
@@ -20,7 +32,55 @@ class Report {
         for (let node = count - 1; node > ROOT; node--)
             this.end[this.parent[node]] = Math.max(this.end[this.parent[node]], this.end[node]);
         this.rows = latestAtDepth.length;
-        this.everything = new Weights(this, this.nodeOwn, this.nodeWaiting);
+    }
+
+    // The page's nodes differ by line too. This is the report with one node for each stack of
+    // functions or, if `onlyMine`, of the reader's own. `home` says where each node's weight went.
+    merged(onlyMine) {
+        const { nodeFunction, parent, functions } = this;
+        const root = { fn: ROOT, depth: 0 };
+        const homes = [root];
+        const childOf = (above, fn) => {
+            above.children ??= new Map();
+            if (!above.children.has(fn)) above.children.set(fn, { fn, depth: above.depth + 1 });
+            return above.children.get(fn);
+        };
+
+        for (let node = ROOT + 1; node < parent.length; node++) {
+            const { mine, marker } = functions[nodeFunction[node]];
+            const isKept = !onlyMine || mine || (marker && parent[node] === ROOT);
+
+            homes.push(
+                isKept ? childOf(homes[parent[node]], nodeFunction[node]) : homes[parent[node]],
+            );
+        }
+        homes.forEach((home, node) => {
+            if (node !== ROOT && home === root) homes[node] = childOf(root, functions.length - 1);
+        });
+
+        const tree = Object.assign(Object.create(this), { nodeDepth: [], nodeFunction: [] });
+        for (const waiting = [root]; waiting.length; ) {
+            const next = waiting.pop();
+
+            next.node = tree.nodeDepth.push(next.depth) - 1;
+            tree.nodeFunction.push(next.fn);
+            for (const child of [...(next.children?.values() ?? [])].reverse()) waiting.push(child);
+        }
+        tree.link();
+        return Object.assign(tree, { onlyMine, home: homes.map((home) => home.node) });
+    }
+
+    // For a merged report: the same weights on its nodes. They keep the others as `unmerged`.
+    merge(unmerged) {
+        const gather = (weights) => {
+            const sums = new Float64Array(this.parent.length);
+
+            weights.own.forEach((weight, node) => (sums[this.home[node]] += weight));
+            return sums;
+        };
+        const waiting = unmerged.waiting && gather(unmerged.waiting);
+
+        return Object.assign(new Weights(this, gather(unmerged), waiting), { unmerged });
     }
 
     formatWeight(weight) {
@@ -31,7 +91,7 @@ class Report {
 
     // For each function, whether its name or label contains the text, in either letter case.
     matching(text) {
-        const wanted = text.toLowerCase();
+        const wanted = text.trim().toLowerCase();
 
         this.searched ??= this.functions.map((fn) => `${fn.label}\n${fn.name}`.toLowerCase());
         return this.searched.map((name, index) => index !== ROOT && name.includes(wanted));
@@ -60,11 +120,11 @@ class Weights {
     }
 
     // By key, the weight of the stacks that hold a node with that key, each stack counted once.
-    // Keys are numbers of functions; a negative one stands for none.
-    totalsBy(keyOf) {
-        const { end, functions } = this.report;
-        const totals = new Float64Array(functions.length);
-        const countedUntil = new Int32Array(functions.length);
+    // A negative key stands for none.
+    totalsBy(keyOf, keyCount = this.report.functions.length) {
+        const { end } = this.report;
+        const totals = new Float64Array(keyCount);
+        const countedUntil = new Int32Array(keyCount);
 
         for (let node = ROOT + 1; node < end.length; node++) {
             const key = keyOf(node);
@@ -93,116 +153,5 @@ class Weights {
             if (this.total[node] > most && wanted(this.report.nodeFunction[node]))
                 [best, most] = [node, this.total[node]];
         return best;
-    }
-}
-
-const widestFirst = (a, b) => b.total - a.total;
-
-// A box of the flame graph. Children are made when first asked for.
-class Frame {
-    constructor(weights, parent, fn) {
-        this.weights = weights;
-        this.parent = parent;
-        this.depth = parent ? parent.depth + 1 : 0;
-        this.fn = fn;
-        this.total = this.waiting = 0;
-    }
-
-    get children() {
-        return (this.made ??= this.makeChildren());
-    }
-
-    get path() {
-        const path = [];
-
-        for (let frame = this; frame.parent; frame = frame.parent) path.push(frame.fn);
-        return path.reverse();
-    }
-
-    // The frame as far along a path of functions as there is one.
-    descend(path) {
-        let frame = this;
-
-        for (const fn of path) {
-            const child = frame.children.find((candidate) => candidate.fn === fn);
-            if (!child) break;
-            frame = child;
-        }
-        return frame;
-    }
-}
-
-// Its children are its callees.
-class CallFrame extends Frame {
-    constructor(weights, parent = null, node = ROOT) {
-        super(weights, parent, weights.report.nodeFunction[node]);
-        this.node = node;
-        this.total = weights.total[node];
-        this.waiting = weights.waiting?.total[node] ?? 0;
-    }
-
-    makeChildren() {
-        const { end } = this.weights.report;
-        const children = [];
-
-        for (let node = this.node + 1; node < end[this.node]; node = end[node])
-            if (this.weights.total[node] > 0)
-                children.push(new CallFrame(this.weights, this, node));
-        return this.weights.report.widestFirst ? children.sort(widestFirst) : children;
-    }
-
-    pathTo(wanted) {
-        return this.weights.report.stackOf(this.weights.heaviest(wanted)).reverse();
-    }
-}
-
-// Its children are its callers. It holds stacks that are being read from their innermost frame:
-// for each, the node that it has come to and the node that it began at.
-class InvertedFrame extends Frame {
-    static root(weights) {
-        const root = new InvertedFrame(weights, null, ROOT);
-
-        weights.own.forEach((weight, node) => weight > 0 && root.add(node, node));
-        return root;
-    }
-
-    constructor(weights, parent, fn) {
-        super(weights, parent, fn);
-        this.stacks = [];
-    }
-
-    add(node, innermost) {
-        this.total += this.weights.own[innermost];
-        this.waiting += this.weights.waiting?.own[innermost] ?? 0;
-        if (node !== ROOT) this.stacks.push(node, innermost);
-    }
-
-    makeChildren() {
-        const { nodeFunction, parent } = this.weights.report;
-        const children = new Map();
-
-        for (let index = 0; index < this.stacks.length; index += 2) {
-            const node = this.stacks[index],
-                fn = nodeFunction[node];
-            if (!children.has(fn)) children.set(fn, new InvertedFrame(this.weights, this, fn));
-            children.get(fn).add(parent[node], this.stacks[index + 1]);
-        }
-        this.stacks = null;
-        return [...children.values()].sort(widestFirst);
-    }
-
-    // Prefers a function's own time, on the first row, to its place in some other stack.
-    pathTo(wanted) {
-        const { report, own } = this.weights;
-        const innermost = this.children.find((child) => wanted(child.fn));
-        const top = this.weights.heaviest(wanted);
-        let leaf = top;
-
-        if (innermost) return [innermost.fn];
-        if (top === ROOT) return [];
-        for (let node = top; node < report.end[top]; node++) if (own[node] > own[leaf]) leaf = node;
-
-        const stack = report.stackOf(leaf);
-        return stack.slice(0, stack.findIndex(wanted) + 1);
     }
 }

@@ -4,21 +4,34 @@
 const LANES_AT_FIRST = 5;
 
 class Timeline {
-    constructor(report, onSelect) {
+    constructor(report, address) {
         this.report = report;
-        this.onSelect = onSelect;
+        this.address = address;
         this.buckets = report.timeline.buckets;
         this.threads = [...report.threads.keys()]
             .slice(1)
             .sort((a, b) => report.threads[b].weight - report.threads[a].weight);
         this.range = [0, this.buckets];
         this.thread = null;
-        this.kind = "all";
-
+        this.kinds = choice(
+            "Kind of time",
+            { "All time": "", CPU: "running", Waiting: "waiting" },
+            (kind) => address.go({ kind }),
+        );
         this.status = html("span", { class: "quiet", role: "status" });
-        this.clear = button("Clear selection", () => this.selectAll());
+        this.clear = button("Clear selection", () => {
+            this.handles[0].focus({ preventScroll: true });
+            this.selectAll();
+        });
         this.lanes = html("div", { class: "lanes" });
-        this.more = button("", () => this.addLanes(50), { class: "more" });
+        this.more = button(
+            "",
+            () => {
+                this.addLanes(50);
+                this.show();
+            },
+            { class: "more" },
+        );
         this.handles = ["Start of the range", "End of the range"].map((label, side) =>
             html("div", {
                 class: "handle",
@@ -43,7 +56,7 @@ class Timeline {
                 "div",
                 { class: "toolbar" },
                 html("h2", {}, "Timeline"),
-                report.nodeWaiting && this.kindChoice(),
+                report.nodeWaiting && this.kinds.element,
                 this.clear,
                 html("span", { class: "gap" }),
                 this.status,
@@ -52,22 +65,14 @@ class Timeline {
             this.more,
         );
         this.addLanes(LANES_AT_FIRST);
-        this.draw();
+    }
+
+    get chosenRange() {
+        return this.range[1] - this.range[0] === this.buckets ? "" : this.range;
     }
 
     get selectsAll() {
-        return this.range[1] - this.range[0] === this.buckets && this.thread === null;
-    }
-
-    kindChoice() {
-        return choice(
-            "Kind of time",
-            { "All time": "all", CPU: "running", Waiting: "waiting" },
-            (kind) => {
-                this.kind = this.element.dataset.kind = kind;
-                this.commit();
-            },
-        );
+        return !this.chosenRange && this.thread === null;
     }
 
     // With as many decimals as tell times apart that differ by `precision`.
@@ -101,15 +106,13 @@ class Timeline {
         const { cellThread, cellBucket, cellAmount, cellWaiting } = this.report;
         const first = this.lanes.children.length;
         const loads = new Map(
-            this.threads
-                .slice(first, first + wanted)
-                .map((thread) => [
-                    thread,
-                    {
-                        all: new Float64Array(this.buckets),
-                        running: new Float64Array(this.buckets),
-                    },
-                ]),
+            this.threads.slice(first, first + wanted).map((thread) => [
+                thread,
+                {
+                    all: new Float64Array(this.buckets),
+                    running: new Float64Array(this.buckets),
+                },
+            ]),
         );
 
         cellThread.forEach((thread, cell) => {
@@ -132,10 +135,7 @@ class Timeline {
             `V${Math.max(0, 1 - amount / this.report.timeline.full).toFixed(2)}h1`;
         const area = (kind, amounts) =>
             svg("path", { class: kind, d: `M0 1${Array.from(amounts, column).join("")}V1z` });
-        const toggle = () => {
-            this.thread = this.thread === thread ? null : thread;
-            this.commit();
-        };
+        const toggle = () => this.address.go({ thread: this.thread === thread ? "" : thread });
 
         return html(
             "div",
@@ -172,7 +172,8 @@ class Timeline {
         track.onpointermove = follow;
         track.onpointerup = track.onpointercancel = () => {
             track.onpointermove = track.onpointerup = track.onpointercancel = null;
-            this.commit();
+            this.address.go({ range: this.chosenRange });
+            this.show();
         };
         if (side < 0) follow(down);
     }
@@ -182,7 +183,7 @@ class Timeline {
         const stride = event.shiftKey ? 10 : 1;
         const move = (distance) => () => {
             this.range[side] = clamp(this.range[side] + distance, least, most);
-            this.commit();
+            this.address.amend({ range: this.chosenRange });
         };
 
         onKey(event, {
@@ -195,9 +196,7 @@ class Timeline {
     }
 
     selectAll() {
-        this.range = [0, this.buckets];
-        this.thread = null;
-        this.commit();
+        this.address.go({ range: "", thread: "" });
     }
 
     draw() {
@@ -243,14 +242,26 @@ class Timeline {
         return new Weights(report, own, waiting);
     }
 
-    commit() {
-        const { report } = this;
-        const weights =
-            this.selectsAll && this.kind === "all" ? report.everything : this.selectedWeights();
+    // Returns the weights that the address selects: the same object while that stays the same.
+    show() {
+        const { address, report } = this;
+        const range = address.numbers("range", this.buckets + 1);
+        const kind = address.get("kind");
 
+        this.range = range[0] < range[1] ? range.slice(0, 2) : [0, this.buckets];
+        this.thread = address.numbers("thread", report.threads.length)[0] ?? null;
+        this.kind = report.nodeWaiting && ["running", "waiting"].includes(kind) ? kind : "";
+        this.element.dataset.kind = this.kind;
+        this.kinds.show(this.kind);
+
+        const selection = String([this.range, this.thread, this.kind]);
+        if (selection !== this.selection)
+            this.weights =
+                this.selectsAll && !this.kind ? report.everything : this.selectedWeights();
+        this.selection = selection;
         this.draw();
         if (!this.selectsAll)
-            this.status.append(` · ${report.formatWeight(weights.whole)} selected`);
-        this.onSelect(weights);
+            this.status.append(` · ${report.formatWeight(this.weights.whole)} selected`);
+        return this.weights;
     }
 }

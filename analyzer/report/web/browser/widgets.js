@@ -25,21 +25,39 @@ function button(text, click, attributes = {}) {
     return html("button", { type: "button", click, ...attributes }, text);
 }
 
-// Buttons of which one is pressed, at first the first. `choose` gets the value of its text.
+// A button for each text. `choose` gets the value of its text, and `show` presses a value's button.
 function choice(label, values, choose) {
-    const buttons = Object.entries(values).map(([text, value], index) =>
-        button(
-            text,
-            (event) => {
-                for (const other of buttons)
-                    other.setAttribute("aria-pressed", other === event.target);
-                choose(value);
-            },
-            { "aria-pressed": index === 0 },
-        ),
+    const buttons = Object.entries(values).map(([text, value]) =>
+        button(text, () => choose(value), { value }),
     );
 
-    return html("div", { class: "choice", role: "group", "aria-label": label }, buttons);
+    return {
+        element: html("div", { class: "choice", role: "group", "aria-label": label }, buttons),
+        show(value) {
+            for (const each of buttons) each.setAttribute("aria-pressed", each.value === value);
+        },
+    };
+}
+
+// The address says what it holds, so the browser must not put back what was typed.
+function searchField(label, placeholder, listeners) {
+    return html("input", {
+        type: "search",
+        placeholder,
+        "aria-label": label,
+        autocomplete: "off",
+        spellcheck: "false",
+        ...listeners,
+    });
+}
+
+// The end of a qualified name says most, so that is cut at its start.
+function nameView(name) {
+    return html(
+        "span",
+        { class: /::|[./]/.test(name) ? "name qualified" : "name" },
+        html("bdi", { dir: "ltr" }, name),
+    );
 }
 
 function swatch(colour) {
