@@ -1,5 +1,5 @@
 PACKAGES_build += libjansson-dev
-PACKAGES_test += erlang-base erlang-tools linux-perf
+PACKAGES_test += erlang-base erlang-tools linux-perf tmux
 
 ARCHIVES_analyzer := $(BUILD)/lib/analyzer.a $(ARCHIVES_lib)
 LIBS_analyzer := -ljansson $(LIBS_lib)

@@ -4,6 +4,7 @@
 #include <sys/ioctl.h>
 
 #include "analyzer/input/load.h"
+#include "analyzer/live/live.h"
 #include "analyzer/options.h"
 #include "analyzer/report/text/verdict.h"
 #include "lib/base/result_file.h"
@@ -73,6 +74,17 @@ static bool load(struct profile *profile, struct profile *base, const struct opt
     return true;
 }
 
+static struct report_request request_for(const struct options *options,
+                                         const struct result_file *output)
+{
+    struct report_request request = {.sort = options->selection.order,
+                                     .limit = options->limit,
+                                     .source_roots = options->selection.source_roots};
+
+    fit_to_terminal(&request, fileno(output->file));
+    return request;
+}
+
 static bool analyze(const struct options *options, struct result_file *output, bool *regressed,
                     struct error *error)
 {
@@ -80,11 +92,9 @@ static bool analyze(const struct options *options, struct result_file *output, b
     CLEANUP(profile_deinit) struct profile profile = {0}, base = {0};
     CLEANUP(comparison_deinit) struct comparison comparison = {0};
     CLEANUP(gate_deinit) struct gate gate = {0};
-    struct report_request request = {&profile, .sort = options->selection.order,
-                                     .limit = options->limit,
-                                     .source_roots = options->selection.source_roots};
+    struct report_request request = request_for(options, output);
 
-    fit_to_terminal(&request, fileno(output->file));
+    request.profile = &profile;
     if (request.width && (report->traits & REPORT_BINARY))
         return fail(error, "cannot write %s to a terminal, as it is binary; give --output FILE",
                     report->name);
@@ -123,6 +133,12 @@ static bool act(const struct options *options, bool *regressed, struct error *er
         return false;
     if (options->action == ACTION_REPORT)
         return analyze(options, &output, regressed, error);
+    if (options->action == ACTION_LIVE) {
+        struct report_request request = request_for(options, &output);
+
+        return follow_live(options->inputs.items[0], &options->selection, &request, error) &&
+               result_file_commit(&output, error);
+    }
     if (options->action == ACTION_HELP)
         print_usage(output.file);
     else

@@ -22,6 +22,7 @@ enum long_option {
     OPTION_IGNORE,
     OPTION_INLINE,
     OPTION_LIMIT,
+    OPTION_LIVE,
     OPTION_METRIC,
     OPTION_MINE,
     OPTION_NO_INLINE,
@@ -50,6 +51,7 @@ static const struct option long_options[] = {
     {"ignore", required_argument, NULL, OPTION_IGNORE},
     {"inline", no_argument, NULL, OPTION_INLINE},
     {"limit", required_argument, NULL, OPTION_LIMIT},
+    {"live", no_argument, NULL, OPTION_LIVE},
     {"metric", required_argument, NULL, OPTION_METRIC},
     {"mine", no_argument, NULL, OPTION_MINE},
     {"no-inline", no_argument, NULL, OPTION_NO_INLINE},
@@ -261,12 +263,14 @@ static string_list *list_for(struct options *options, int option)
 }
 
 /* A script's commands inherit its pipe, so a pipe alone does not mean that it is to be read. */
-static const char *default_input(void)
+static const char *default_input(const struct options *options)
 {
     struct stat status;
 
     if (fstat(STDIN_FILENO, &status) != 0 || !(S_ISFIFO(status.st_mode) || S_ISREG(status.st_mode)))
         return DEFAULT_TRACE;
+    if (options->action == ACTION_LIVE)
+        return "-";
     if (access(DEFAULT_TRACE, F_OK) != 0)
         return ungetc(getchar(), stdin) == EOF ? DEFAULT_TRACE : "-";
     print_notice("reading " DEFAULT_TRACE "; to read standard input instead, add -");
@@ -340,6 +344,8 @@ bool options_parse(struct options *options, int argc, char **argv, struct error 
                 return false;
         } else if (option == OPTION_INLINE || option == OPTION_NO_INLINE) {
             inline_option = option;
+        } else if (option == OPTION_LIVE) {
+            options->action = ACTION_LIVE;
         } else if (option == OPTION_MINE) {
             options->selection.mine = true;
         } else if (option == OPTION_FULL_NAMES) {
@@ -360,7 +366,12 @@ bool options_parse(struct options *options, int argc, char **argv, struct error 
     for (; optind < argc; optind++)
         vector_push(&options->inputs, argv[optind]);
     if (!options->inputs.count)
-        vector_push(&options->inputs, default_input());
+        vector_push(&options->inputs, default_input(options));
+    if (options->action == ACTION_LIVE && (options->report != &top_report || options->output ||
+                                           options->bases.count || options->inputs.count > 1))
+        return fail(
+            error,
+            "--live shows one trace in the terminal, so it takes no --format, --output or --base");
     return true;
 }
 

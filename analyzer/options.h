@@ -7,6 +7,7 @@
 struct options {
     enum {
         ACTION_REPORT,
+        ACTION_LIVE,
         ACTION_HELP,
         ACTION_VERSION,
     } action;

@@ -1,5 +1,6 @@
 #include "lib/trace/frame_reader.h"
 
+#include <errno.h>
 #include <zstd_errors.h>
 
 enum {
@@ -9,9 +10,9 @@ enum {
 
 static const uint32_t frame_magic = ZSTD_MAGICNUMBER;
 
-void frame_reader_init(struct frame_reader *reader, FILE *file, const char *name)
+void frame_reader_init(struct frame_reader *reader, struct trace_source source, const char *name)
 {
-    *reader = (struct frame_reader){.file = file, .name = copy_string(name)};
+    *reader = (struct frame_reader){.source = source, .name = copy_string(name)};
     reader->decompressor = ZSTD_createDCtx();
     vector_reserve(&reader->input, READ_SIZE);
 }
@@ -44,21 +45,24 @@ static bool read_more(struct frame_reader *reader)
 {
     byte_vector *input = &reader->input;
 
-    if (feof(reader->file) || ferror(reader->file))
+    if (reader->at_end)
         return false;
     vector_remove(input, 0, reader->position);
     reader->position = 0;
     vector_reserve(input, input->count + READ_SIZE);
 
-    size_t got = fread(input->items + input->count, 1, READ_SIZE, reader->file);
-    input->count += got;
-    return got > 0;
+    ssize_t got =
+        reader->source.read(reader->source.context, input->items + input->count, READ_SIZE);
+    reader->failure = got < 0 ? errno : 0;
+    reader->at_end = got <= 0;
+    input->count += reader->at_end ? 0 : got;
+    return !reader->at_end;
 }
 
 bool frame_reader_sees_magic(struct frame_reader *reader)
 {
-    if (available(reader) < sizeof(frame_magic))
-        read_more(reader);
+    while (available(reader) < sizeof(frame_magic) && read_more(reader))
+        continue;
 
     size_t size = available(reader) < sizeof(frame_magic) ? available(reader) : sizeof(frame_magic);
     return memcmp(ahead(reader), &frame_magic, size) == 0;
@@ -81,9 +85,11 @@ static void skip_to_next_magic(struct frame_reader *reader)
     consume(reader, available(reader));
 }
 
+/* Measuring does not check a checksum, so a wrong one is one that is not all there. */
 static bool needs_more(size_t result)
 {
-    return ZSTD_getErrorCode(result) == ZSTD_error_srcSize_wrong;
+    return ZSTD_getErrorCode(result) == ZSTD_error_srcSize_wrong ||
+           ZSTD_getErrorCode(result) == ZSTD_error_checksum_wrong;
 }
 
 /* Buffers the frame that starts here, and returns its size or a zstd error. */
@@ -122,7 +128,8 @@ enum frame_status frame_reader_next(struct frame_reader *reader, struct error *e
 {
     size_t size = measure_frame(reader);
 
-    if (ferror(reader->file) || !reader->decompressor) {
+    if (reader->failure || !reader->decompressor) {
+        errno = reader->failure ?: ENOMEM;
         error_set(error, "cannot read %s: %m", reader->name);
         return FRAME_FAILED;
     }
@@ -132,7 +139,7 @@ enum frame_status frame_reader_next(struct frame_reader *reader, struct error *e
     enum frame_status status = FRAME_DAMAGED;
     if (!ZSTD_isError(size))
         status = inflate(reader, size, error);
-    else if (feof(reader->file) && (needs_more(size) || size == (size_t)-ZSTD_error_checksum_wrong))
+    else if (reader->at_end && needs_more(size))
         status = FRAME_INCOMPLETE;
 
     if (status == FRAME_INTACT) {

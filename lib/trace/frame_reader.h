@@ -1,14 +1,16 @@
 /* Finds the intact zstd frames of a file, passing over anything else. Private to this folder. */
 #pragma once
 
-#include <stdio.h>
 #include <zstd.h>
 
 #include "lib/base/error.h"
 #include "lib/trace/columns.h"
+#include "lib/trace/reader.h"
 
 struct frame_reader {
-    FILE *file;
+    struct trace_source source;
+    bool at_end;
+    int failure; /* errno of a read that failed */
     char *name;
     ZSTD_DCtx *decompressor;
     byte_vector input; /* read ahead; `position` of them are used up */
@@ -26,7 +28,7 @@ enum frame_status {
     FRAME_FAILED, /* see the error */
 };
 
-void frame_reader_init(struct frame_reader *reader, FILE *file, const char *name);
+void frame_reader_init(struct frame_reader *reader, struct trace_source source, const char *name);
 void frame_reader_deinit(struct frame_reader *reader);
 
 /* Whether the file starts as a zstd frame does, as far as it goes. */

@@ -129,15 +129,38 @@ static bool read_header(struct trace_reader *reader, struct error *error)
     return parse_header(reader, error);
 }
 
-struct trace_reader *trace_reader_open(FILE *file, const char *name, struct error *error)
+struct trace_reader *trace_reader_open_source(struct trace_source source, const char *name,
+                                              struct error *error)
 {
     struct trace_reader *reader = allocate(1, sizeof(*reader));
 
-    frame_reader_init(&reader->frames, file, name);
+    frame_reader_init(&reader->frames, source, name);
     if (read_header(reader, error))
         return reader;
     trace_reader_close(reader);
     return NULL;
+}
+
+static ssize_t read_file(void *file, void *to, size_t size)
+{
+    size_t got = fread(to, 1, size, file);
+
+    return ferror(file) ? -1 : (ssize_t)got;
+}
+
+struct trace_source trace_source_of_file(FILE *file)
+{
+    return (struct trace_source){read_file, file};
+}
+
+struct trace_reader *trace_reader_open(FILE *file, const char *name, struct error *error)
+{
+    return trace_reader_open_source(trace_source_of_file(file), name, error);
+}
+
+bool trace_reader_is_finished(const struct trace_reader *reader)
+{
+    return !reader->in_frame && (reader->frame.flags & FRAME_IS_LAST);
 }
 
 void trace_reader_close(struct trace_reader *reader)

@@ -12,6 +12,14 @@
 
 struct trace_reader;
 
+/* Reads as read(2) does: it waits for some bytes, and returns 0 only at the end. */
+struct trace_source {
+    ssize_t (*read)(void *context, void *to, size_t size);
+    void *context;
+};
+
+struct trace_source trace_source_of_file(FILE *file);
+
 enum trace_event_kind {
     TRACE_EVENT_SAMPLE,
     TRACE_EVENT_AMOUNT,
@@ -69,6 +77,10 @@ bool trace_may_start_with(int byte);
  * empty, not a trace, damaged at its start or from a later version; `name` is for the message.
  */
 struct trace_reader *trace_reader_open(FILE *file, const char *name, struct error *error);
+
+/* Likewise. It asks for bytes only between frames, and when it has no whole frame left. */
+struct trace_reader *trace_reader_open_source(struct trace_source source, const char *name,
+                                              struct error *error);
 void trace_reader_close(struct trace_reader *reader);
 
 /* Lasts until the reader is closed. A later writer's metrics may have other units and kinds. */
@@ -76,6 +88,9 @@ const struct trace_header *trace_reader_header(const struct trace_reader *reader
 
 /* Fails only on a read error, or on a file past the format's limits. */
 bool trace_reader_next(struct trace_reader *reader, struct trace_event *event, struct error *error);
+
+/* Whether all of the writer's last frame has been read, so that the file will not grow. */
+bool trace_reader_is_finished(const struct trace_reader *reader);
 
 /* Definitions. Ids are dense; strings last until the next event is read. */
 struct trace_function trace_reader_function(const struct trace_reader *reader, uint32_t id);

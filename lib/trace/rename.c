@@ -213,7 +213,7 @@ bool trace_rename(FILE *input, const char *input_name, int output_fd, const char
 {
     struct copy copy = {.namer = namer, .error = error};
 
-    frame_reader_init(&copy.input, input, input_name);
+    frame_reader_init(&copy.input, trace_source_of_file(input), input_name);
     frame_writer_init(&copy.output, output_fd, output_name);
 
     bool copied = copy_header(&copy) && copy_frames(&copy);

@@ -218,6 +218,19 @@ void tally_calls(struct tally *tally, struct tally_calls calls)
         tally->calls.items[id].count += calls.count;
 }
 
+void tally_start_over(struct tally *tally)
+{
+    /* A moment is left, as an input with no selected time would not be described. */
+    tally->from = MAX(tally->from, MIN(tally_last_input(tally)->end, tally->to) - 1);
+    vector_each (stack, &tally->stacks)
+        stack->weight = (struct weight){0};
+    vector_each (thread, &tally->threads)
+        thread->thread.weight = (struct weight){0};
+    intern_clear(&tally->call_ids);
+    tally->calls.count = tally->all_amounts = tally->all_calls = 0;
+    memset(tally->losses, 0, sizeof(tally->losses));
+}
+
 void tally_note(struct tally *tally, const char *text)
 {
     if (intern_count(&tally->notes) <= MAX_NOTES)

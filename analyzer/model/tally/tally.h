@@ -186,6 +186,9 @@ static inline void tally_weight(struct tally *tally, uint32_t thread, uint32_t s
 
 void tally_calls(struct tally *tally, struct tally_calls calls);
 
+/* Forgets the flow's amounts and the calls so far, and selects only the time from here on. */
+void tally_start_over(struct tally *tally);
+
 /* A warning that is given once however many inputs repeat it. `text` is printable already. */
 void tally_note(struct tally *tally, const char *text);
 
