@@ -62,8 +62,8 @@ enum gate_bypass {
 
 /* A gate is where a thread spins until the guardian has dealt with new code or a new process. */
 struct gates {
-    uint8_t rung[GATE_EXEC + 1]; /* set again and again by a thread that waits */
-    _Alignas(GATES_BYPASSED) uint64_t bypassed;
+    uint8_t rung[GATES_BYPASSED]; /* by gate: set again and again by a thread that waits */
+    uint64_t bypassed;
 };
 
 struct cell {

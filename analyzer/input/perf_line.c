@@ -105,7 +105,7 @@ bool perf_heading_parse(char *line, struct perf_heading *heading)
     bool has_time = false;
     size_t next = find_fields(words, count, &has_time), before = next;
 
-    if (!next)
+    if (!next || next >= count)
         return false;
     *heading = (struct perf_heading){words[0].start, .has_time = has_time};
     before -= before > 1 && has_shape(words[before - 1], "[9]");

@@ -2,6 +2,7 @@
 import contextlib
 import json
 import os
+import re
 import signal
 import subprocess
 import time
@@ -48,6 +49,15 @@ def working(command: Sequence[str]) -> Iterator[int]:
             process.kill()
 
 
+def peak_mebibytes(pid: int) -> float:
+    """Of the process and its children, added up."""
+    folder = Path(f"/proc/{pid}")
+    own = re.findall(r"VmHWM:\s*(\d+)", (folder / "status").read_text())
+    return sum(map(int, own)) / 1024 + sum(
+        peak_mebibytes(int(child))
+        for children in folder.glob("task/*/children") for child in children.read_text().split())
+
+
 def attach(recorder: str, pids: Sequence[int], seconds: float, output: Path,
            frequency: int = 999, environment: dict[str, str] | None = None) -> Recording:
     """Records for so long, and stops the recorder as Ctrl-C does."""
@@ -56,6 +66,7 @@ def attach(recorder: str, pids: Sequence[int], seconds: float, output: Path,
     with subprocess.Popen(command, stderr=subprocess.PIPE, text=True,
                           env={**os.environ, **(environment or {})}) as process:
         time.sleep(seconds)
+        peak = peak_mebibytes(process.pid)
         interrupted = time.monotonic()
         os.kill(process.pid, signal.SIGINT)
         usage = os.wait4(process.pid, 0)[2]
@@ -63,8 +74,8 @@ def attach(recorder: str, pids: Sequence[int], seconds: float, output: Path,
         messages = process.stderr.read() if process.stderr else ""
     if not output.exists():
         raise Failure(f"{recorder} failed: {messages}")
-    return Recording(output, launched, usage.ru_utime + usage.ru_stime, usage.ru_maxrss / 1024,
-                     stop_seconds, messages)
+    return Recording(output, launched, usage.ru_utime + usage.ru_stime, peak, stop_seconds,
+                     messages)
 
 
 def summary(trace: Path) -> Any:

@@ -118,11 +118,11 @@ static uint64_t combine(struct machine *machine, unsigned atom, uint64_t left, u
 
 static uint64_t read_constant(struct cursor *rest, unsigned atom)
 {
-    unsigned size = 1 << (atom - DW_OP_const1u) / 2, unused_bits = 64 - 8 * size;
+    unsigned size = 1 << (atom - DW_OP_const1u) / 2;
     uint64_t value = cursor_integer(rest, size);
+    uint64_t sign = (atom - DW_OP_const1u) % 2 ? UINT64_C(1) << (8 * size - 1) % 64 : 0;
 
-    return (atom - DW_OP_const1u) % 2 ? (uint64_t)((int64_t)(value << unused_bits) >> unused_bits)
-                                      : value;
+    return (value ^ sign) - sign;
 }
 
 static void branch(struct machine *machine, bool is_taken)

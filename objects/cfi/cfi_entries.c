@@ -143,9 +143,13 @@ struct cfi_section cfi_section_read(const struct elf_file *file, const char *nam
 {
     const struct elf_section *stored = file ? elf_file_section(file, name) : NULL;
     size_t size;
+
+    if (!stored)
+        return (struct cfi_section){0};
+
     struct cfi_section section = {.bytes = elf_section_read(file, stored, &size)};
     struct reader reader = {file, &section, cursor_over(section.bytes, size),
-                            stored ? stored->header.sh_addr : 0, strcmp(name, ".eh_frame") == 0};
+                            stored->header.sh_addr, strcmp(name, ".eh_frame") == 0};
 
     /* A terminator does not end it: BOLT leaves one between its new entries and the old. */
     for (struct cursor rest = reader.whole; rest.left;) {

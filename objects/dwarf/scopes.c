@@ -1,10 +1,9 @@
 #include "objects/dwarf/scopes.h"
 
-#include <dwarf.h>
+#include "objects/dwarf/dwarf_attribute.h"
 
 enum {
     MAX_DEPTH = 512,
-    MAX_REFERENCES = 16,
 };
 
 Dwarf_Die die_behind(Dwarf_Die die, unsigned reference)
@@ -13,7 +12,7 @@ Dwarf_Die die_behind(Dwarf_Die die, unsigned reference)
     Dwarf_Die next;
 
     for (int i = 0; i < MAX_REFERENCES; i++) {
-        if (!dwarf_formref_die(dwarf_attr(&die, reference, &attribute), &next))
+        if (!attribute_target(dwarf_attr(&die, reference, &attribute), &next))
             break;
         die = next;
     }

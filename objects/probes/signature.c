@@ -5,9 +5,11 @@
 
 #include "arch/arch.h"
 #include "lib/base/vector.h"
+#include "objects/dwarf/dwarf_attribute.h"
+#include "objects/dwarf/scopes.h"
 
 enum {
-    MAX_NESTING = 8, /* of origins, packs and structs, which damaged DWARF can make circular */
+    MAX_NESTING = 8, /* of packs and structs, which damaged DWARF can make circular */
     MAX_MEMBERS = 256,
     NO_REGISTER = -1,
 };
@@ -25,7 +27,15 @@ static Dwarf_Word number_of(Dwarf_Die *die, unsigned name)
     Dwarf_Attribute attribute;
     Dwarf_Word number;
 
-    return dwarf_formudata(dwarf_attr_integrate(die, name, &attribute), &number) == 0 ? number : 0;
+    return dwarf_formudata(attribute_inherited(die, name, &attribute), &number) == 0 ? number : 0;
+}
+
+static bool is_alias(Dwarf_Die *type)
+{
+    int tag = dwarf_tag(type);
+
+    return tag == DW_TAG_typedef || tag == DW_TAG_const_type || tag == DW_TAG_volatile_type ||
+           tag == DW_TAG_restrict_type || tag == DW_TAG_atomic_type;
 }
 
 /* Without typedefs and qualifiers. */
@@ -33,22 +43,19 @@ static bool type_of(Dwarf_Die *die, Dwarf_Die *type)
 {
     Dwarf_Attribute attribute;
 
-    return dwarf_formref_die(dwarf_attr_integrate(die, DW_AT_type, &attribute), type) &&
-           dwarf_peel_type(type, type) == 0;
+    for (int i = 0; i < MAX_REFERENCES; i++, die = type) {
+        if (!attribute_target(attribute_inherited(die, DW_AT_type, &attribute), type))
+            return false;
+        if (!is_alias(type))
+            return true;
+    }
+    return false;
 }
 
 /* What the source declared, of which `die` is one compiled instance. */
 static Dwarf_Die origin_of(Dwarf_Die die)
 {
-    Dwarf_Attribute attribute;
-    Dwarf_Die origin;
-
-    for (int depth = 0; depth < MAX_NESTING; depth++) {
-        if (!dwarf_formref_die(dwarf_attr(&die, DW_AT_abstract_origin, &attribute), &origin))
-            break;
-        die = origin;
-    }
-    return die;
+    return die_behind(die, DW_AT_abstract_origin);
 }
 
 static void list_children(Dwarf_Die *parent, die_list *children)

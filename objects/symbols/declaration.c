@@ -14,7 +14,7 @@ static const char *inherited_string(Dwarf_Die *die, unsigned name)
 {
     Dwarf_Attribute attribute;
 
-    return dwarf_formstring(dwarf_attr_integrate(die, name, &attribute));
+    return dwarf_formstring(attribute_inherited(die, name, &attribute));
 }
 
 static uint64_t inherited_number(Dwarf_Die *die, unsigned name)
@@ -22,7 +22,7 @@ static uint64_t inherited_number(Dwarf_Die *die, unsigned name)
     Dwarf_Attribute attribute;
     Dwarf_Word value;
 
-    return dwarf_formudata(dwarf_attr_integrate(die, name, &attribute), &value) == 0 ? value : 0;
+    return dwarf_formudata(attribute_inherited(die, name, &attribute), &value) == 0 ? value : 0;
 }
 
 static bool has_flat_names(Dwarf_Die *die)
@@ -194,7 +194,7 @@ struct source_place declaration_place(struct dwarf_units *units, Dwarf_Die funct
     if (!dwarf_hasattr_integrate(&function, DW_AT_decl_file) &&
         is_lambda(owner_of(units, function)))
         function = owner_of(units, function);
-    if (dwarf_formudata(dwarf_attr_integrate(&function, DW_AT_decl_file, &file), &number) != 0)
+    if (dwarf_formudata(attribute_inherited(&function, DW_AT_decl_file, &file), &number) != 0)
         return (struct source_place){"", 0};
     return (struct source_place){
         source_lines_file(dwarf_unit_lines(dwarf_units_of(units, file.cu)), number),

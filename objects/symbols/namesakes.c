@@ -134,7 +134,7 @@ void namesakes_tell_apart(symbol_list *code, variant_list *variants)
     count_kin(&census);
     choose_variants(&census, variants);
     for (size_t i = 0; i < code->count; i++) {
-        if (families[i])
+        if (families[i] && census.families.items)
             code->items[i].variant =
                 parent_of(&census, &census.families.items[families[i] - 1])->variant;
     }

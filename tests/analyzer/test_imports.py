@@ -201,6 +201,6 @@ def test_the_readers_survive_fuzzing(exported, tmp_path):
     (corpus / "flat").write_text(f"   app 1 cycles:u: {16:16} main+0x1 (/app)\n  a.c:1 (inlined)\n")
     (corpus / "gzip").write_bytes(exported.read_bytes())
     (corpus / "pprof").write_bytes(gzip.decompress(exported.read_bytes()))
-    fuzz(corpus, ["tests/analyzer/import_fuzz.c", "analyzer/input/*.c", "analyzer/model/*.c",
+    fuzz(corpus, ["tests/analyzer/import_fuzz.c", "analyzer/input/*.c", "analyzer/model/**/*.c",
                   "lib/*/*.c"], BUILD / "generated/pprof.pb-c.c", f"-I{BUILD / 'generated'}",
          "-lutf8proc", "-lzstd", "-lz", "-lprotobuf-c")

@@ -1,5 +1,6 @@
 """Tables of schema 1 open whole, before and after they are brought up to date."""
 import re
+from collections import Counter
 from pathlib import Path
 
 import pytest
@@ -32,15 +33,16 @@ def restore(server, database, statements):
 def test_schema_1(server, tmp_path):
     restore(server, "kiri", SCHEMA_1)
     url, memory = server.url("kiri"), memory_trace(tmp_path / "memory.trace", start_second=60)
+    both = Counter(folded(STORED)) + Counter(folded(memory))
     assert queried(url) == folded(STORED) and "3 samples were lost" in query(url).stderr
     assert "loaded already" in load(url, STORED).stderr
     for refusal in load(url, memory, status=1), query(url, "--metric", "live", status=1):
         assert "kiri-fleet-load --create" in refusal.stderr
-    assert queried(url) == folded(STORED, memory)
+    assert queried(url) == both
 
     for _ in range(2):
         load(url, "--create", STORED, memory)
-        assert queried(url) == folded(STORED, memory)
+        assert queried(url) == both
         assert queried(url, "--metric", "allocated") == folded(memory, "--metric", "allocated")
         assert server.sql(SECONDS_BY_HOST) == "host\t2.1"
 

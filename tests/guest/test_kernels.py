@@ -67,7 +67,7 @@ def assert_known_shares(trace):
 
 
 def assert_kernel_frames(trace):
-    stacks = folded("--thread", "dd", trace)
+    stacks = folded("--thread", "dd", "--time", "cpu", trace)
     assert share(stacks, "__libc_start_main", "vfs_read_[k]", "read_zero_[k]") > 60
 
 

@@ -54,10 +54,9 @@ def test_rust(flags, tmp_path):
 
 
 @pytest.mark.full
-@pytest.mark.parametrize("flags, own", [
-    ([], "main.main;main.outer;main.middle;main.inner;main.spin"),
-    (["-ldflags=-s -w"], "main.main;main.outer;main.inner")])
-def test_go(flags, own, tmp_path):
+@pytest.mark.parametrize("flags", [[], ["-ldflags=-s -w"]])
+def test_go(flags, tmp_path):
+    own = "main.main;main.outer;main.middle;main.inner;main.spin"
     assert re.fullmatch(rf"runtime\.goexit[^;]*;runtime\.main;{own}",
                         hottest_stack(compile_go(tmp_path, *flags)))
 

@@ -42,11 +42,12 @@ static void index_edges(struct neighbours *neighbours, const struct graph *graph
 
     vector_each (edge, &graph->edges)
         vector_push(&neighbours->edges[direction], edge);
-    if (graph->edges.count)
-        qsort_r(neighbours->edges[direction].items, graph->edges.count, sizeof(void *),
-                compare_edges, &direction);
-    for (size_t i = graph->edges.count; i; i--)
-        firsts[centre_of(neighbours->edges[direction].items[i - 1], direction)] = i;
+
+    const struct graph_edge **edges = neighbours->edges[direction].items;
+    if (edges)
+        qsort_r(edges, graph->edges.count, sizeof(void *), compare_edges, &direction);
+    for (size_t i = edges ? graph->edges.count : 0; i; i--)
+        firsts[centre_of(edges[i - 1], direction)] = i;
     neighbours->firsts[direction] = firsts;
 }
 

@@ -267,7 +267,8 @@ static void tend_workers(struct guardian *self)
 
         if (process->has_worker && process->worker_is_done) {
             pthread_join(process->worker, NULL);
-            process->has_worker = process->worker_is_done = false;
+            process->has_worker = false;
+            process->worker_is_done = false;
             self->longest_hold = MAX(self->longest_hold, process->borrower.longest_hold);
             if (self->roster.is_leaving && process->had_arenas)
                 add_children(self, process->pid, JOB_RESTORE);

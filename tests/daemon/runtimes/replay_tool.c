@@ -156,7 +156,7 @@ static void show(const char *label, const frames *stack)
             frame.code->operations->name(frame.code, frame.address, &names);
         if (label)
             printf("%s%s%s", i + 1 == stack->count ? label : "",
-                   frame.code ? names.items[0].function.name : frame.marker, i ? ";" : "\n");
+                   names.count ? names.items[0].function.name : frame.marker, i ? ";" : "\n");
     }
     vector_deinit(&names);
 }

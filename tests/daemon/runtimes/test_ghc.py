@@ -48,7 +48,8 @@ def test_haskell_functions_have_their_callers(tmp_path, flags):
     stacks = folded(record(tmp_path, "--", tmp_path / "tally"))
     names = {name for stack in stacks for name in stack.split(";")}
 
-    assert share(stacks, "[truncated]") < 3
+    # The first samples come before the daemon has read the run-time system's symbols.
+    assert share(folded(tmp_path / "kiri.trace", "--from", "0.2s"), "[truncated]") < 3
     assert share(stacks, "Main.tally") > 5
     assert any(name.startswith("Data.Map.") for name in names)
     assert sum(count for stack, count in stacks.items()

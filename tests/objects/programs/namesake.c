@@ -6,6 +6,11 @@
 
 #include <stdlib.h>
 
+#ifndef ENTRY
+#define ENTRY first
+#define SECONDS 0.1
+#endif
+
 void first(int), second(int);
 
 /* An optimiser makes a copy for the constant argument, and moves the unlikely branch away. */
