@@ -29,8 +29,8 @@ jobs:
       - uses: actions/checkout@v4
       - name: Trust the checkout, which belongs to the runner's user
         run: git config --global --add safe.directory "$GITHUB_WORKSPACE"
-      - name: Install micromamba, for the programs that results are checked against
-        if: startsWith(matrix.target, 'test')
+      - name: Install micromamba, for a linter and the programs that results are checked against
+        if: matrix.target != 'deb'
         uses: mamba-org/setup-micromamba@v2
         with:
           micromamba-binary-path: /usr/local/bin/micromamba

@@ -106,7 +106,8 @@ def test_the_folded_parser_survives_fuzzing(tmp_path):
     (corpus / "samples").write_text("\ufeff# note\r\na b;read_[k] 3\r\n[truncated];x+0x1\t4.0\n")
     (corpus / "times").write_text("\\x23a\\x3b;形態素; 1.5\n 20\n")
     (corpus / "differential").write_text("a;b 1 2 3\nc 0\t4\n")
-    fuzz(corpus, ["tests/analyzer/folded_fuzz.c", "analyzer/input/folded.c", "analyzer/model/**/*.c",
+    fuzz(corpus, ["tests/analyzer/folded_fuzz.c", "analyzer/input/folded.c",
+                  "analyzer/model/**/*.c",
                   "analyzer/input/imported.c", "analyzer/input/text_lines.c",
                   "analyzer/report/export/folded*.c", "lib/base/*.c", "lib/origin/*.c"],
          "-lutf8proc")

@@ -149,7 +149,8 @@ def test_back_and_a_reload_restore_the_view(browser, show, tmp_path):
     for earlier in zoomed, whole:
         browser.driver.back()
         browser.wait_for(lambda: shares(browser) == earlier)
-    assert browser.element(".search input").get_property("value") == browser.texts(".found")[0] == ""
+    assert browser.element(".search input").get_property("value") == ""
+    assert browser.texts(".found") == [""]
 
 
 def test_a_double_click_stays_on_its_frame(browser, show):
