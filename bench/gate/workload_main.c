@@ -1,7 +1,7 @@
 /*
- * gate-workload ROUNDS SUSPECT does a fixed amount of work of several kinds, which a busy machine
- * slows by different factors. It takes turns among them ROUNDS times, and `suspect` does SUSPECT
- * steps in all.
+ * gate-workload ROUNDS BITS SUSPECT does a fixed amount of work of several kinds, which a busy
+ * machine slows by different factors. It takes turns among them ROUNDS times, `look_up` uses 2^BITS
+ * entries of its table, and `suspect` does SUSPECT steps in all.
  */
 #include <stdint.h>
 #include <stdio.h>
@@ -31,12 +31,12 @@ static NOINLINE void compute(long steps)
     sink = state;
 }
 
-static NOINLINE void look_up(long steps)
+static NOINLINE void look_up(long steps, uint64_t mask)
 {
     uint64_t state = sink;
 
     while (steps--)
-        state = scramble(state + table[state % TABLE_SIZE]++);
+        state = scramble(state + table[state & mask]++);
     sink = state;
 }
 
@@ -75,12 +75,12 @@ static NOINLINE void suspect(long steps)
 
 int main(int count, char **words)
 {
-    long rounds = count == 3 ? strtol(words[1], NULL, 10) : 0;
+    long rounds = count == 4 ? strtol(words[1], NULL, 10) : 0;
 
     for (long round = 0; round < rounds; round++) {
         compute(60000000 / rounds);
-        look_up(6000000 / rounds);
-        suspect(strtol(words[2], NULL, 10) / rounds);
+        look_up(6000000 / rounds, ((1UL << strtoul(words[2], NULL, 10)) - 1) % TABLE_SIZE);
+        suspect(strtol(words[3], NULL, 10) / rounds);
         sort(1600 / rounds);
         print(280000 / rounds);
     }
