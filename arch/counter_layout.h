@@ -22,6 +22,7 @@
 
 #define GATES_RUNG 0
 #define GATES_BYPASSED 64
+#define GATES_TURN 72
 #define GATES_SIZE 128
 
 #define GATE_FORK 1
@@ -64,6 +65,7 @@ enum gate_bypass {
 struct gates {
     uint8_t rung[GATES_BYPASSED]; /* by gate: set again and again by a thread that waits */
     uint64_t bypassed;
+    uint8_t turn[GATE_EXEC + 1]; /* a change lets those pass that are waiting */
 };
 
 struct cell {

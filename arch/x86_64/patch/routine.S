@@ -45,7 +45,10 @@ routine_start:
 .Lwait:
     mov .Lcounters(%rip), %rdx
     mov .Lgate_spins(%rip), %ecx
+    mov GATES_TURN(%rdx,%rdi), %al
 routine_spin:
+    cmp GATES_TURN(%rdx,%rdi), %al
+    jne routine_passed
     cmpq $0, GATES_BYPASSED(%rdx)
     jne routine_passed
     movb $1, GATES_RUNG(%rdx,%rdi)

@@ -25,6 +25,11 @@ static struct thread_state state_of(const struct borrower *borrower, pid_t tid)
     return thread_state_read(borrower->stop.pidfd, tid);
 }
 
+static bool is_unsafe(const struct borrower *borrower, const struct thread_state *state)
+{
+    return thread_is_unsafe_to_trace(borrower->stop.pid, borrower->stop.pidfd, state);
+}
+
 struct choice {
     struct thread_state best;
     size_t candidates;
@@ -45,8 +50,7 @@ static struct choice choose_thread(const struct borrower *borrower, size_t turn)
         struct thread_state state =
             state_of(borrower, tids.items[tids.count - 1 - (turn + i) % tids.count]);
 
-        if (state.activity == ACTIVITY_TIMED &&
-            thread_expects_ignored_signal(borrower->stop.pid, state.tid))
+        if (state.activity <= ACTIVITY_TIMED && is_unsafe(borrower, &state))
             state.activity = ACTIVITY_COMMITTED;
         choice.candidates += state.activity <= ACTIVITY_TIMED;
         if (state.activity < choice.best.activity || state.activity == favourite)
@@ -62,7 +66,12 @@ static bool await_thread(struct borrower *borrower, uint64_t timeout)
         return false;
     borrower->held_since = monotonic_now();
     borrower->has_let_run |= borrower->stop.has_run;
-    return true;
+
+    /* It may have forked on its way to the stop. */
+    if (is_unsafe(borrower,
+                  &(struct thread_state){borrower->stop.tid, .activity = ACTIVITY_STOPPED}))
+        borrower_release(borrower);
+    return borrower->stop.is_held;
 }
 
 /* A thread that we have interrupted is on its way to the stop, whatever it seems to do. */
@@ -146,7 +155,8 @@ bool borrower_hold_if_running(struct borrower *borrower, pid_t tid, uint64_t tim
 
     borrower_release(borrower);
     *state = state_of(borrower, tid);
-    if (state->activity != ACTIVITY_RUNNING || !ptrace_stop_begin(&borrower->stop, state, &ignored))
+    if (state->activity != ACTIVITY_RUNNING || is_unsafe(borrower, state) ||
+        !ptrace_stop_begin(&borrower->stop, state, &ignored))
         return false;
     while (!await_thread(borrower, GLANCE) && borrower->stop.tid && monotonic_now() < deadline &&
            !has_moved_on(borrower))

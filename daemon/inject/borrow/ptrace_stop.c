@@ -33,6 +33,10 @@ static struct stop next_stop(struct ptrace_stop *stop, uint64_t timeout)
     struct stop event = tracer_wait(&stop->tracer, timeout);
     siginfo_t signal = {0};
 
+    /* A first thread's end is told only after the others', which other tracers may be keeping. */
+    if (event.kind == STOP_NONE && !stop->is_let_run &&
+        thread_state_read(stop->pidfd, stop->tid).activity == ACTIVITY_GONE)
+        event.kind = STOP_ENDED;
     if (event.kind == STOP_ENDED)
         forget_thread(stop);
     else if (event.kind != STOP_NONE)

@@ -256,7 +256,7 @@ void thread_list_children(pid_t pid, pid_t tid, pid_list *children)
     fclose(file);
 }
 
-bool thread_expects_ignored_signal(pid_t pid, pid_t tid)
+static bool expects_ignored_signal(pid_t pid, pid_t tid)
 {
     uint64_t noticed = status_number(tid, "SigCgt", 16) | status_number(tid, "SigBlk", 16);
     pid_list children = {0};
@@ -267,4 +267,29 @@ bool thread_expects_ignored_signal(pid_t pid, pid_t tid)
     bool has_children = children.count;
     vector_deinit(&children);
     return has_children;
+}
+
+static bool minds_waking(const struct thread_state *state)
+{
+    if (state->activity == ACTIVITY_RESTARTABLE)
+        return state->call.number != SYS_read && system_call_can_repeat(state->call.number);
+    return state->activity == ACTIVITY_TIMED || state->activity == ACTIVITY_COMMITTED;
+}
+
+bool thread_is_unsafe_to_trace(pid_t pid, int pidfd, const struct thread_state *state)
+{
+    pid_list tids = {0};
+
+    if (!expects_ignored_signal(pid, state->tid))
+        return false;
+
+    bool is_unsafe = state->activity == ACTIVITY_TIMED;
+    process_list_threads(pid, &tids);
+    for (size_t i = 0; i < tids.count && !is_unsafe; i++) {
+        struct thread_state other = thread_state_read(pidfd, tids.items[i]);
+
+        is_unsafe = other.tid != state->tid && minds_waking(&other);
+    }
+    vector_deinit(&tids);
+    return is_unsafe;
 }

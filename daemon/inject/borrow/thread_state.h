@@ -35,8 +35,12 @@ bool system_call_can_repeat(long number);
 
 bool thread_has_seccomp(pid_t tid);
 
-/* The kernel wakes a traced thread even for a signal that it ignores, as a child's SIGCHLD. */
-bool thread_expects_ignored_signal(pid_t pid, pid_t tid);
+/*
+ * The kernel does not drop a signal that a traced thread ignores, such as a child's SIGCHLD. It
+ * wakes that thread or, if that is stopped, another. Whether that might end a system call of
+ * either.
+ */
+bool thread_is_unsafe_to_trace(pid_t pid, int pidfd, const struct thread_state *state);
 
 /* Appends the processes that the thread has started. */
 void thread_list_children(pid_t pid, pid_t tid, pid_list *children);

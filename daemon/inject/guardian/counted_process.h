@@ -67,8 +67,9 @@ struct counted_process {
     struct borrower borrower;
     struct order unanswered; /* its pid is 0 if there is none */
     bool is_named;
-    bool is_given_up; /* until its next exec */
-    bool is_late;     /* its code has had a chance to run unpatched */
+    bool is_given_up;           /* until its next exec */
+    bool is_late;               /* its code has had a chance to run unpatched */
+    struct counters *unheld_at; /* whose loader gate has a thread that may not be held; or NULL */
     bool had_arenas;
     int claim; /* a lock that keeps other guardians off; -1 until it is held */
     VECTOR(struct loaded_object) loaded;

@@ -221,11 +221,30 @@ static bool serve(struct counted_process *self, unsigned gate, struct error *err
     return gate != GATE_LOADER || pass_loader(self, error);
 }
 
+/* Another thread is borrowed instead. */
+static void serve_unheld(struct counted_process *self)
+{
+    struct counters *gates = counted_process_guard(self, NULL).gates;
+    struct error error;
+
+    if (!gates || self->is_heir || !counters_sees_waiter(gates, GATE_LOADER))
+        return;
+    gates->references++;
+    self->unheld_at = gates;
+    if (!pass_loader(self, &error))
+        report_trouble(self, false, &error);
+    self->unheld_at = NULL;
+    borrower_release(&self->borrower);
+    counters_open_gate(gates, GATE_LOADER);
+    counters_release(gates);
+}
+
 void job_gates(struct counted_process *self)
 {
     struct thread_state state;
     struct error error;
     pid_list tids = {0};
+    unsigned gate = 0;
 
     if (!counted_process_look(self, &error))
         self->is_heir = false;
@@ -235,12 +254,14 @@ void job_gates(struct counted_process *self)
         if (!borrower_hold_if_running(&self->borrower, *tid, CATCH_PATIENCE, &state))
             continue;
 
-        unsigned gate = pass_gate(self);
+        gate = pass_gate(self);
         if (!serve(self, gate, &error))
             report_trouble(self, false, &error);
         if (gate)
             break;
     }
     borrower_release(&self->borrower);
+    if (!gate && tids.count > 1)
+        serve_unheld(self);
     vector_deinit(&tids);
 }

@@ -58,6 +58,8 @@ static bool await_plan(struct counted_process *self, const struct plan *plan,
             continue;
     } else if (borrower->stop.is_held) {
         plans_await(plans, plan, borrower->held_since + HOLD_BUDGET);
+    } else if (self->unheld_at) {
+        plans_await(plans, plan, monotonic_now() + HOLD_BUDGET);
     }
     if (!plan->is_ready)
         self->awaits_plans = true;
@@ -150,7 +152,8 @@ static void announce(const struct patch *patch, void *context)
     installing->is_announced = true;
     counted_process_add_patch(self, installing->patch);
     if (patch->stubs->counts && !self->unanswered.pid &&
-        (self->is_late || self->borrower.has_let_run))
+        (self->is_late || (self->unheld_at ? !counters_sees_waiter(self->unheld_at, GATE_LOADER)
+                                           : self->borrower.has_let_run)))
         news_post_text(NEWS_WARNING,
                        "%s could not be patched before it began to run, so its earliest calls are "
                        "not counted",

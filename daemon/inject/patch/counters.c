@@ -6,6 +6,9 @@
 #include <sys/param.h>
 #include <sys/stat.h>
 
+#include "lib/base/clock.h"
+
+#define RING_PATIENCE (2 * MILLISECOND)
 #define FIRST_REOPENING (10 * MILLISECOND)
 #define LAST_REOPENING SECOND
 #define ANONYMOUS_NAME "/dev/zero (deleted)"
@@ -237,6 +240,25 @@ unsigned counters_take_rings(struct counters *counters)
             rings |= (__atomic_exchange_n(&rung[gate], 0, __ATOMIC_RELAXED) != 0) << gate;
     }
     return rings;
+}
+
+bool counters_sees_waiter(struct counters *counters, unsigned gate)
+{
+    uint8_t *rung = &gates_of(counters)->rung[gate];
+    uint64_t deadline = monotonic_now() + RING_PATIENCE;
+
+    __atomic_store_n(rung, 0, __ATOMIC_SEQ_CST);
+    while (!__atomic_load_n(rung, __ATOMIC_RELAXED)) {
+        if (monotonic_now() > deadline)
+            return false;
+        sleep_for(20 * MICROSECOND);
+    }
+    return true;
+}
+
+void counters_open_gate(struct counters *counters, unsigned gate)
+{
+    __atomic_fetch_add(&gates_of(counters)->turn[gate], 1, __ATOMIC_SEQ_CST);
 }
 
 void counters_set_gates(struct counters *counters, enum gate_bypass bypass)

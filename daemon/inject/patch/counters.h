@@ -42,6 +42,12 @@ void counters_discard(struct counters *counters);
 /* A bit for each gate at which a thread has waited since the last time. */
 unsigned counters_take_rings(struct counters *counters);
 
+/* Whether a thread waits at the gate now, and has a CPU. */
+bool counters_sees_waiter(struct counters *counters, unsigned gate);
+
+/* Lets those that wait there go on. */
+void counters_open_gate(struct counters *counters, unsigned gate);
+
 void counters_set_gates(struct counters *counters, enum gate_bypass bypass);
 
 /* Puts gates that a thread has given up on to use again, ever later. True when it first sees that.

@@ -28,6 +28,25 @@ static bool has_thread(const struct standstill *standstill, pid_t tid)
     return false;
 }
 
+static bool can_stand_still(const struct ptrace_stop *held, const struct thread_state *state)
+{
+    return state->activity == ACTIVITY_GONE ||
+           (state->activity != ACTIVITY_COMMITTED &&
+            !thread_is_unsafe_to_trace(held->pid, held->pidfd, state));
+}
+
+/* So that none is stopped in vain. */
+static bool can_all_stand_still(const struct ptrace_stop *held, const pid_list *tids)
+{
+    vector_each (tid, tids) {
+        struct thread_state state = thread_state_read(held->pidfd, *tid);
+
+        if (!can_stand_still(held, &state))
+            return false;
+    }
+    return tids->count <= MAX_THREADS;
+}
+
 static bool add_thread(struct standstill *standstill, const struct ptrace_stop *held, pid_t tid)
 {
     struct thread_state state = thread_state_read(held->pidfd, tid);
@@ -36,11 +55,8 @@ static bool add_thread(struct standstill *standstill, const struct ptrace_stop *
 
     *stop = (struct ptrace_stop){held->pid, held->pidfd, .seen = state};
     vector_push(&standstill->others, stop);
-    if (state.activity == ACTIVITY_GONE)
-        return true;
-    return state.activity != ACTIVITY_COMMITTED && standstill->others.count < MAX_THREADS &&
-           !(state.activity == ACTIVITY_TIMED && thread_expects_ignored_signal(held->pid, tid)) &&
-           ptrace_stop_begin(stop, &state, &ignored);
+    return state.activity == ACTIVITY_GONE ||
+           (can_stand_still(held, &state) && ptrace_stop_begin(stop, &state, &ignored));
 }
 
 static bool await_thread(struct ptrace_stop *stop, uint64_t deadline)
@@ -64,6 +80,7 @@ static bool stop_others(struct standstill *standstill, const struct ptrace_stop 
 
         known = standstill->others.count;
         process_list_threads(held->pid, &tids);
+        is_done = known || can_all_stand_still(held, &tids);
         vector_each (tid, &tids) {
             if (is_done && *tid != held->tid && !has_thread(standstill, *tid))
                 is_done = add_thread(standstill, held, *tid) && monotonic_now() < deadline;
