@@ -90,3 +90,11 @@ def test_a_timer_fires_while_a_library_is_patched_again_and_again(tmp_path):
                  cwd=tmp_path)
     assert int(result.stdout) >= 5
     assert Counts(tmp_path / "kiri.trace").calls["plugin"] == 20
+
+
+def test_the_end_of_a_child_wakes_no_sleeper(tmp_path):
+    with ready(build_program("forking_beside_epoll.c", tmp_path)) as process:
+        for _ in range(3):
+            attach_briefly(tmp_path, [process.pid], "--calls=*")
+            assert ask(process) == "alive"
+        finish(process)

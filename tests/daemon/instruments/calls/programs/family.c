@@ -13,8 +13,12 @@
 
 static char *again[] = {NULL, "leaf", NULL};
 
+static volatile int effort; /* so that samples fall in it */
+
 OPAQUE long counted(long value)
 {
+    for (int i = 0; i < effort; i++)
+        continue;
     return value * 3 - (value >> 2);
 }
 
@@ -117,7 +121,8 @@ static int fork_early(bool traced)
     if (!fork()) {
         CHECK(!traced || ptrace(PTRACE_TRACEME, 0, NULL, NULL) == 0);
         CHECK(write(started[1], "", 1) == 1 && read(ends[0], &(char){0}, 1) == 1);
-        leave_after(traced ? 100000000 : 7000);
+        effort = traced ? 20000 : 0;
+        leave_after(7000);
     }
     CHECK(read(started[0], &(char){0}, 1) == 1);
     return ends[1];
