@@ -30,6 +30,11 @@ def status(pid, field):
     return next(line.split()[1] for line in lines if line.startswith(field + ":"))
 
 
+def assert_restored(process, messages):
+    """A jump in the padding stays, with its stub, if a thread or a handler stands right on it."""
+    assert not changed_files(process.pid) or "may yet return into them" in messages
+
+
 def test_everything_is_put_back(tmp_path):
     with ready(build_program("counting.c", tmp_path), "plain") as process:
         before = mappings(process.pid), os.listdir(f"/proc/{process.pid}/fd")
@@ -137,14 +142,14 @@ def test_a_stopped_process_stays_stopped(tmp_path, steady):
     with ready(steady) as process:
         process.send_signal(signal.SIGSTOP)
         wait_until(lambda: status(process.pid, "State") == "T")
-        with counting(tmp_path / "t", process):
+        with counting(tmp_path / "t", process) as daemon:
             wait_until(lambda: status(process.pid, "State") == "T")
             process.send_signal(signal.SIGCONT)
             assert ask(process) == "alive"
             process.send_signal(signal.SIGSTOP)
             wait_until(lambda: status(process.pid, "State") == "T")
         wait_until(lambda: status(process.pid, "State") == "T")
-        assert not changed_files(process.pid)
+        assert_restored(process, daemon.messages)
         process.send_signal(signal.SIGCONT)
         assert ask(process) == "alive"
     assert Counts(tmp_path / "t").calls["counted"] > 0
@@ -232,11 +237,12 @@ def test_attaching_again_and_again(tmp_path, rounds):
     with ready(build_program("busy.cc", tmp_path, compiler="g++"), cwd=tmp_path) as process:
         for round in range(rounds):
             globs = "*" if round % 20 == 2 else "plugin,mix*,nested*,*throw*,leap*"
-            briefly(tmp_path, process, ["--calls", "--callers", f"--calls={globs}"][round % 3])
+            flag = ["--calls", "--callers", f"--calls={globs}"][round % 3]
+            messages = briefly(tmp_path, process, flag).stderr
             assert ask(process) == "alive"
         process.send_signal(signal.SIGSTOP)
         wait_until(lambda: status(process.pid, "State") == "T")
-        assert not changed_files(process.pid)
+        assert_restored(process, messages)
         process.send_signal(signal.SIGCONT)
         finish(process)
 
