@@ -187,10 +187,19 @@ bool tracker_adopt(struct tracker *tracker, pid_t pid)
     process_list_threads(pid, &tids);
     vector_each (tid, &tids)
         discover_thread(tracker, process, *tid);
-    vector_deinit(&tids);
     if (!process->live_threads)
         process->ended = monotonic_now();
-    return read_image(tracker, process);
+
+    bool is_read = read_image(tracker, process);
+    int cause = errno;
+
+    /* An exec during that listing is not applied later, and may have changed the names. */
+    read_name(pid, process->name);
+    vector_each (tid, &tids)
+        read_name(*tid, tracker_thread(tracker, process, *tid)->name);
+    vector_deinit(&tids);
+    errno = cause;
+    return is_read;
 }
 
 void tracker_expect(struct tracker *tracker, pid_t pid)

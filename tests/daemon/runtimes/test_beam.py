@@ -84,7 +84,8 @@ def test_native_frames_are_under_their_erlang_caller(jobs, native, caller):
 @pytest.mark.full
 def test_busy_waiting_is_marked(jobs, build_of_vm):
     spinning = having(jobs, r"\[scheduler busy-wait\]")
-    assert percent_matching(spinning, "jobs:") == 0
+    # A dirty scheduler may spin for its queue's lock before it has let go of its last process.
+    assert percent_matching(spinning, "jobs:") < 1
     assert "stripped" in build_of_vm or percent_matching(spinning, "erts_schedule;") == 100
 
 
