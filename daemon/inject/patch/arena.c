@@ -35,13 +35,18 @@ static bool has_scratch(const struct arena *arena, const struct process_memory *
            region->size == arena->scratch.end - arena->scratch.start;
 }
 
-bool arena_unmap(const struct arena *arena, struct borrower *borrower, struct error *error)
+bool arena_unmap_scratch(const struct arena *arena, struct borrower *borrower, struct error *error)
 {
     struct range scratch = arena->scratch;
 
-    return (!has_scratch(arena, &borrower->memory) ||
-            borrower_call(borrower, SYSTEM_CALL(munmap, scratch.start, scratch.end - scratch.start),
-                          NULL, error)) &&
+    return !has_scratch(arena, &borrower->memory) ||
+           borrower_call(borrower, SYSTEM_CALL(munmap, scratch.start, scratch.end - scratch.start),
+                         NULL, error);
+}
+
+bool arena_unmap(const struct arena *arena, struct borrower *borrower, struct error *error)
+{
+    return arena_unmap_scratch(arena, borrower, error) &&
            borrower_call(borrower, SYSTEM_CALL(munmap, arena->code, arena_size(arena)), NULL,
                          error);
 }

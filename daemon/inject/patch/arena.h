@@ -47,6 +47,9 @@ static inline uint64_t arena_size(const struct arena *arena)
 bool arena_map(const struct arena *arena, struct borrower *borrower, struct error *error);
 bool arena_unmap(const struct arena *arena, struct borrower *borrower, struct error *error);
 
+/* Only the copy that was being changed when a guardian died, if there is one. */
+bool arena_unmap_scratch(const struct arena *arena, struct borrower *borrower, struct error *error);
+
 /* Writes the trailer. */
 bool arena_store(struct arena *arena, const struct process_memory *memory, struct error *error);
 

@@ -133,7 +133,8 @@ static bool map_copy(struct change *change, struct error *error)
     bool is_code = region_is_plain_code(seed);
 
     change->part = (struct range){region->start + skipped, region->start + region->size, 0};
-    if (!clone_page(borrower, seed, seed->start, &start, error))
+    if (!arena_unmap_scratch(arena, borrower, error) ||
+        !clone_page(borrower, seed, seed->start, &start, error))
         return false;
     arena->scratch = (struct range){start, start + CODE_PAGE_SIZE, 0};
     if (!borrower_call(borrower, SYSTEM_CALL(mremap, start, CODE_PAGE_SIZE, size, MREMAP_MAYMOVE),
