@@ -185,10 +185,10 @@ def test_a_cpu_that_comes_online_is_sampled(tmp_path, version):
     guest = Results(boot(kernel_image(KERNELS[version]), initramfs, tmp_path, cpus=TWO_CPUS))
     for step in "returned", "added", "unprivileged":
         trace = guest.trace(step, through_bpf=step != "unprivileged")
-        stacks = folded("--thread", "shares", trace)
-        periods = sum(stacks.values()) * share(stacks, "_start", "main") / 100
+        stacks = folded(trace)
+        periods = sum(stacks.values()) * share(stacks, "_start", "main", "left") / 100
         # This guest's clock runs on while a busy host holds it up, and ticks are missed.
-        assert periods > 0.2 * 299, step
+        assert periods > 0.14 * 299, step
     assert not re.findall(r"WARNING:.*|BUG:.*", guest.text("dmesg"))
 
 

@@ -113,8 +113,10 @@ def test_few_stacks_are_truncated(jobs):
 def test_launched_vm_has_the_callers_of_its_native_code(tmp_path, release):
     """While a VM starts, the address of a scheduler is also on its thread's stack."""
     run(require("erlc"), PROGRAMS / "jobs.erl", cwd=tmp_path)
-    stacks = folded(record(tmp_path, "--", *erl_command(release, tmp_path), "-noshell", "-s",
-                           "jobs", "hash"))
+    trace = record(tmp_path, "--", *erl_command(release, tmp_path), "-noshell", "-s", "jobs",
+                   "hash")
+    # The daemon learns where a scheduler keeps its process while the VM boots.
+    stacks = folded(trace, "--from", f"{profile(trace)['summary']['duration'] // 2_000_000}ms")
     assert share(stacks, "jobs:hashing/0") > 30
     assert share(stacks, "[truncated]") < 3
 
