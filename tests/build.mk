@@ -41,7 +41,7 @@ test-full: deps-test deps-full
 	$(call PYTEST,$(SANITIZED)) -m 'not full and not matrix and not unsanitized'
 	$(call PYTEST,$(BUILD)) -m 'full and not matrix'
 
-test-matrix: deps-test deps-full
+test-matrix: deps-test deps-full deps-matrix
 	@$(PARALLEL) -s test-programs
 	$(call PYTEST,$(BUILD)) -m matrix
 
