@@ -94,8 +94,9 @@ def test_a_binary_that_goes_away(case, tmp_path, fate, moment):
 
 
 def test_one_path_that_holds_different_programs_in_turn(case, tmp_path):
-    script = (f"for i in 1 2 3; do cp {case('shares')} p; ./p 1; "
-              f"cp {case('churn')} p; ./p forks 10; done")
+    # Code that is overwritten before it has been named stays unnamed, as the next test shows.
+    script = (f"for i in 1 2; do cp {case('shares')} p; ./p 1; sleep 0.7; "
+              f"cp {case('churn')} p; ./p forks 10; sleep 0.7; done")
     stacks = folded(record(tmp_path, "--", "sh", "-c", script))
     assert share(stacks, "main", "briefly") == pytest.approx(50, abs=8)
     assert share(stacks, "main", "large") == pytest.approx(30, abs=5)

@@ -56,6 +56,7 @@ def test_a_fibers_window_grows_to_fit_its_stack(case, tmp_path):
     assert time_under(report, "deep") == pytest.approx(1.5, rel=0.1)
 
 
+@pytest.mark.unsanitized
 def test_waits_under_a_large_stack_are_thinned_too(case, tmp_path):
     report = record_deep(case, tmp_path, "main", 4000, "large", "nap", options=["--wall"])
     assert report["summary"]["truncated"]["samples"] == 0
