@@ -49,7 +49,7 @@ static const char *add_function(struct definitions *all, const struct function_r
         return malformed;
 
     /* A kind from a later writer is still a named function. */
-    uint32_t kind = row->kind <= TRACE_JIT ? row->kind : TRACE_NATIVE;
+    uint32_t kind = row->kind <= TRACE_JAVASCRIPT ? row->kind : TRACE_NATIVE;
     vector_push(&all->functions,
                 (struct stored_function){kind, row->name, row->module, row->object, row->file,
                                          row->line, row->variant, row->shared_with, row->package});

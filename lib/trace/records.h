@@ -68,6 +68,9 @@ enum trace_function_kind {
     TRACE_BEAM = 4,    /* `module` is "Elixir.Demo.Lattice" and `name` "connect/2", unquoted */
     TRACE_HASKELL = 5, /* `module` is "Data.Map" and `name` "insert"; Agda too */
     TRACE_JIT = 6,     /* named by a perf map */
+    TRACE_PYTHON = 7,  /* `module` is "shop.cart" and `name` "Cart.total" */
+    TRACE_JAVA = 8,    /* `module` is "com.shop.Cart" and `name` "total" */
+    TRACE_JAVASCRIPT = 9,
 };
 
 #define TRACE_TRUNCATED "[truncated]"             /* the root of a stack that is not whole */

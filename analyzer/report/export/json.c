@@ -155,9 +155,11 @@ static json_t *summary_value(const struct profile *profile)
 static const char *kind_name(const struct function *function)
 {
     static const char *const kinds[] = {
-        [TRACE_NATIVE] = "native", [TRACE_UNNAMED] = "unnamed", [TRACE_KERNEL] = "kernel",
-        [TRACE_MARKER] = "marker", [TRACE_BEAM] = "beam",       [TRACE_HASKELL] = "haskell",
-        [TRACE_JIT] = "jit"};
+        [TRACE_NATIVE] = "native", [TRACE_UNNAMED] = "unnamed",
+        [TRACE_KERNEL] = "kernel", [TRACE_MARKER] = "marker",
+        [TRACE_BEAM] = "beam",     [TRACE_HASKELL] = "haskell",
+        [TRACE_JIT] = "jit",       [TRACE_PYTHON] = "python",
+        [TRACE_JAVA] = "java",     [TRACE_JAVASCRIPT] = "javascript"};
 
     if (function->role != ROLE_CODE)
         return function->role == ROLE_MODULE ? "module" : "group";
