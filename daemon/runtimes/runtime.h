@@ -14,6 +14,9 @@ struct runtime;
 
 /* Only `attach`, `step` and `destroy` are required. */
 struct runtime_operations {
+    /* Such as "Python", if --calls cannot count that language's functions. The user is told. */
+    const char *uncounted_language;
+
     /* By the file's name and sections alone, as this is asked of every file. */
     bool (*recognises)(struct object *object);
 

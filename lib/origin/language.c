@@ -57,10 +57,16 @@ enum language language_of(const struct trace_function *function)
         return LANGUAGE_BEAM;
     if (function->kind == TRACE_HASKELL)
         return LANGUAGE_HASKELL;
+    if (function->kind == TRACE_PYTHON)
+        return LANGUAGE_PYTHON;
+    if (function->kind == TRACE_JAVA)
+        return LANGUAGE_JAVA;
+    if (function->kind == TRACE_JAVASCRIPT)
+        return LANGUAGE_JAVASCRIPT;
     if (function->kind == TRACE_UNNAMED)
         return LANGUAGE_C;
     if (function->kind != TRACE_NATIVE)
-        return LANGUAGE_SCRIPT;
+        return LANGUAGE_JIT;
     if (strcmp(extension, ".rs") == 0)
         return LANGUAGE_RUST;
     if (strcmp(extension, ".go") == 0)

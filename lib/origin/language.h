@@ -9,7 +9,11 @@ enum language {
     LANGUAGE_GO = 1 << 2,
     LANGUAGE_BEAM = 1 << 3,
     LANGUAGE_HASKELL = 1 << 4,
-    LANGUAGE_SCRIPT = 1 << 5, /* of any other runtime */
+    LANGUAGE_JIT = 1 << 5, /* of any other runtime, or known only from a perf map */
+    LANGUAGE_PYTHON = 1 << 6,
+    LANGUAGE_JAVA = 1 << 7,
+    LANGUAGE_JAVASCRIPT = 1 << 8,
+    LANGUAGE_SCRIPT = LANGUAGE_JIT | LANGUAGE_PYTHON | LANGUAGE_JAVASCRIPT,
     LANGUAGE_NATIVE = LANGUAGE_C | LANGUAGE_RUST | LANGUAGE_GO,
 };
 
@@ -17,7 +21,7 @@ enum language language_of(const struct trace_function *function);
 
 /* Each is "" where there is none. */
 struct namespaces {
-    char *first;  /* a crate, a Go package or a module; Elixir's without "Elixir." */
+    char *first;  /* a crate, a Go package, a class or a module; Elixir's without "Elixir." */
     char *second; /* in Rust's `<a::Type as b::Trait>::method`, the trait's crate */
 };
 

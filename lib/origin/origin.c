@@ -87,6 +87,9 @@ static char *package_of(const struct trace_function *function, enum language lan
         return copy_string(rule->package);
     if (language == LANGUAGE_BEAM)
         return first_name(verdict.namespace);
+    if (language == LANGUAGE_JAVA && *function->object != '/' && strchr(function->module, '.'))
+        return format_string("%.*s", (int)(strrchr(function->module, '.') - function->module),
+                             function->module);
 
     /* Code that a runtime made has no object, so a script stands for itself. */
     return copy_string(*function->object == '[' && *function->file ? basename(function->file)

@@ -29,6 +29,8 @@ static unsigned value_of(const char *word)
         {"go", LANGUAGE_GO},
         {"beam", LANGUAGE_BEAM},
         {"haskell", LANGUAGE_HASKELL},
+        {"java", LANGUAGE_JAVA},
+        {"jit", LANGUAGE_JIT},
         {"script", LANGUAGE_SCRIPT},
         {"native", LANGUAGE_NATIVE},
         {"any", ~0U},

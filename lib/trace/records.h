@@ -62,16 +62,23 @@ struct trace_header {
 
 enum trace_function_kind {
     TRACE_NATIVE = 0,
-    TRACE_UNNAMED = 1, /* code with no symbol: `name` is "object+0xSTART" */
-    TRACE_KERNEL = 2,  /* `module` and `object` are "kernel" or a kernel module; no "_[k]" */
-    TRACE_MARKER = 3,  /* not code: "[truncated]"; `module` and `object` are "" */
-    TRACE_BEAM = 4,    /* `module` is "Elixir.Demo.Lattice" and `name` "connect/2", unquoted */
-    TRACE_HASKELL = 5, /* `module` is "Data.Map" and `name` "insert"; Agda too */
-    TRACE_JIT = 6,     /* named by a perf map */
-    TRACE_PYTHON = 7,  /* `module` is "shop.cart" and `name` "Cart.total" */
-    TRACE_JAVA = 8,    /* `module` is "com.shop.Cart" and `name` "total" */
-    TRACE_JAVASCRIPT = 9,
+    TRACE_UNNAMED = 1,    /* code with no symbol: `name` is "object+0xSTART" */
+    TRACE_KERNEL = 2,     /* `module` and `object` are "kernel" or a kernel module; no "_[k]" */
+    TRACE_MARKER = 3,     /* not code: "[truncated]"; `module` and `object` are "" */
+    TRACE_BEAM = 4,       /* `module` is "Elixir.Demo.Lattice" and `name` "connect/2", unquoted */
+    TRACE_HASKELL = 5,    /* `module` is "Data.Map" and `name` "insert"; Agda too */
+    TRACE_JIT = 6,        /* named by a perf map */
+    TRACE_PYTHON = 7,     /* `module` is "shop.cart" and `name` "Cart.total" */
+    TRACE_JAVA = 8,       /* `module` is "com.shop.Cart" and `name` "total" */
+    TRACE_JAVASCRIPT = 9, /* `module` is "cart.js" and `name` "total" */
 };
+
+/* Whether `module` is the language's own, without which a name says little. */
+static inline bool has_language_module(enum trace_function_kind kind)
+{
+    return kind == TRACE_BEAM || kind == TRACE_HASKELL || kind == TRACE_PYTHON ||
+           kind == TRACE_JAVA || kind == TRACE_JAVASCRIPT;
+}
 
 #define TRACE_TRUNCATED "[truncated]"             /* the root of a stack that is not whole */
 #define TRACE_UNKNOWN "[unknown]"                 /* an address in no mapping */

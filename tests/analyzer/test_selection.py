@@ -5,8 +5,8 @@ from collections import Counter
 
 import pytest
 
-from support.traces import (BEAM, CALLS, FORMATS, HASKELL, MILLISECOND, SECOND, WALL, Frame, Thread,
-                            Trace, analyze, by_name, folded, profile)
+from support.traces import (BEAM, CALLS, FORMATS, HASKELL, JAVA, JAVASCRIPT, MILLISECOND, PYTHON,
+                            SECOND, WALL, Frame, Thread, Trace, analyze, by_name, folded, profile)
 
 
 @pytest.mark.parametrize("flags, stacks", [
@@ -118,6 +118,22 @@ def test_names_match_as_their_language_writes_them(tmp_path):
         assert folded(path, "--focus", glob) == {"'Elixir.Demo':connect/2": 2}
     for glob in "Data.Map.insert", "Data.Map.*", "Data.Map:*", "insert":
         assert folded(path, "--focus", glob) == {"Data.Map.insert": 3}
+
+
+@pytest.mark.parametrize("frame, kind, label, globs", [
+    (Frame("Cart.total", "shop.cart", kind=PYTHON), "python", "shop.cart.Cart.total",
+     ["shop.*", "Cart.total", "shop.cart:*", "*.total"]),
+    (Frame("total", "com.shop.Cart", kind=JAVA), "java", "com.shop.Cart.total",
+     ["com.shop.*", "total", "Cart.total", "Cart.*"]),
+    (Frame("total", "cart.js", kind=JAVASCRIPT), "javascript", "cart.js:total",
+     ["total", "cart.js:*"]),
+])
+def test_managed_languages_have_whole_names(tmp_path, frame, kind, label, globs):
+    path = Trace().sample([frame], 2).sample(["other"], 3).write(tmp_path / "t.trace")
+    for glob in [label, *globs]:
+        assert folded(path, "--focus", glob) == {label: 2}
+    assert by_name(profile(path))[frame.name]["kind"] == kind
+    assert label in analyze(path).stdout
 
 
 @pytest.mark.parametrize("flags, calls", [

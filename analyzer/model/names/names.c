@@ -80,9 +80,10 @@ void name_function(struct string_pool *strings, struct function *function)
 
     if (function->kind == TRACE_BEAM)
         function->label = function->frame_name = string_pool_keep(strings, beam_label(function));
-    else if (function->kind == TRACE_HASKELL)
-        function->label = function->frame_name =
-            string_pool_keep(strings, format_string("%s.%s", module, name));
+    else if (has_language_module(function->kind))
+        function->label = function->frame_name = string_pool_keep(
+            strings,
+            format_string("%s%c%s", module, function->kind == TRACE_JAVASCRIPT ? ':' : '.', name));
     else
         function->label = string_pool_keep(strings, format_string("%s:%s", module, name));
 }
@@ -235,6 +236,18 @@ static bool matches_source_path(const struct function *function, const char *glo
     return fnmatch(glob, function->file, 0) == 0 || fnmatch(anywhere, function->file, 0) == 0;
 }
 
+/* Java's classes are mostly written without their package. */
+static bool matches_simple_class(const struct function *function, const char *glob)
+{
+    const char *dot = strrchr(function->module, '.');
+
+    if (function->kind != TRACE_JAVA || !dot || !strchr(glob, '.'))
+        return false;
+
+    AUTO_FREE char *spelling = format_string("%s.%s", dot + 1, function->name);
+    return fnmatch(glob, spelling, 0) == 0;
+}
+
 bool function_matches(const struct function *function, const char *glob)
 {
     const char *shown = function->frame_name;
@@ -244,6 +257,7 @@ bool function_matches(const struct function *function, const char *glob)
            pattern_matches_any(glob, function->sharers, function->module, function->object) ||
            strcmp(glob, shown) == 0 || is_qualified_label(function, function->label, glob) ||
            matches_shortened(function, glob) || matches_source_path(function, glob) ||
+           matches_simple_class(function, glob) ||
            (shown != function->name && strpbrk(glob, ".:") && fnmatch(glob, shown, 0) == 0);
 }
 

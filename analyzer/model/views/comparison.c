@@ -42,8 +42,7 @@ static size_t stem_length(const struct function *function)
 static char *identity(const struct function *function, enum likeness likeness)
 {
     size_t length = likeness == LIKENESS_STEM ? stem_length(function) : strlen(function->name);
-    bool module_counts = likeness <= LIKENESS_MODULE || function->kind == TRACE_BEAM ||
-                         function->kind == TRACE_HASKELL;
+    bool module_counts = likeness <= LIKENESS_MODULE || has_language_module(function->kind);
     bool variant_counts =
         likeness == LIKENESS_EXACT || (likeness <= LIKENESS_NAME && function->variant[0] != '#');
 

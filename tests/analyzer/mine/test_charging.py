@@ -4,8 +4,8 @@ import re
 import pytest
 
 from support.known_profiles import memory_trace
-from support.traces import (BEAM, CALLERS, CALLS, FORMATS, HASKELL, JIT, KERNEL, NATIVE, UNNAMED,
-                            Frame, Thread, Trace, analyze, by_name, folded, profile)
+from support.traces import (BEAM, CALLERS, CALLS, FORMATS, HASKELL, JAVA, JIT, KERNEL, NATIVE,
+                            PYTHON, UNNAMED, Frame, Thread, Trace, analyze, by_name, folded, profile)
 
 LIBC = "/usr/lib/x86_64-linux-gnu/libc.so.6"
 EMULATOR = "/usr/lib/erlang/erts-13.1.5/bin/beam.smp"
@@ -47,6 +47,8 @@ MINE = [
     (haskell("Main"), "shop"), (haskell("Data.Ring", "main"), "shop"),
     (haskell("Data.Cart", "cart-0.1-inplace"), "cart"), (haskell("Till", "shop-1-8Jk"), "shop"),
     (script("handle", "/usr/src/app/views.py"), "views.py"),
+    (native("make_stub", "tool.py", "[python]", PYTHON), "tool.py"),
+    (Frame("total", "com.shop.Cart", "[java]", JAVA, "Cart.java"), "com.shop"),
 ]
 FOREIGN = [
     (MALLOC, "libc.so.6"), (FAULT, "kernel"), (native("f", object="[vdso]"), "[vdso]"),
@@ -74,6 +76,8 @@ FOREIGN = [
     (script("f", "/venv/lib/python3.11/site-packages/six.py"), "six"),
     (script("f", "/app/node_modules/a/node_modules/@b/c/index.js"), "@b/c"),
     (script("emit", "node:events"), "node"), (script("Builtin:ArrayMap", ""), "runtime"),
+    (native("loads", "/usr/lib/python3.11/json/decoder.py", "[python]", PYTHON), "python"),
+    (Frame("get", "java.util.HashMap", "[java]", JAVA, "HashMap.java"), "jdk"),
 ]
 
 
