@@ -81,9 +81,13 @@ static const struct keyword sort_keys[] = {
     {"mfa", SORT_NAME},        {"individual", SORT_OWN},
     {"inherited", SORT_TOTAL}, {0},
 };
-static const struct keyword groupings[] = {{"module", GROUP_MODULE},   {"object", GROUP_OBJECT},
-                                           {"thread", GROUP_THREAD},   {"process", GROUP_PROCESS},
-                                           {"command", GROUP_COMMAND}, {0}};
+static const struct keyword groupings[] = {{"module", GROUP_MODULE},
+                                           {"object", GROUP_OBJECT},
+                                           {"thread", GROUP_THREAD},
+                                           {"process", GROUP_PROCESS},
+                                           {"command", GROUP_COMMAND},
+                                           {"task", GROUP_TASK},
+                                           {0}};
 static const struct keyword time_kinds[] = {
     {"cpu", TIME_CPU}, {"waiting", TIME_WAITING}, {"both", TIME_BOTH}, {0}};
 static const struct keyword bare_units[] = {
@@ -229,7 +233,7 @@ static const char *parse_value(struct options *options, int option, const char *
     case OPTION_GROUP:
         valid = choose(groupings, text, &value);
         selection->grouping = value;
-        return valid ? NULL : "module, object, thread, process or command";
+        return valid ? NULL : "module, object, thread, task, process or command";
     case OPTION_TIME:
         valid = choose(time_kinds, text, &value);
         selection->time = value;

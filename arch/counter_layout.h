@@ -28,6 +28,8 @@
 #define GATE_FORK 1
 #define GATE_LOADER 2 /* the dynamic loader's list of objects changes */
 #define GATE_EXEC 3
+#define GATE_MODULE 4 /* an Erlang VM has listed one that it is loading */
+#define LAST_GATE GATE_MODULE
 
 #define CELL_SHIFT 4
 #define CELL_COUNT 8
@@ -65,7 +67,7 @@ enum gate_bypass {
 struct gates {
     uint8_t rung[GATES_BYPASSED]; /* by gate: set again and again by a thread that waits */
     uint64_t bypassed;
-    uint8_t turn[GATE_EXEC + 1]; /* a change lets those pass that are waiting */
+    uint8_t turn[LAST_GATE + 1]; /* a change lets those pass that are waiting */
 };
 
 struct cell {

@@ -5,6 +5,7 @@
  *   BEAM_REGISTER_PROCESS            holds the Erlang process in JIT code
  *   BEAM_REGISTER_SCHEDULER_STACK    points into the thread's own stack, within
  *   BEAM_SCHEDULER_STACK_REACH       so many bytes of where C is called from
+ *   BEAM_BREAKPOINT_SIZE             of the code that each function starts with, for tracing
  *   GHC_REGISTER_BASE, GHC_REGISTER_STACK    hold the capability and the top of the Haskell stack
  *   GO_REGISTER_GOROUTINE
  *   GO_REGISTER_SAVED_SP             while the vDSO is called on another stack; the frame pointer
@@ -14,6 +15,7 @@
 #pragma once
 
 #include "arch/arch.h"
+#include "lib/base/vector.h"
 #include "machine/runtimes.h"
 
 /*
@@ -56,6 +58,31 @@ struct beam_site {
 };
 
 struct beam_site beam_site_examine(struct machine_code *code, uint64_t pc);
+
+enum beam_target {
+    BEAM_TO_ADDRESS, /* of a function, a trampoline or a shared fragment */
+    BEAM_TO_EXPORT,  /* the address of the table that holds its versions */
+    BEAM_TO_FUN,     /* which the caller keeps at this offset from its stack pointer */
+    BEAM_TO_UNKNOWN,
+};
+
+/* A call, or a jump out of its function. */
+struct beam_transfer {
+    uint64_t next; /* the address after it */
+    enum beam_target kind;
+    bool is_jump;
+    uint64_t target;
+    uint64_t bif; /* the address that a call of a light BIF hands to its fragment */
+};
+
+/* Ascending. */
+typedef VECTOR(struct beam_transfer) beam_transfer_list;
+
+void beam_list_transfers(struct machine_code *code, uint64_t entry, uint64_t end,
+                         beam_transfer_list *transfers);
+
+/* Where the code goes that unpacks a fun's environment; or 0. */
+uint64_t beam_follow_trampoline(struct machine_code *code, uint64_t address);
 
 /* Whether the native code at `pc` is in a spin loop, or gives up the CPU. */
 bool is_in_spin_loop(struct machine_code *code, uint64_t pc);

@@ -23,8 +23,9 @@ struct relay {
 /* Plain data. */
 struct site {
     uint64_t address;
-    uint32_t depth;      /* bytes that the function has put on the stack by then */
-    uint8_t after_fault; /* an instruction before it can fault */
+    uint32_t depth;        /* bytes that the function has put on the stack by then */
+    uint8_t after_fault;   /* an instruction before it can fault */
+    uint8_t has_no_caller; /* the stack has no return address of the function's */
     uint8_t relay_count;
     struct relay relays[MAX_RELAYS];
     struct lead lead; /* its `size` is 0 unless the site is wide */
@@ -44,6 +45,7 @@ struct loaded_section {
 struct program_text {
     VECTOR(struct loaded_section) sections; /* ascending */
     range_list bodies; /* ascending; `owner` is shared by a function and its cold part */
+    range_list data;   /* ascending: parts of code sections that are not to be decoded */
 };
 
 static inline const struct loaded_section *program_text_section(const struct program_text *text,
@@ -69,6 +71,7 @@ struct site_request {
     uint64_t start, end;     /* of a function */
     const char *refusal;     /* a string literal; NULL if `site` may be patched */
     uint64_t first_transfer; /* the direct jump or call that every entry comes to first, or 0 */
+    bool is_haskell;         /* it is jumped to, loops by calling itself, and handles no fault */
     struct site site;
 };
 

@@ -10,7 +10,7 @@
 struct stub_request {
     const struct site *site;
     bool counts;
-    uint8_t gate; /* GATE_LOADER or GATE_EXEC, or 0 */
+    uint8_t gate; /* or 0 */
 };
 
 /* Addresses in the target. */
@@ -65,3 +65,25 @@ void stubs_pass_gate(uint64_t code, thread_registers *registers);
 
 /* Within the routine that stubs call: how far above the stack pointer its return address is. */
 bool stubs_routine_depth(uint64_t offset, uint64_t *depth);
+
+/*
+ * Erlang functions come and go, so their stubs are written one at a time, each at its number's
+ * offset. The edit of an entry lies within one aligned word.
+ */
+
+enum {
+    BEAM_ENTRY_SIZE = 16
+};
+
+uint64_t beam_stub_offset(uint32_t number);
+void beam_routine_write(struct stubs *stubs, const struct counter_layout *layout,
+                        struct stub_places places, uint32_t gate_spins);
+void beam_stub_write(struct stubs *stubs, const struct counter_layout *layout,
+                     struct stub_places places, uint32_t number, uint64_t entry);
+
+/* Whether these BEAM_ENTRY_SIZE bytes start a function that may be patched. */
+bool beam_entry_is_plain(const uint8_t *bytes, uint64_t entry);
+struct code_edit beam_entry_edit(uint64_t entry, uint64_t stub);
+
+/* Changes the registers of a thread at that offset to those at its function's site. */
+void beam_stubs_leave(uint64_t offset, const address_list *entries, uint64_t *registers);

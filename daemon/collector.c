@@ -100,6 +100,8 @@ static struct recorded_sample describe(struct collector *self, struct process *p
     memcpy(recorded.process_name, process->name, TASK_NAME_SIZE);
     memcpy(recorded.thread_name, tracker_thread(&self->tracker, process, event->tid)->name,
            TASK_NAME_SIZE);
+    if (event_has_sample(event) && event->sample.has_user_side)
+        runtimes_name_task(process, &event->sample.capture, recorded.task, sizeof(recorded.task));
     return recorded;
 }
 

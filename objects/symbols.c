@@ -5,6 +5,7 @@
 
 #include "arch/arch.h"
 #include "objects/dwarf/dwarf_attribute.h"
+#include "objects/haskell/code.h"
 #include "objects/symbols/declaration.h"
 #include "objects/symbols/go_table.h"
 #include "objects/symbols/namesakes.h"
@@ -21,7 +22,8 @@ struct symbols {
     struct symbol_table *table;
     bool with_locations, dwarf_is_open;
     struct dwarf_units *units;
-    bool go_is_open;
+    bool go_is_open, haskell_is_open;
+    struct haskell_code *haskell;
     struct go_table *go;             /* only for code that DWARF does not cover */
     struct function_cache by_origin; /* as DWARF has them: by the DIE that all copies refer to */
     struct function_cache by_start;  /* real ones: by the address of a body */
@@ -57,6 +59,7 @@ void symbols_close(struct symbols *symbols)
     vector_deinit(&symbols->names);
     cache_deinit(&symbols->by_origin);
     cache_deinit(&symbols->by_start);
+    haskell_code_close(symbols->haskell);
     dwarf_units_close(symbols->units);
     go_table_close(symbols->go);
     symbol_table_close(symbols->table);
@@ -99,6 +102,17 @@ static struct dwarf_units *open_dwarf(struct symbols *symbols)
 static struct dwarf_unit *unit_at(struct symbols *symbols, uint64_t address)
 {
     return open_dwarf(symbols) ? dwarf_units_at(symbols->units, address) : NULL;
+}
+
+struct haskell_code *symbols_haskell(struct symbols *symbols)
+{
+    const struct elf_file *file = symbol_table_file(symbols->table);
+
+    if (!symbols->haskell_is_open && file && ghc_built(file, symbols->file->path))
+        symbols->haskell =
+            haskell_code_open(symbols->file->path, symbols->table, open_dwarf(symbols));
+    symbols->haskell_is_open = true;
+    return symbols->haskell;
 }
 
 static const char *keep(struct symbols *symbols, char *text)
@@ -342,8 +356,11 @@ static struct trace_function unnamed_function(struct symbols *symbols, uint64_t 
 
 struct trace_function symbols_function(struct symbols *symbols, uint64_t address)
 {
+    const struct procedure *procedure = haskell_procedure_at(symbols_haskell(symbols), address);
     const struct symbol *symbol = symbol_table_at(symbols->table, address);
 
+    if (procedure)
+        return symbols->haskell->functions.items[procedure->function].identity;
     if (symbol)
         return named_function(symbols, symbol);
 
@@ -353,6 +370,11 @@ struct trace_function symbols_function(struct symbols *symbols, uint64_t address
 
 void symbols_name(struct symbols *symbols, uint64_t address, named_frames *names)
 {
+    const struct procedure *procedure = haskell_procedure_at(symbols_haskell(symbols), address);
+
+    if (procedure)
+        return (void)vector_push(names, haskell_code_name(symbols->haskell, procedure, address));
+
     size_t first = names->count;
     struct trace_function real = symbols_function(symbols, address);
     /* What DWARF says of shared code is true of only one of its functions. */

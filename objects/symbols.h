@@ -35,4 +35,7 @@ void symbols_each_inlined(struct symbols *symbols, function_visitor *visit, void
 /* The DW_TAG_subprogram whose code holds `address`. It lasts until closing. */
 bool symbols_function_die(struct symbols *symbols, uint64_t address, Dwarf_Die *die);
 
+/* NULL unless GHC made the object. It lasts until closing. */
+struct haskell_code *symbols_haskell(struct symbols *symbols);
+
 struct symbol_table *symbols_table(struct symbols *symbols);

@@ -22,7 +22,7 @@ _kiri_values() {
     KEY) echo own total calls name ;;
     KIND) echo cpu waiting both ;;
     UNIT) echo samples ns us ms s bytes events ;;
-    WHAT) [[ $1 == *query ]] && echo host process || echo module object thread process command ;;
+    WHAT) [[ $1 == *query ]] && echo host process || echo module object thread task process command ;;
     *FILE* | PATH | DIR | FOLDER | INPUT | PROGRAM) return 1 ;;
     *\|* | [a-z]*) echo "${2//|/ }" ;;
     esac

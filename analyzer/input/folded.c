@@ -137,7 +137,8 @@ static bool add_stack(struct folded_reader *reader, struct column *column, const
             return false;
     }
     reader->stack_count++;
-    return imported_sample(tally, &(struct trace_thread){0, 0, "", "", ""}, frame, &weight, error);
+    return imported_sample(tally, &(struct trace_thread){0, 0, "", "", "", ""}, frame, &weight,
+                           error);
 }
 
 static bool add_line(struct folded_reader *reader, char *line, bool differential,

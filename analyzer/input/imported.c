@@ -15,7 +15,7 @@ bool imported_allows(const struct tally *tally, struct imported_format format, s
     if (selection->from.kind || selection->to.kind)
         return fail(error, "%s no times of day, which --from and --to need", format.subject);
     if (format.lack_of_threads &&
-        (selection->pids.count || selection->threads.count || groups_by_task(selection)))
+        (selection->pids.count || selection->threads.count || groups_threads(selection)))
         return fail(error, "%s no threads or processes to select or group by; %s", format.subject,
                     format.lack_of_threads);
     if (format.lack_of_processes && (selection->pids.count || selection->grouping == GROUP_PROCESS))

@@ -152,8 +152,9 @@ static bool end_sample(struct perf_reader *reader, struct error *error)
     uint64_t amount = reader->has_periods ? reader->period : 1;
     bool counts_events = tally->metric.unit == UNIT_EVENTS;
     struct weight weight = {amount, 0, 1, (double)amount * (double)(amount - counts_events)};
-    struct trace_thread thread = {reader->pid, reader->tid, kept(reader, process_name(reader)),
-                                  kept(reader, reader->command), ""};
+    struct trace_thread thread = {
+        reader->pid, reader->tid, kept(reader, process_name(reader)), kept(reader, reader->command),
+        "",          ""};
     struct tally_input *input = tally_last_input(tally);
 
     tally->uneven |= counts_events || amount != input->period;

@@ -185,7 +185,7 @@ static bool choose_measure(struct pprof_reader *reader, const char *name, struct
 /* Our own exports label their samples so. */
 static struct trace_thread thread_of(const struct pprof_reader *reader, const Pprof__Sample *sample)
 {
-    struct trace_thread thread = {0, 0, "", "", ""};
+    struct trace_thread thread = {0, 0, "", "", "", ""};
 
     for (size_t i = 0; i < sample->n_labels; i++) {
         const char *key = text_at(reader, sample->labels[i]->key_text);

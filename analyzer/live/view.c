@@ -91,7 +91,7 @@ bool view_render(struct view *view, struct error *error)
     if (!write_text(view, &request, &lines, error))
         return false;
 
-    size_t tables = groups_by_task(&view->selection) ? 2 : 1;
+    size_t tables = groups_threads(&view->selection) ? 2 : 1;
     request.limit =
         MIN(1 + (size.rows - MIN(size.rows, lines + 1)) / tables, view->request.limit ?: SIZE_MAX);
     return write_text(view, &request, &lines, error);

@@ -23,7 +23,7 @@
 enum function_role {
     ROLE_CODE,   /* a function, or a marker such as [truncated] */
     ROLE_MODULE, /* all functions of a module or package, with --group module or object */
-    ROLE_GROUP,  /* the outermost frame, with --group thread, process or command */
+    ROLE_GROUP,  /* the outermost frame, with --group thread, task, process or command */
 };
 
 struct coverage {
@@ -61,6 +61,7 @@ struct thread {
     uint32_t run;      /* of the inputs; 0 unless the selection is by run */
     const char *host, *process_name, *name;
     const char *command_line; /* "" unless it was recorded */
+    const char *task;         /* "" unless the selection groups by task */
     struct weight weight;
 };
 

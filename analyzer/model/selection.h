@@ -22,6 +22,7 @@ enum grouping {
     GROUP_THREAD,
     GROUP_PROCESS,
     GROUP_COMMAND,
+    GROUP_TASK,
 };
 
 enum time_kind {
@@ -70,7 +71,12 @@ static inline bool groups_processes(const struct selection *selection)
     return selection->grouping == GROUP_PROCESS || selection->grouping == GROUP_COMMAND;
 }
 
-static inline bool groups_by_task(const struct selection *selection)
+static inline bool splits_processes(const struct selection *selection)
 {
-    return selection->grouping == GROUP_THREAD || groups_processes(selection);
+    return selection->grouping == GROUP_THREAD || selection->grouping == GROUP_TASK;
+}
+
+static inline bool groups_threads(const struct selection *selection)
+{
+    return splits_processes(selection) || groups_processes(selection);
 }

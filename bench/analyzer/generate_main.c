@@ -49,7 +49,7 @@ static bool write_samples(struct trace_writer *writer, uint64_t samples, uint64_
 
     for (unsigned i = 0; i < THREADS; i++)
         threads[i] =
-            trace_define_thread(writer, &(struct trace_thread){1, i + 1, "app", "worker", ""});
+            trace_define_thread(writer, &(struct trace_thread){1, i + 1, "app", "worker", "", ""});
     for (uint64_t i = 0; i < samples; i++) {
         uint64_t weight = period * (90 + below(21)) / 100;
 

@@ -11,6 +11,8 @@ enum {
     GHC_CHUNK_WORD_COUNT = 8,
     GHC_CHUNK_SP = 16,
     GHC_CHUNK_FRAMES = 24,
+    GHC_CODE_TYPE = -8,
+    GHC_RET_FUN = 32,
 };
 
 enum {
@@ -37,6 +39,18 @@ SUBPROGRAM __u64 splice_ghc_chunk(thread_handle thread, __u64 previous_end)
     return extend_region(thread, sp, end - sp) ? end : 0;
 }
 
+/* A frame of the run-time system may hold the closure that it has interrupted. */
+INLINED void add_interrupted_closure(thread_handle thread, __u64 frame, __u64 enter_frame)
+{
+    __u64 code = read_field(thread, frame, 0);
+    bool is_function = (__u32)read_field(thread, code, GHC_CODE_TYPE) == GHC_RET_FUN;
+
+    if (is_function || code == enter_frame)
+        add_region(thread,
+                   read_field(thread, frame, (1 + is_function) * sizeof(__u64)) & -sizeof(__u64),
+                   sizeof(__u64));
+}
+
 INLINED void capture_ghc(thread_handle thread, const struct ghc_settings *ghc)
 {
     __u64 base = thread_register(thread, GHC_REGISTER_BASE);
@@ -51,7 +65,10 @@ INLINED void capture_ghc(thread_handle thread, const struct ghc_settings *ghc)
 
     if (!chunk)
         return;
-    if (top < chunk || top >= end)
+
+    __u64 frame = top >= chunk && top < end ? top : read_field(thread, chunk, GHC_CHUNK_SP);
+    add_interrupted_closure(thread, frame, ghc->enter_frame);
+    if (top != frame)
         top = chunk + GHC_CHUNK_FRAMES;
     if (!add_region(thread, top, end - top))
         return;

@@ -6,6 +6,8 @@
 
 #include <linux/types.h>
 
+#include "bpf/runtimes/beam_terms.h"
+
 /* Those that need more of a thread than its native stack. Each has a file here. */
 #define EACH_CAPTURING_RUNTIME(row) row(beam) row(ghc) row(go)
 
@@ -20,11 +22,14 @@ struct beam_settings {
     __u32 current_process; /* in the scheduler */
     __u32 stack_pointer;   /* in the process, just after its heap pointer */
     __u32 stack_end;
+    __u32 registration, dictionary, initial_call; /* in the process; 0 until they are found */
+    __u32 initial_call_key;                       /* the atom '$initial_call', or 0 */
 };
 
 struct ghc_settings {
     __u64 code_start, code_size; /* of the run-time system */
     __u64 main_base_register;    /* 0 if unknown */
+    __u64 enter_frame;
 };
 
 struct go_settings {
@@ -42,6 +47,7 @@ struct runtime_settings {
 enum section_kind {
     SECTION_MEMORY, /* a copy of the target's */
     SECTION_BEAM,
+    SECTION_BEAM_FUNS,
     SECTION_GO,
 };
 
@@ -49,6 +55,13 @@ enum section_kind {
 struct beam_section {
     __u64 process;       /* 0 between processes */
     __u64 stack_pointer; /* as last stored in the process */
+    __u64 name;          /* the atom that it is registered as, or 0 */
+    struct beam_call initial_call;
+};
+
+/* One on the Erlang stack. The collector will have moved it by the time the daemon looks. */
+struct beam_fun {
+    __u64 slot, entry;
 };
 
 /* Of a thread that has a goroutine. */

@@ -8,9 +8,12 @@
 static uint32_t define_thread(struct symbolizer *symbolizer, struct command_lines *commands,
                               const struct recorded_sample *sample)
 {
-    struct trace_thread thread = {sample->pid, sample->tid, sample->process_name,
+    struct trace_thread thread = {sample->pid,
+                                  sample->tid,
+                                  sample->process_name,
                                   sample->thread_name,
-                                  command_lines_at(commands, sample->pid, sample->time)};
+                                  command_lines_at(commands, sample->pid, sample->time),
+                                  sample->task};
 
     return trace_define_thread(symbolizer_writer(symbolizer), &thread);
 }

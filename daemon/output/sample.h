@@ -5,11 +5,16 @@
 #include "daemon/output/command_lines.h"
 #include "daemon/output/symbolizer.h"
 
+enum {
+    TASK_LABEL_SIZE = 128
+};
+
 struct recorded_sample {
     uint64_t time, weight;
     enum trace_state state;
     pid_t pid, tid;
     char process_name[TASK_NAME_SIZE], thread_name[TASK_NAME_SIZE];
+    char task[TASK_LABEL_SIZE]; /* a runtime's; or "" */
 };
 
 struct wait_reason {

@@ -1,1 +1,2 @@
-PACKAGES_full += elixir erlang-base agda-bin ghc libghc-ieee754-dev nodejs default-jdk-headless
+PACKAGES_full += elixir erlang-base agda-bin ghc ghc-prof libghc-ieee754-dev nodejs default-jdk-headless
+PACKAGES_matrix += mmdebstrap

@@ -45,3 +45,19 @@ struct code *named_code_create(const struct trace_function *function)
     named->function = copy;
     return &named->code;
 }
+
+struct code *candidates_code_create(const char *const *names, size_t count, bool any_is_mine)
+{
+    AUTO_FREE char *list = copy_string(names[0]);
+
+    for (size_t i = 1; i < count && i <= MAX_CANDIDATES; i++) {
+        char *longer = format_string("%s or %s", list, i < MAX_CANDIDATES ? names[i] : "others");
+
+        free(list);
+        list = longer;
+    }
+
+    AUTO_FREE char *name = format_string(TRACE_MAYBE_VIA "%s]", list);
+    return named_code_create(&(struct trace_function){
+        TRACE_MARKER, .name = name, .package = any_is_mine ? TRACE_OWN_PACKAGE : ""});
+}

@@ -167,6 +167,15 @@ void runtimes_refresh(struct process *process, uint64_t now)
         runtime->operations->refresh(runtime, now);
 }
 
+void runtimes_name_task(struct process *process, const struct capture *capture, char *name,
+                        size_t size)
+{
+    if (!process->runtimes)
+        return;
+    each_runtime (runtime, process, name_task)
+        runtime->operations->name_task(runtime, capture, name, size);
+}
+
 void runtimes_forget(struct process *process)
 {
     if (!process->runtimes)

@@ -48,6 +48,10 @@ struct runtime_operations {
     /* May change the frames, and how the walk ended. */
     enum step (*end_walk)(struct runtime *runtime, struct walk *walk, enum step last);
 
+    /* Writes the name of the lightweight process that the thread was running, if any. */
+    void (*name_task)(struct runtime *runtime, const struct capture *capture, char *name,
+                      size_t size);
+
     void (*destroy)(struct runtime *runtime);
 };
 
@@ -87,6 +91,10 @@ void runtimes_notice_fork(struct process *child, struct process *parent, uint64_
 
 /* At attach, and about ten times a second for each live process that has a runtime. */
 void runtimes_refresh(struct process *process, uint64_t now);
+
+/* After the capture's walk. Leaves `name` alone if the thread was running no task. */
+void runtimes_name_task(struct process *process, const struct capture *capture, char *name,
+                        size_t size);
 
 /* At exec and after exit. */
 void runtimes_forget(struct process *process);

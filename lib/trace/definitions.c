@@ -90,10 +90,11 @@ static const char *add_thread(struct definitions *all, const struct thread_row *
 {
     if (!is_defined_or_none(&all->strings, row->process_name) ||
         !is_defined_or_none(&all->strings, row->command_line) ||
+        !is_defined_or_none(&all->strings, row->task) ||
         !is_defined_or_none(&all->strings, row->name))
         return malformed;
     vector_push(&all->threads, (struct stored_thread){row->pid, row->tid, row->process_name,
-                                                      row->name, row->command_line});
+                                                      row->name, row->command_line, row->task});
     return all->threads.count > TRACE_MAX_DEFINITIONS ? too_many : NULL;
 }
 

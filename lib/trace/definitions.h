@@ -19,7 +19,7 @@ struct stored_node {
 };
 
 struct stored_thread {
-    uint32_t pid, tid, process_name, name, command_line;
+    uint32_t pid, tid, process_name, name, command_line, task;
 };
 
 /* Id N is at index N - 1. */

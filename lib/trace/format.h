@@ -70,7 +70,7 @@ struct node_row {
 };
 
 struct thread_row {
-    uint64_t pid, tid, process_name, name, command_line;
+    uint64_t pid, tid, process_name, name, command_line, task;
 };
 
 struct note_row {

@@ -350,7 +350,10 @@ struct trace_thread trace_reader_thread(const struct trace_reader *reader, uint3
     const struct definitions *all = &reader->definitions;
     const struct stored_thread *stored = &all->threads.items[id - 1];
 
-    return (struct trace_thread){
-        stored->pid, stored->tid, definitions_string(all, stored->process_name),
-        definitions_string(all, stored->name), definitions_string(all, stored->command_line)};
+    return (struct trace_thread){stored->pid,
+                                 stored->tid,
+                                 definitions_string(all, stored->process_name),
+                                 definitions_string(all, stored->name),
+                                 definitions_string(all, stored->command_line),
+                                 definitions_string(all, stored->task)};
 }

@@ -91,6 +91,14 @@ static inline bool has_language_module(enum trace_function_kind kind)
 #define TRACE_PATCHING "[patching for --calls]"
 #define TRACE_BUSY_WAIT "[scheduler busy-wait]"
 
+/* Starts a marker that names callers which left no frame, and which the code allows but not all. */
+#define TRACE_MAYBE_VIA "[maybe via "
+#define TRACE_OWN_PACKAGE "main" /* that of such a marker, if a caller is the program's own */
+
+enum {
+    MAX_CANDIDATES = 3 /* that it names */
+};
+
 /* With an address after it, the name of a Haskell function that has a module and no symbol. */
 #define TRACE_UNEXPORTED "unexported+0x"
 
@@ -132,12 +140,13 @@ struct trace_node {
     uint32_t location;
 };
 
-/* A thread that changes its name is defined again. */
+/* A thread that changes its name or task is defined again. */
 struct trace_thread {
     uint32_t pid, tid;
     const char *process_name;
     const char *name;
     const char *command_line; /* only with --arguments; the writer also takes NULL */
+    const char *task; /* the Erlang process that it runs, by name or initial call; likewise */
 };
 
 enum trace_state {

@@ -169,6 +169,7 @@ uint32_t trace_define_thread(struct trace_writer *writer, const struct trace_thr
     row.process_name = define_string(writer, thread->process_name);
     row.name = define_string(writer, thread->name);
     row.command_line = define_string(writer, thread->command_line);
+    row.task = define_string(writer, thread->task);
     return define(writer, RECORD_THREADS, &row, sizeof(row));
 }
 

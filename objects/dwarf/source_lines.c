@@ -170,9 +170,15 @@ const char *source_lines_file(struct source_lines *lines, uint64_t number)
 
 struct source_place source_lines_at(struct source_lines *lines, uint64_t address)
 {
+    return source_lines_since(lines, 0, address);
+}
+
+struct source_place source_lines_since(struct source_lines *lines, uint64_t floor, uint64_t address)
+{
     struct line_row row;
 
-    if (!lines->files.count || !line_program_find(&lines->program, lines->file, address, &row))
+    if (!lines->files.count || !line_program_find(&lines->program, lines->file, address, &row) ||
+        row.address < floor)
         return (struct source_place){"", 0};
     return (struct source_place){source_lines_file(lines, row.file), row.line};
 }

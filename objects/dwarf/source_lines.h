@@ -18,3 +18,7 @@ void source_lines_close(struct source_lines *lines);
 /* Paths have no "." or inner "..", so a header has one in every unit. They last until closing. */
 const char *source_lines_file(struct source_lines *lines, uint64_t number);
 struct source_place source_lines_at(struct source_lines *lines, uint64_t address);
+
+/* Likewise, but a row that starts before `floor` does not count. */
+struct source_place source_lines_since(struct source_lines *lines, uint64_t floor,
+                                       uint64_t address);

@@ -2,6 +2,7 @@
 
 #include "objects/cfi/cfi_entries.h"
 #include "objects/cfi/cfi_program.h"
+#include "objects/haskell/walk_table.h"
 #include "objects/headers/headers.h"
 #include "objects/patch_plan/planner.h"
 #include "objects/probes/probe_search.h"
@@ -131,12 +132,20 @@ static void answer_patch_plan(struct request *request, byte_vector *reply)
     vector_deinit(&asked.globs);
 }
 
+static void answer_haskell(struct request *request, byte_vector *reply)
+{
+    const struct haskell_code *code = symbols_haskell(request_symbols(request));
+
+    if (code)
+        walk_table_write(code, reply);
+}
+
 static void (*const answers[REQUEST_KIND_COUNT])(struct request *, byte_vector *) = {
     [REQUEST_SUMMARY] = answer_summary,       [REQUEST_CFI] = answer_cfi,
     [REQUEST_SYMBOLS] = answer_symbols,       [REQUEST_NAMES] = answer_names,
     [REQUEST_DEMANGLE] = answer_demangle,     [REQUEST_VARIABLE] = answer_variable,
     [REQUEST_PATCH_PLAN] = answer_patch_plan, [REQUEST_IMPORTS] = answer_imports,
-    [REQUEST_PROBE] = answer_probe,
+    [REQUEST_PROBE] = answer_probe,           [REQUEST_HASKELL] = answer_haskell,
 };
 
 void request_answer(struct request *request, byte_vector *reply)

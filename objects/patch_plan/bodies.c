@@ -13,13 +13,13 @@ void bodies_list(body_list *bodies, struct symbol_table *table)
         const struct range *entry = range_list_find(&entries, symbol->address);
         uint64_t end = symbol->size || !entry ? symbol->address + symbol->size : entry->end;
 
-        vector_push(bodies, (struct body){symbol->address, end, symbol});
+        vector_push(bodies, (struct body){symbol->address, end, .symbol = symbol});
     }
     vector_each (entry, &entries) {
         const struct elf_section *section = elf_file_code_at(file, entry->start);
 
         if (section && !strstr(section->name, "plt") && !symbol_table_at(table, entry->start))
-            vector_push(bodies, (struct body){entry->start, entry->end, NULL});
+            vector_push(bodies, (struct body){entry->start, entry->end, .symbol = NULL});
     }
     vector_sort(bodies, compare_by_start);
     vector_deinit(&entries);

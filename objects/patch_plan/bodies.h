@@ -6,6 +6,7 @@
 struct body {
     uint64_t start, end;
     const struct symbol *symbol; /* the table's, or NULL */
+    uint64_t procedure;          /* the start of the Haskell procedure that it is part of, or 0 */
 };
 
 /* Ascending. */

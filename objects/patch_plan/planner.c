@@ -1,6 +1,7 @@
 #include "objects/patch_plan/planner.h"
 
 #include "arch/counter_layout.h"
+#include "objects/patch_plan/haskell_entries.h"
 #include "objects/patch_plan/hazards.h"
 #include "objects/patch_plan/program_text.h"
 #include "objects/patch_plan/selection.h"
@@ -160,9 +161,13 @@ static void choose_sites(struct planner *planner)
     size_t next = 0;
 
     vector_each (function, &planner->plan.functions) {
-        judge_body(planner, rules, function);
+        const struct body *body = bodies_find(&planner->bodies, function->start);
+        bool is_haskell = !body || body->procedure;
+
+        if (!is_haskell)
+            judge_body(planner, rules, function);
         vector_push(&requests, (struct site_request){function->start, function->end,
-                                                     .refusal = function->refusal});
+                                                     function->refusal, .is_haskell = is_haskell});
     }
     unwind_table_close(rules);
     sites_choose(&planner->text, &requests);
@@ -171,7 +176,8 @@ static void choose_sites(struct planner *planner)
 
         function->refusal = request->refusal;
         function->site = request->site;
-        if (only_forwards(planner, bodies_find(&planner->bodies, function->start),
+        if (!request->is_haskell &&
+            only_forwards(planner, bodies_find(&planner->bodies, function->start),
                           request->first_transfer))
             function->counted = false;
     }
@@ -210,6 +216,19 @@ static bool defines(const struct planner *planner, const char *name)
     return symbol && symbol->kind != SYMBOL_PLT;
 }
 
+/* From OTP 29 on, a stripped emulator exports only what NIFs call. */
+static struct range find_module_list(const struct planner *planner)
+{
+    const struct symbol *list = symbol_table_find(planner->table, "__jit_debug_descriptor");
+    const struct elf_section *data = elf_file_section(symbol_table_file(planner->table), ".data");
+
+    if (!defines(planner, "enif_alloc") || !data)
+        return (struct range){0};
+    return list ? (struct range){list->address, list->address + list->size, 0}
+                : (struct range){data->header.sh_addr, data->header.sh_addr + data->header.sh_size,
+                                 0};
+}
+
 static void recognise(struct planner *planner, enum object_role role)
 {
     struct patch_plan *plan = &planner->plan;
@@ -223,8 +242,10 @@ static void recognise(struct planner *planner, enum object_role role)
          (role == ROLE_LOADED && looks_like_program(symbol_table_file(planner->table))));
     if (state && defines(planner, "_dl_debug_state"))
         plan->loader_state = state->address + LOADER_STATE_OFFSET;
-    if (plan->is_program)
-        plan->unsafe_runtime = hazard_of_runtime(planner->table);
+    if (!plan->is_program)
+        return;
+    plan->unsafe_runtime = hazard_of_runtime(planner->table);
+    plan->module_list = find_module_list(planner);
 }
 
 static void plan_object(struct planner *planner, const struct plan_request *request)
@@ -235,12 +256,24 @@ static void plan_object(struct planner *planner, const struct plan_request *requ
     if (plan->unsafe_runtime)
         return;
     bodies_list(&planner->bodies, planner->table);
-    selection_add_bodies(&planner->selection, &planner->bodies);
-    if ((plan->functions.count || plan->is_program) && !hazard_of_runtime(planner->table))
+
+    /* The C code in such a program is its runtime's. */
+    planner->selection.takes_all = !request->globs.count && plan->is_program &&
+                                   !plan->module_list.end &&
+                                   !symbols_haskell(planner->selection.symbols);
+    if (symbols_haskell(planner->selection.symbols))
+        haskell_entries_select(&planner->selection, &planner->bodies, &planner->text.data);
+    else
+        selection_add_bodies(&planner->selection, &planner->bodies);
+    if ((plan->functions.count || planner->selection.takes_all ||
+         (plan->is_program && request->globs.count)) &&
+        !hazard_of_runtime(planner->table))
         selection_add_inlined(&planner->selection);
     if (request->watches_loader || (plan->is_loader && request->role == ROLE_EXECUTABLE))
         add_gate(planner, GATE_LOADER, "_dl_debug_state");
     add_gate(planner, GATE_EXEC, "execve");
+    if (plan->module_list.end)
+        add_gate(planner, GATE_MODULE, "__jit_debug_register_code");
     if (plan->functions.count)
         plan_functions(planner);
 }

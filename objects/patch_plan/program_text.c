@@ -1,5 +1,7 @@
 #include "objects/patch_plan/program_text.h"
 
+#include <inttypes.h>
+
 #include "lib/base/intern.h"
 #include "lib/base/range.h"
 
@@ -13,7 +15,7 @@ static void number_bodies(struct program_text *text, const body_list *bodies)
         const char *cold = body_kind(body) == BODY_COLD ? strstr(name, ".cold") : NULL;
         AUTO_FREE char *stem =
             *name ? format_string("%.*s", (int)(cold ? (size_t)(cold - name) : strlen(name)), name)
-                  : format_string(" %zu", text->bodies.count);
+                  : format_string(" %" PRIx64, body->procedure ?: body->start);
 
         vector_push(&text->bodies,
                     (struct range){body->start, body->end, intern_string(&stems, stem, NULL)});
@@ -46,4 +48,5 @@ void program_text_deinit(struct program_text *text)
         free(section->bytes);
     vector_deinit(&text->sections);
     vector_deinit(&text->bodies);
+    vector_deinit(&text->data);
 }

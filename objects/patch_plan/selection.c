@@ -32,7 +32,7 @@ static bool matches(const char *glob, const struct trace_function *function)
 static bool is_selected(const struct selection *selection, const struct trace_function *function,
                         const struct symbol *symbol)
 {
-    bool selected = !selection->globs->count && selection->plan->is_program;
+    bool selected = selection->takes_all;
 
     vector_each (glob, selection->globs) {
         if ((is_plain_name(*glob) && is_loaders_copy(selection, function->name, symbol)) ||
@@ -44,11 +44,16 @@ static bool is_selected(const struct selection *selection, const struct trace_fu
     return selected;
 }
 
+bool selection_takes(const struct selection *selection, const struct trace_function *function)
+{
+    return is_selected(selection, function, NULL);
+}
+
 /* Plain names are matched without the debug information that modules come from. */
 static bool may_be_selected(const struct selection *selection, const struct symbol *symbol)
 {
     if (!selection->globs->count)
-        return selection->plan->is_program;
+        return selection->takes_all;
     vector_each (glob, selection->globs) {
         if (!is_plain_name(*glob) || !symbol)
             return true;
@@ -109,8 +114,8 @@ static void notice_inlined(const struct trace_function *function, void *context)
 {
     struct selection *selection = context;
     struct trace_function copy = *function;
-    const char **strings[] = {&copy.name, &copy.module,  &copy.object,
-                              &copy.file, &copy.variant, &copy.shared_with};
+    const char **strings[] = {&copy.name,    &copy.module,      &copy.object, &copy.file,
+                              &copy.variant, &copy.shared_with, &copy.package};
     bool has_no_body;
 
     if (!is_selected(selection, function, NULL))
@@ -119,7 +124,7 @@ static void notice_inlined(const struct trace_function *function, void *context)
     if (!has_no_body)
         return;
     for (size_t i = 0; i < COUNT_OF(strings); i++)
-        *strings[i] = selection_keep(selection, copy_string(*strings[i]));
+        *strings[i] = selection_keep(selection, copy_string(*strings[i] ?: ""));
     vector_push(&selection->plan->only_inlined, copy);
 }
 

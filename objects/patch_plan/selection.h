@@ -15,10 +15,14 @@ struct selection {
     struct patch_plan *plan;
     const word_list *globs;
     struct symbols *symbols;
+    bool takes_all; /* native functions */
     struct intern_table identities;
     VECTOR(struct family) families;
     VECTOR(char *) strings; /* that the plan borrows */
 };
+
+/* Whether the function is asked for. Notes the globs that match. */
+bool selection_takes(const struct selection *selection, const struct trace_function *function);
 
 /* Adds each body that is asked for to the plan's functions, and notes the globs that match. */
 void selection_add_bodies(struct selection *selection, const body_list *bodies);

@@ -5,14 +5,14 @@
 #define STRINGS_OF(function)                                                                       \
     {                                                                                              \
         &(function)->name, &(function)->module, &(function)->file, &(function)->variant,           \
-            &(function)->shared_with                                                               \
+            &(function)->shared_with, &(function)->package                                         \
     }
 
 void function_write(const struct trace_function *function, byte_vector *bytes)
 {
     const char *const *strings[] = STRINGS_OF(function);
 
-    bytes_add_varint(bytes, function->kind == TRACE_UNNAMED);
+    bytes_add_varint(bytes, function->kind);
     bytes_add_varint(bytes, function->line);
     for (size_t i = 0; i < COUNT_OF(strings); i++)
         bytes_add_string(bytes, *strings[i]);
@@ -20,8 +20,9 @@ void function_write(const struct trace_function *function, byte_vector *bytes)
 
 struct trace_function function_read(struct cursor *bytes, const char *object)
 {
-    struct trace_function function = {cursor_varint(bytes) ? TRACE_UNNAMED : TRACE_NATIVE,
-                                      .object = object};
+    uint64_t kind = cursor_varint(bytes);
+    struct trace_function function = {kind <= TRACE_HASKELL ? kind : TRACE_NATIVE,
+                                      .object = kind == TRACE_MARKER ? "" : object};
     const char **strings[] = STRINGS_OF(&function);
 
     function.line = cursor_varint(bytes);

@@ -82,7 +82,7 @@ static bool read_function(struct planned_function *function, struct cursor *byte
     function->gate = cursor_integer(bytes, 1);
     if (!function->refusal)
         cursor_copy(bytes, &function->site, sizeof(function->site));
-    return function->gate <= GATE_EXEC && (function->refusal || site_is_valid(&function->site));
+    return function->gate <= LAST_GATE && (function->refusal || site_is_valid(&function->site));
 }
 
 void patch_plan_write(const struct patch_plan *plan, byte_vector *bytes)
@@ -90,6 +90,8 @@ void patch_plan_write(const struct patch_plan *plan, byte_vector *bytes)
     bytes_add(bytes, (uint8_t[]){plan->is_program, plan->is_loader}, 2);
     bytes_add_string(bytes, plan->unsafe_runtime);
     bytes_add_varint(bytes, plan->loader_state);
+    bytes_add_varint(bytes, plan->module_list.start);
+    bytes_add_varint(bytes, plan->module_list.end);
     write_words(&plan->matched_globs, bytes);
     write_words(&plan->warnings, bytes);
     bytes_add_varint(bytes, plan->functions.count);
@@ -108,6 +110,8 @@ bool patch_plan_read(struct patch_plan *plan, struct cursor bytes, const char *p
     plan->is_loader = cursor_integer(&bytes, 1);
     plan->unsafe_runtime = read_optional_string(&bytes);
     plan->loader_state = cursor_varint(&bytes);
+    plan->module_list.start = cursor_varint(&bytes);
+    plan->module_list.end = cursor_varint(&bytes);
     read_words(&plan->matched_globs, &bytes);
     read_words(&plan->warnings, &bytes);
 

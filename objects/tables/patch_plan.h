@@ -34,7 +34,7 @@ struct planned_function {
     const char *refusal; /* NULL if `site` may be patched */
     bool counted;        /* otherwise it is only a gate */
     bool inlined;        /* some of its calls leave nothing to count */
-    uint8_t gate;        /* GATE_LOADER or GATE_EXEC, or 0 */
+    uint8_t gate;        /* or 0 */
     struct site site;
 };
 
@@ -43,6 +43,7 @@ struct patch_plan {
     bool is_program, is_loader;
     const char *unsafe_runtime; /* why its process must be left alone, or NULL */
     uint64_t loader_state;      /* of an int that is not 0 while libraries come or go; or 0 */
+    struct range module_list;   /* where an Erlang VM's is to be sought; empty in other objects */
     VECTOR(struct planned_function) functions;  /* ascending */
     VECTOR(struct trace_function) only_inlined; /* asked for, but with no body */
     word_list matched_globs, warnings;

@@ -18,6 +18,7 @@ enum request_kind {
     REQUEST_PATCH_PLAN, /* takes and gives patch_plan.h */
     REQUEST_IMPORTS,    /* gives the names that it needs from other objects, as strings */
     REQUEST_PROBE,      /* takes and gives probe.h */
+    REQUEST_HASKELL,    /* gives haskell.h */
     REQUEST_KIND_COUNT,
 };
 

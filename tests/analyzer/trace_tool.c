@@ -141,8 +141,8 @@ static void define(struct tool *tool, const char *kind)
         struct trace_node node = {id(tool, &tool->nodes, 1), id(tool, &tool->locations, 2)};
         vector_push(&tool->nodes, trace_define_node(writer, node));
     } else {
-        struct trace_thread thread = {number(tool, 1), number(tool, 2), text(tool, 3),
-                                      text(tool, 4), NULL};
+        struct trace_thread thread = {
+            number(tool, 1), number(tool, 2), text(tool, 3), text(tool, 4), NULL, ""};
         vector_push(&tool->threads, trace_define_thread(writer, &thread));
     }
 }

@@ -59,10 +59,11 @@ static void write_sample(struct trace_writer *writer, uint64_t time, uint64_t we
 
     snprintf(name, sizeof(name), "f%d", (int)(weight % FUNCTIONS));
     trace_write_sample(
-        writer, &(struct trace_sample){
-                    time, weight,
-                    trace_define_thread(writer, &(struct trace_thread){7, 8, "demo", "worker", ""}),
-                    define_leaf(writer, name), .state = TRACE_RUNNING});
+        writer,
+        &(struct trace_sample){
+            time, weight,
+            trace_define_thread(writer, &(struct trace_thread){7, 8, "demo", "worker", "", ""}),
+            define_leaf(writer, name), .state = TRACE_RUNNING});
 }
 
 static struct written write_example(void)
@@ -237,7 +238,8 @@ TEST(a_very_regular_trace_is_not_taken_for_a_bomb)
     struct trace_sample sample = {.weight = FUNCTIONS, .node = define_leaf(writer, "f0")};
     struct error error;
 
-    sample.thread = trace_define_thread(writer, &(struct trace_thread){1, 1, "demo", "worker", ""});
+    sample.thread =
+        trace_define_thread(writer, &(struct trace_thread){1, 1, "demo", "worker", "", ""});
     for (int i = 0; i < SAMPLES; i++) {
         trace_write_sample(writer, &sample);
         if (trace_writer_wants_flush(writer))

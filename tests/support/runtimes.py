@@ -1,5 +1,6 @@
 """Releases of the language runtimes: Debian's, and others from conda-forge."""
 import os
+import random
 from pathlib import Path
 
 from support.programs import CACHE, conda_environment, require, run
@@ -24,6 +25,14 @@ def erl_command(release, folder):
         run("strip", "-o", programs / emulator.name, emulator)
     return ["env", f"ROOTDIR={emulator.parents[2]}", f"BINDIR={programs}", "EMU=beam",
             "PROGNAME=erl", programs / "erlexec"]
+
+
+def write_corpus(folder):
+    """Lines of kana, for tokenizer.exs."""
+    chance = random.Random(1)
+    lines = ("".join(chr(chance.randrange(0x3042, 0x3060)) for _ in range(40)) for _ in range(200))
+    (folder / "corpus.txt").write_text("\n".join(lines), encoding="utf-8")
+    return folder / "corpus.txt"
 
 
 def build_go(source, folder, release, *flags):

@@ -38,6 +38,12 @@ uint8_t *find_owning_frames(const struct draft *draft)
     return ownership;
 }
 
+static bool is_candidates(const struct function *function)
+{
+    return function->kind == TRACE_MARKER &&
+           strncmp(function->name, TRACE_MAYBE_VIA, strlen(TRACE_MAYBE_VIA)) == 0;
+}
+
 static struct account *open_accounts(const struct draft *draft, const uint8_t *ownership,
                                      const uint32_t *shown_as)
 {
@@ -54,7 +60,8 @@ static struct account *open_accounts(const struct draft *draft, const uint8_t *o
             account.callee = 0;
             if (ownership[id] != OWNS_AS_INLINED)
                 account.body = ownership[id] == OWNS_AS_BODY ? function : 0;
-        } else if (!frame.inlined || draft->selection->inline_frames) {
+        } else if (!is_candidates(&draft->functions.items[frame.function]) &&
+                   (!frame.inlined || draft->selection->inline_frames)) {
             /* With no owner, the outermost frame would only say how threads start. */
             account.callee = account.owner && account.callee ? account.callee : frame.function;
         }

@@ -34,8 +34,8 @@ static const char *why_no_calls(const struct draft *draft)
         return "calls add up over time, while this metric is what was held at one moment";
     if (selection->focus.count || selection->ignore.count)
         return "calls are not counted by stack, so --focus and --ignore cannot apply to them";
-    if (selection->threads.count || selection->grouping == GROUP_THREAD)
-        return "calls are counted by process, so they cannot be split by thread";
+    if (selection->threads.count || splits_processes(selection))
+        return "calls are counted by process, so they cannot be split by thread or task";
     if (uncounted_is_whole_selection(draft))
         return "the selected processes were not counted";
     if (selection->time == TIME_WAITING)

@@ -84,6 +84,8 @@ static char *group_name(const struct draft *draft, const struct thread *thread)
     bool many_hosts = draft->profile->summary.host_count > 1;
     const char *process = *thread->command_line ? thread->command_line : thread->process_name;
 
+    if (draft->selection->grouping == GROUP_TASK)
+        return copy_string(*thread->task ? thread->task : "[no task]");
     if (draft->selection->grouping == GROUP_COMMAND)
         return copy_string(*thread->process_name ? thread->process_name : "[no name]");
     return format_string("%s (%s %u%s%s)", by_thread ? thread->name : process,
@@ -95,7 +97,7 @@ static uint32_t *choose_groups(struct draft *draft)
 {
     uint32_t *groups = allocate(draft->threads.count, sizeof(*groups));
 
-    for (size_t id = 1; id < draft->threads.count && groups_by_task(draft->selection); id++) {
+    for (size_t id = 1; id < draft->threads.count && groups_threads(draft->selection); id++) {
         AUTO_FREE char *name = group_name(draft, &draft->threads.items[id].thread);
 
         groups[id] = draft_stand_in(draft, ROLE_GROUP, name);
@@ -204,7 +206,7 @@ static bool place_stacks(struct folding *folding, struct error *error)
 
     for (size_t i = 0; i < draft->stacks.count; i++)
         order[i] = &draft->stacks.items[i];
-    if (groups_by_task(folding->selection))
+    if (groups_threads(folding->selection))
         qsort_r(order, draft->stacks.count, sizeof(*order), compare_by_group, folding->groups);
 
     for (size_t i = 0; i < draft->stacks.count; i++) {

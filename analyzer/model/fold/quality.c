@@ -3,7 +3,7 @@
 #include "analyzer/model/names/names.h"
 
 /* Percentages of the recorded amount from which a warning is worth the reader's attention. */
-static const double MUCH_UNNAMED = 5, MUCH_UNCOUNTED = 5;
+static const double MUCH_UNNAMED = 5, MUCH_UNCOUNTED = 5, MUCH_HIDDEN = 5;
 
 /* Its module is known, which makes it Haskell's, but only its address stands for its name. */
 static bool is_unexported(const struct function *function)
@@ -46,7 +46,7 @@ static void measure_unnamed(struct draft *draft)
     struct summary *summary = &draft->profile->summary;
     struct intern_table objects = {0};
     VECTOR(uint64_t) amounts = {0};
-    struct weight unexported = {0};
+    struct weight unexported = {0}, in_libraries = {0};
     size_t worst = 0;
 
     vector_each (stack, &draft->stacks) {
@@ -54,7 +54,8 @@ static void measure_unnamed(struct draft *draft)
             &draft->functions.items[frame_at(&draft->tally->frames, stack->node).function];
 
         if (is_unexported(function))
-            weight_add(&unexported, &stack->weight);
+            weight_add(function->origin == ORIGIN_MINE ? &unexported : &in_libraries,
+                       &stack->weight);
         if (!is_unnamed(function))
             continue;
 
@@ -72,11 +73,12 @@ static void measure_unnamed(struct draft *draft)
                             amounts.items[object]);
     }
     weight_add(&summary->unnamed, &unexported);
+    weight_add(&summary->unnamed, &in_libraries);
     if (percent_of(unexported.amount, summary->recorded.amount) >= MUCH_UNNAMED)
         profile_warn(
             draft->profile,
             "%s of the %s %s in Haskell functions that have no name, shown as " TRACE_UNEXPORTED
-            "ADDRESS. Export them, or compile with -fexpose-internal-symbols.",
+            "ADDRESS. Export them, or compile with -g.",
             format_share(unexported.amount, summary->recorded.amount).text,
             draft->profile->metric.noun, verb_for(draft->profile));
     intern_deinit(&objects);
@@ -114,6 +116,32 @@ static void measure_truncated(struct draft *draft)
                  ".%s",
                  format_share(summary->truncated.amount, summary->recorded.amount).text,
                  profile->metric.noun, verb_for(profile), remedy);
+}
+
+static void warn_of_hidden_callers(struct draft *draft)
+{
+    struct profile *profile = draft->profile;
+    AUTO_FREE bool *is_below = allocate(intern_count(&draft->tally->frames), sizeof(*is_below));
+    uint64_t amount = 0;
+
+    for (uint32_t id = 1; id < intern_count(&draft->tally->frames); id++) {
+        struct frame frame = frame_at(&draft->tally->frames, id);
+        const struct function *function = &draft->tally->functions.items[frame.function];
+
+        is_below[id] =
+            is_below[frame.parent] ||
+            (function->kind == TRACE_MARKER && strcmp(function->package, TRACE_OWN_PACKAGE) == 0);
+    }
+    vector_each (stack, &draft->stacks)
+        amount += is_below[stack->node] ? stack->weight.amount : 0;
+    if (percent_of(amount, profile->summary.recorded.amount) >= MUCH_HIDDEN)
+        profile_warn(profile,
+                     "%s of the %s %s under " TRACE_MAYBE_VIA
+                     "...], where a caller of yours left no frame "
+                     "and the code allows several. Their totals may be too low; --format callers "
+                     "names them.",
+                     format_share(amount, profile->summary.recorded.amount).text,
+                     profile->metric.noun, verb_for(profile));
 }
 
 static void warn_of_losses(struct draft *draft)
@@ -161,6 +189,7 @@ void assess_quality(struct draft *draft)
     warn_of_losses(draft);
     measure_truncated(draft);
     measure_unnamed(draft);
+    warn_of_hidden_callers(draft);
     warn_of_uncounted_processes(draft);
     if (summary->inputs_with_waiting && draft->selection->time != TIME_CPU &&
         summary->inputs_with_waiting < summary->input_count)

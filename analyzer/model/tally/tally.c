@@ -12,12 +12,12 @@ uint32_t frame_intern(struct intern_table *frames, struct frame frame)
 void tally_init(struct tally *tally, const struct selection *selection)
 {
     *tally = (struct tally){.selection = selection, .to = UINT64_MAX, .pool = string_pool_create()};
-    tally->by_thread = selection->by_thread || groups_by_task(selection);
+    tally->by_thread = selection->by_thread || groups_threads(selection);
     tally_string(tally, "");
     tally_function(tally, &(struct trace_function){TRACE_MARKER, "", "", "", "", .line = 0});
     tally->other = tally_function(
         tally, &(struct trace_function){TRACE_MARKER, OTHER_FUNCTION, "", "", "", .line = 0});
-    tally_thread(tally, "", &(struct trace_thread){0, 0, "", "", ""});
+    tally_thread(tally, "", &(struct trace_thread){0, 0, "", "", "", ""});
     frame_intern(&tally->frames, (struct frame){0});
     timeline_builder_init(&tally->timeline, selection->timeline);
 }
@@ -169,9 +169,13 @@ uint32_t tally_thread(struct tally *tally, const char *host, const struct trace_
 {
     bool added;
     uint32_t key[] = {
-        tally_process(tally, host, thread->pid),   thread->tid,
-        tally_string(tally, thread->process_name), tally_string(tally, thread->name),
-        tally_string(tally, thread->command_line), tally->selection->by_run ? tally->run : 0};
+        tally_process(tally, host, thread->pid),
+        thread->tid,
+        tally_string(tally, thread->process_name),
+        tally_string(tally, thread->name),
+        tally_string(tally, thread->command_line),
+        tally->selection->by_run ? tally->run : 0,
+        tally->selection->grouping == GROUP_TASK ? tally_string(tally, thread->task ?: "") : 0};
     uint32_t id = intern(&tally->thread_ids, key, sizeof(key), &added);
 
     if (added) {
@@ -180,7 +184,8 @@ uint32_t tally_thread(struct tally *tally, const char *host, const struct trace_
                                  .run = key[5],
                                  .process_name = tally->strings.items[key[2]],
                                  .name = tally->strings.items[key[3]],
-                                 .command_line = tally->strings.items[key[4]]};
+                                 .command_line = tally->strings.items[key[4]],
+                                 .task = tally->strings.items[key[6]]};
 
         defined.host = tally_text(tally, host);
         vector_push(&tally->threads, (struct tally_thread){defined, key[0]});

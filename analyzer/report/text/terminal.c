@@ -72,12 +72,20 @@ void print_lineless(const struct report_request *request, FILE *out, uint64_t am
 {
     const struct profile *profile = request->profile;
 
+    const char *reason = "Lines come from debug information: build with -g, or install the debug "
+                         "symbols, before recording.";
+
+    vector_each (function, &profile->functions) {
+        if (function->kind == TRACE_BEAM)
+            reason = "Erlang's VM knows the lines only of calls and of operations that can fail.";
+        if (function->kind == TRACE_HASKELL && *function->file)
+            reason = "GHC gives none to code that it generates, nor to libraries without -g.";
+    }
     if (amount)
-        print_prose(request, out, STYLE_FAINT,
-                    "%s of the %s %s no line. Lines come from debug information: build with "
-                    "-g, or install the debug symbols, before recording.",
+        print_prose(request, out, STYLE_FAINT, "%s of the %s %s no line. %s",
                     format_share(amount, profile_weight(profile)->amount).text,
-                    profile->metric.noun, metric_is_plural(&profile->metric) ? "have" : "has");
+                    profile->metric.noun, metric_is_plural(&profile->metric) ? "have" : "has",
+                    reason);
 }
 
 struct quantity format_amount(const struct profile *profile, uint64_t amount)

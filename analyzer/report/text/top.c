@@ -1,6 +1,7 @@
 /* What was recorded, how good it is, and the hottest functions. */
 #include "analyzer/report/text/changes.h"
 #include "analyzer/report/text/grid.h"
+#include "analyzer/report/text/lead.h"
 #include "analyzer/report/text/sections.h"
 #include "analyzer/report/text/verdict.h"
 
@@ -222,6 +223,7 @@ static bool write_top(const struct report_request *request, FILE *out, struct er
     print_groups(request, out);
     if (print_tables(request, out))
         print_prose(request, out, STYLE_FAINT, "+ There were more calls, inlined or not counted.");
+    print_lead(request, out);
     suggest_wall_time(request, out);
     suggest_options(request, out);
     return true;

@@ -228,8 +228,10 @@ void entry_block_read(struct entry_block *block, const struct references *refere
         if (!step_decode(&code, address, &step) || instruction_end(&step.bare) > limit)
             return;
         block->is_cut_short = instruction_end(&step.bare) > entered;
-        *site = (struct site){address, depth, .after_fault = after_fault};
-        if (knows_depth && !block->is_cut_short && !can_fault(&step) &&
+        *site = (struct site){address, depth, after_fault, .has_no_caller = request->is_haskell};
+
+        bool may_fault = !request->is_haskell && can_fault(&step);
+        if (knows_depth && !block->is_cut_short && !may_fault &&
             plan_move(&step.bare, &site->displaced)) {
             cursor_copy(&bytes, site->displaced.bytes, MIN(bytes.left, MAX_INSTRUCTION_SIZE));
             block->count++;
@@ -240,7 +242,7 @@ void entry_block_read(struct entry_block *block, const struct references *refere
             return;
         }
         follow_flags(block, &step.bare.parts, &undecided);
-        after_fault |= can_fault(&step);
+        after_fault |= may_fault;
         knows_depth = knows_depth && follow_depth(&step, &depth);
     }
 }

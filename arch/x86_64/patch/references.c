@@ -1,5 +1,7 @@
 #include "arch/x86_64/patch/references.h"
 
+#include <sys/param.h>
+
 #include "arch/x86_64/patch/decode.h"
 
 enum {
@@ -69,7 +71,7 @@ static void notice_transfer(struct search *search, const struct range *body, uin
 
     struct site_request *request = body ? request_at(search, destination) : NULL;
     const struct range *own = request ? range_list_find(&search->text->bodies, destination) : NULL;
-    if (own && own->owner == body->owner)
+    if (own && own->owner == body->owner && !request->is_haskell)
         request->refusal = "loops back to its first instruction";
 }
 
@@ -238,14 +240,21 @@ static bool is_near_request(const struct search *search, uint64_t start, uint64_
 static void search_code(struct search *search, const struct loaded_section *section,
                         const bool *wanted)
 {
-    const range_list *bodies = &search->text->bodies;
+    const range_list *bodies = &search->text->bodies, *data = &search->text->data;
     struct cursor code = cursor_over(section->bytes, section->size);
 
     while (code.left) {
         uint64_t start = section->address + section->size - code.left, size = code.left;
         const struct range *body = range_list_find(bodies, start);
-        size_t next = count_up_to(bodies, start);
+        const struct range *skipped = range_list_find(data, start);
+        size_t next = count_up_to(bodies, start), next_data = count_up_to(data, start);
 
+        if (skipped) {
+            cursor_take(&code, MIN(code.left, skipped->end - start));
+            continue;
+        }
+        if (next_data < data->count)
+            size = MIN(size, data->items[next_data].start - start);
         if (next < bodies->count && bodies->items[next].start - start < size)
             size = bodies->items[next].start - start;
         if (body && body->end - start < size)

@@ -37,6 +37,7 @@ void counted_process_destroy(struct counted_process *self)
     vector_each (patch, &self->patches)
         destroy_patch(*patch);
     vector_deinit(&self->patches);
+    erlang_destroy(self->erlang);
     vector_deinit(&self->loaded);
     address_space_deinit(&self->space);
     process_memory_close(&self->borrower.memory);
@@ -137,6 +138,8 @@ void counted_process_report(struct counted_process *self, uint64_t now)
 {
     size_t kept = 0;
 
+    if (!self->ended)
+        erlang_report(self->erlang, now);
     vector_each (each, &self->patches) {
         struct counted_patch *patch = *each;
         bool is_unused = patch->retired && patch->retired + RETIREMENT < now &&
@@ -172,6 +175,7 @@ static void retire(struct counted_process *self, struct counted_patch *patch, ui
 
 void counted_process_retire(struct counted_process *self, uint64_t now)
 {
+    erlang_report(self->erlang, now);
     vector_each (patch, &self->patches)
         retire(self, *patch, now);
 }

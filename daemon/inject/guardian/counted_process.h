@@ -4,6 +4,7 @@
  */
 #pragma once
 
+#include "daemon/inject/guardian/erlang.h"
 #include "daemon/inject/guardian/plans.h"
 #include "daemon/inject/guardian/protocol.h"
 #include "daemon/inject/patch/patch.h"
@@ -13,8 +14,9 @@ enum job {
     JOB_LAUNCH = 1,
     JOB_ATTACH = 2,
     JOB_GATES = 4,
-    JOB_LOOK = 8,
-    JOB_RESTORE = 16,
+    JOB_MODULES = 8,
+    JOB_LOOK = 16,
+    JOB_RESTORE = 32,
 };
 
 struct counted_patch {
@@ -54,7 +56,7 @@ struct counted_process {
     atomic_bool is_heir;      /* it has inherited counters, or has not been looked at */
     atomic_bool awaits_plans; /* so it is looked at again when one is ready */
     atomic_bool is_lingering; /* it cannot be restored yet, and the daemon has been told */
-    atomic_bool wants_another_look;
+    atomic_bool wants_another_look, has_rung_for_module;
     atomic_bool worker_is_done;
 
     /* The main thread's. */
@@ -77,6 +79,7 @@ struct counted_process {
     /* The worker changes these with the roster's lock held. */
     struct address_space space; /* the code that comes from files */
     VECTOR(struct counted_patch *) patches;
+    struct erlang_vm *erlang; /* or NULL */
 };
 
 /* NULL if it has gone. */

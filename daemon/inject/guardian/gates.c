@@ -218,6 +218,8 @@ static bool serve(struct counted_process *self, unsigned gate, struct error *err
         return !has_execed(self) || greet_program(self, error);
     if (self->is_heir)
         adopt(self);
+    if (gate == GATE_MODULE)
+        return self->is_given_up || erlang_follow(self, error);
     return gate != GATE_LOADER || pass_loader(self, error);
 }
 

@@ -12,6 +12,7 @@
 
 #include "daemon/inject/guardian/jobs.h"
 #include "daemon/inject/guardian/news.h"
+#include "daemon/inject/patch/code_alias.h"
 #include "lib/base/clock.h"
 
 /* A thread at a gate can wake nobody, so gates are polled: briskly just after one was used. */
@@ -52,8 +53,8 @@ static uint32_t calibrate_gates(void)
 
 static void *work(void *argument)
 {
-    static void (*const jobs[])(struct counted_process *) = {job_launch, job_attach, job_gates,
-                                                             job_look, job_restore};
+    static void (*const jobs[])(struct counted_process *) = {job_launch,  job_attach, job_gates,
+                                                             job_modules, job_look,   job_restore};
     struct counted_process *process = argument;
 
     process->borrower.patience = patience_of_counting;
@@ -207,7 +208,8 @@ static unsigned take_rings(struct guardian *self, struct counted_process *proces
         if ((*each)->is_inherited)
             continue;
         rings |= counters_take_rings(counters);
-        if (counters_reopen_gates(counters, now) && counters->references > 1)
+        if (counters_reopen_gates(counters, now) && counters->references > 1 &&
+            (*each)->plan->stubs.counts)
             news_post_text(NEWS_WARNING, "some calls of a forked child may be counted as its "
                                          "parent's, as it could not be reached in time");
     }
@@ -219,6 +221,7 @@ static unsigned take_rings(struct guardian *self, struct counted_process *proces
 static void answer_gates(struct guardian *self, uint64_t now)
 {
     size_t known = self->roster.processes.count;
+    bool may_be_heir = false;
 
     for (size_t i = 0; i < known; i++) {
         struct counted_process *owner = self->roster.processes.items[i];
@@ -227,11 +230,18 @@ static void answer_gates(struct guardian *self, uint64_t now)
         if (!rings)
             continue;
         self->last_ring = now;
+        if (rings & 1U << GATE_MODULE) {
+            owner->has_rung_for_module = true;
+            owner->jobs |= JOB_MODULES;
+        }
+        if (!(rings &= ~(1U << GATE_MODULE)))
+            continue;
+        may_be_heir = true;
         add_children(self, owner->pid, JOB_GATES);
         if (rings != 1U << GATE_FORK)
             owner->jobs |= JOB_GATES;
     }
-    for (size_t i = 0; i < known && self->last_ring == now; i++) {
+    for (size_t i = 0; i < known && may_be_heir; i++) {
         struct counted_process *heir = self->roster.processes.items[i];
 
         if (heir->is_heir && !heir->ended && !heir->has_worker) {
@@ -293,6 +303,8 @@ static void take_census(struct guardian *self, uint64_t now)
             process->ended = now;
             counted_process_retire(process, now);
         }
+        if (process->erlang && !self->roster.is_leaving)
+            process->jobs |= JOB_MODULES;
         if (process->ended && !process->patches.count)
             counted_process_destroy(process);
         else
@@ -381,6 +393,7 @@ int guardian_run(int argc, char **argv)
     prctl(PR_SET_NAME, GUARDIAN_NAME);
     prctl(PR_SET_TIMERSLACK, 1);
     raise_priority();
+    code_aliases_prepare();
     plans->callers = strcmp(argv[1], GUARDIAN_CALLERS) == 0;
     plans->wake_fd = self.wake_fd;
     vector_append(&plans->globs, argv + 2, argc - 2);

@@ -15,6 +15,9 @@ void job_launch(struct counted_process *self);
 /* Deals with the threads that wait at gates. */
 void job_gates(struct counted_process *self);
 
+/* Patches an Erlang VM's new modules, and lets the thread that loads one go on. */
+void job_modules(struct counted_process *self);
+
 /* Takes out every patch, however long the process makes it wait. */
 void job_restore(struct counted_process *self);
 

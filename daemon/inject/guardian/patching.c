@@ -123,7 +123,8 @@ static bool remove_leftovers(struct counted_process *self, enum occasion occasio
 
     arenas_find(&self->borrower.memory, &all);
     vector_each (arena, &all) {
-        if (counted_process_patch_at(self, arena->code))
+        if (counted_process_patch_at(self, arena->code) ||
+            erlang_owns_arena(self->erlang, arena->code))
             continue;
 
         enum arena_link link = arena_link(arena, &self->borrower.memory);
@@ -245,7 +246,7 @@ bool patch_new_objects(struct counted_process *self, enum occasion occasion, str
                   patch_object(self, *each, occasion, error);
     }
     vector_deinit(&fresh);
-    return is_done;
+    return is_done && erlang_follow(self, error);
 }
 
 void job_attach(struct counted_process *self)

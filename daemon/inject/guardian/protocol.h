@@ -38,16 +38,21 @@ struct order {
 };
 
 enum news_kind {
-    NEWS_FILE,     /* struct file_news, and its path */
-    NEWS_PLAN,     /* struct plan_news, and the plan */
-    NEWS_PATCH,    /* struct patch_news, and an `enum site_trouble` for each stub or for none */
-    NEWS_RETIRED,  /* struct patch_news: its object has gone */
-    NEWS_CALLS,    /* struct calls_news, and some struct call_row */
-    NEWS_WARNING,  /* a text for the trace */
-    NEWS_NOTICE,   /* a text for the terminal */
-    NEWS_FAILURE,  /* a text that ends the recording */
-    NEWS_READY,    /* the struct order that is answered */
-    NEWS_DETACHED, /* struct detached_news */
+    NEWS_FILE,        /* struct file_news, and its path */
+    NEWS_PLAN,        /* struct plan_news, and the plan */
+    NEWS_PATCH,       /* struct patch_news, and an `enum site_trouble` for each stub or for none */
+    NEWS_RETIRED,     /* struct patch_news: its object has gone */
+    NEWS_CALLS,       /* struct calls_news, and some struct call_row */
+    NEWS_STUBS,       /* struct stubs_news, and the entry of each */
+    NEWS_MODULE,      /* struct module_news, an object's path, and functions, each with a refusal */
+    NEWS_NAMED_CALLS, /* struct calls_news, that path, and rows: count, function, whether a caller,
+                         caller */
+    NEWS_MATCH,       /* the index of a glob that has matched, as a size_t */
+    NEWS_WARNING,     /* a text for the trace */
+    NEWS_NOTICE,      /* a text for the terminal */
+    NEWS_FAILURE,     /* a text that ends the recording */
+    NEWS_READY,       /* the struct order that is answered */
+    NEWS_DETACHED,    /* struct detached_news */
 };
 
 struct news_header {
@@ -69,6 +74,16 @@ struct patch_news {
     uint32_t plan;
     uint64_t time;
     uint64_t bias, code; /* `code` is 0 if nothing could be patched */
+};
+
+/* More stubs in a pool. */
+struct stubs_news {
+    pid_t pid;
+    uint64_t code;
+};
+
+struct module_news {
+    bool is_gap; /* its functions are counted, but also ran uncounted just now */
 };
 
 struct calls_news {

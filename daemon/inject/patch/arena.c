@@ -1,12 +1,17 @@
 #include "daemon/inject/patch/arena.h"
 
+#include <errno.h>
 #include <sys/mman.h>
 
-#define MAGIC "kiri-calls/2"
+#define MAGIC "kiri-calls/3"
 #define NO_FILE UINT64_MAX
 
+enum {
+    MAX_PLACEMENTS = 10
+};
+
 /* Executable from the start, as a process may be forbidden to make memory so later. */
-bool arena_map(const struct arena *arena, struct borrower *borrower, struct error *error)
+static bool map_at_code(const struct arena *arena, struct borrower *borrower, struct error *error)
 {
     uint64_t flags = MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, page = arena_private_page(arena);
     struct error ignored;
@@ -24,6 +29,24 @@ bool arena_map(const struct arena *arena, struct borrower *borrower, struct erro
                       error))
         return true;
     arena_unmap(arena, borrower, &ignored);
+    return false;
+}
+
+/* The process's own threads may take the room first. */
+bool arena_place(struct arena *arena, struct range near, struct borrower *borrower,
+                 struct error *error)
+{
+    for (int i = 0; i < MAX_PLACEMENTS; i++) {
+        if (!borrower_hold(borrower, error) || !process_memory_look(&borrower->memory, error))
+            return false;
+        arena->code = process_memory_find_room(&borrower->memory, near, arena_size(arena));
+        if (!arena->code)
+            return fail(error, "there is no room within a jump's reach of its code");
+        if (map_at_code(arena, borrower, error))
+            return true;
+        if (error->number != EEXIST)
+            break;
+    }
     return false;
 }
 
@@ -95,6 +118,8 @@ enum arena_link arena_link(const struct arena *arena, const struct process_memor
     const struct code_edit *witness = &arena->witness;
     uint8_t bytes[MAX_EDIT_SIZE];
 
+    if (arena->pool_owner == memory->pid)
+        return ARENA_CONNECTED;
     if (!witness->size)
         return ARENA_IDLE;
     if (process_memory_read(memory, witness->address, bytes, witness->size) &&

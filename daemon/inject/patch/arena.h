@@ -19,6 +19,7 @@ struct arena {
     struct range scratch; /* a copy of the object's code that is being changed */
     uint64_t edit_count;
     struct code_edit witness; /* one that is in place for as long as any is */
+    int64_t pool_owner;       /* the pid, if it is a pool of stubs; see stub_pool.h */
 };
 
 typedef VECTOR(struct arena) arena_list;
@@ -43,8 +44,13 @@ static inline uint64_t arena_size(const struct arena *arena)
     return arena_counters(arena) + arena->counters_size - arena->code;
 }
 
-/* Maps the first part and the private page, and reserves the rest. EEXIST if the place is taken. */
-bool arena_map(const struct arena *arena, struct borrower *borrower, struct error *error);
+/*
+ * Sets `code` to a place within a jump's reach of all of `near`. Maps the first part and the
+ * private page there, and reserves the rest.
+ */
+bool arena_place(struct arena *arena, struct range near, struct borrower *borrower,
+                 struct error *error);
+
 bool arena_unmap(const struct arena *arena, struct borrower *borrower, struct error *error);
 
 /* Only the copy that was being changed when a guardian died, if there is one. */

@@ -1,43 +1,20 @@
 #include "daemon/inject/patch/counters.h"
 
 #include <fcntl.h>
-#include <inttypes.h>
 #include <sys/mman.h>
 #include <sys/param.h>
 #include <sys/stat.h>
 
+#include "daemon/inject/patch/memory_files.h"
 #include "lib/base/clock.h"
 
 #define RING_PATIENCE (2 * MILLISECOND)
 #define FIRST_REOPENING (10 * MILLISECOND)
 #define LAST_REOPENING SECOND
-#define ANONYMOUS_NAME "/dev/zero (deleted)"
 
 enum {
     MAX_EDGES = 1 << 20 /* the rest are counted without their callers */
 };
-
-static int open_mapping(pid_t pid, uint64_t start, uint64_t size)
-{
-    AUTO_FREE char *entry = format_string("map_files/%" PRIx64 "-%" PRIx64, start, start + size);
-
-    return process_open(pid, entry, O_PATH);
-}
-
-/* Looks before it opens, as the target could have swapped it for anything. */
-static int reopen_shared_memory(int link, bool is_anonymous)
-{
-    AUTO_FREE char *path = format_string("/proc/self/fd/%d", link);
-    AUTO_CLOSE int sample = memfd_create("", MFD_CLOEXEC);
-    char name[sizeof(ANONYMOUS_NAME) + 1] = "";
-    struct stat status, known;
-
-    if (fstat(link, &status) != 0 || fstat(sample, &known) != 0 || status.st_dev != known.st_dev ||
-        readlink(path, name, sizeof(name) - 1) < 0 ||
-        (is_anonymous && strcmp(name, ANONYMOUS_NAME) != 0))
-        return -1;
-    return open(path, O_RDWR | O_CLOEXEC);
-}
 
 static bool map_in_target(const struct arena *arena, struct borrower *borrower, uint64_t flags,
                           uint64_t fd, struct error *error)
@@ -235,7 +212,7 @@ unsigned counters_take_rings(struct counters *counters)
     uint8_t *rung = gates_of(counters)->rung;
     unsigned rings = 0;
 
-    for (unsigned gate = GATE_FORK; gate <= GATE_EXEC; gate++) {
+    for (unsigned gate = GATE_FORK; gate <= LAST_GATE; gate++) {
         if (__atomic_load_n(&rung[gate], __ATOMIC_RELAXED))
             rings |= (__atomic_exchange_n(&rung[gate], 0, __ATOMIC_RELAXED) != 0) << gate;
     }
@@ -266,6 +243,11 @@ void counters_set_gates(struct counters *counters, enum gate_bypass bypass)
     __atomic_store_n(&gates_of(counters)->bypassed, bypass, __ATOMIC_SEQ_CST);
 }
 
+bool counters_gates_are_in_use(const struct counters *counters)
+{
+    return __atomic_load_n(&gates_of(counters)->bypassed, __ATOMIC_RELAXED) == GATES_IN_USE;
+}
+
 bool counters_reopen_gates(struct counters *counters, uint64_t now)
 {
     uint64_t *bypassed = &gates_of(counters)->bypassed, timed_out = GATES_TIMED_OUT;
@@ -276,6 +258,7 @@ bool counters_reopen_gates(struct counters *counters, uint64_t now)
         counters->reopening_delay =
             MIN(LAST_REOPENING, MAX(FIRST_REOPENING, 2 * counters->reopening_delay));
         counters->reopening = now + counters->reopening_delay;
+        counters->timeouts++;
         return true;
     } else if (now >= counters->reopening) {
         __atomic_compare_exchange_n(bypassed, &timed_out, GATES_IN_USE, false, __ATOMIC_SEQ_CST,

@@ -11,6 +11,7 @@ struct counters {
     ino_t inode;
     uint8_t *memory;
     uint64_t reopening, reopening_delay; /* of gates that a thread has given up on */
+    atomic_uint timeouts;                /* how often one has */
 
     struct intern_table edges;
     VECTOR(uint64_t) taken; /* for each stub, then for each edge */
@@ -49,6 +50,7 @@ bool counters_sees_waiter(struct counters *counters, unsigned gate);
 void counters_open_gate(struct counters *counters, unsigned gate);
 
 void counters_set_gates(struct counters *counters, enum gate_bypass bypass);
+bool counters_gates_are_in_use(const struct counters *counters);
 
 /* Puts gates that a thread has given up on to use again, ever later. True when it first sees that.
  */

@@ -1,6 +1,5 @@
 #include "daemon/inject/patch/patch.h"
 
-#include <errno.h>
 #include <sys/param.h>
 
 #include "daemon/inject/patch/budget.h"
@@ -8,7 +7,6 @@
 
 enum {
     MAX_PROOFS = 4,
-    MAX_PLACEMENTS = 10,
     STUB_BYTES_AT_ONCE = 256 * KIB,
 };
 
@@ -136,29 +134,14 @@ static void write_stubs(struct installation *self)
     borrower_yield(self->swap.borrower);
 }
 
-/* The process's own threads may take the room first. */
 static bool place_arena(struct installation *self, size_t edit_count, struct error *error)
 {
-    struct borrower *borrower = self->swap.borrower;
     struct arena *arena = &self->patch->arena;
-    struct range span = find_span(self->patch);
 
     write_stubs(self);
     arena->code_size = round_up(self->stubs.code.count + undo_log_size(edit_count), CODE_PAGE_SIZE);
     arena->counters_size = self->layout.size;
-    for (int i = 0; i < MAX_PLACEMENTS; i++) {
-        if (!borrower_hold(borrower, error) || !process_memory_look(&borrower->memory, error))
-            return false;
-        arena->code = process_memory_find_room(self->memory, span, arena_size(arena));
-        if (!arena->code)
-            return fail(error, "there is no room within a jump's reach of %s",
-                        self->patch->object->file.path);
-        if (arena_map(arena, borrower, error))
-            return true;
-        if (error->number != EEXIST)
-            break;
-    }
-    return false;
+    return arena_place(arena, find_span(self->patch), self->swap.borrower, error);
 }
 
 /* From its seed and trailer on, an arena can be found again. */

@@ -2,6 +2,7 @@
 
 #include "daemon/inject/patch/shared_memory.h"
 #include "daemon/inject/patch/signal_returns.h"
+#include "daemon/inject/patch/stub_pool.h"
 #include "lib/base/clock.h"
 
 #define THREAD_PATIENCE SECOND /* for one to get a CPU, or to leave a stub */
@@ -57,7 +58,9 @@ static bool undo_sites(const struct work *work, struct leaving *leaving, struct 
     borrower_release(work->borrower);
     if (!process_memory_look(&work->borrower->memory, error))
         return false;
-    if (!is_orphaned(work, leaving))
+    if (leaving->arena.pool_owner)
+        leaving->is_entered = !stub_pool_disconnect(&leaving->arena, &work->borrower->memory);
+    else if (!is_orphaned(work, leaving))
         leaving->is_entered = !undo_log_load(&leaving->arena, &work->borrower->memory, &all);
     vector_each (edit, &all) {
         if (!text_swap_reaches(&swap, edit))

@@ -9,7 +9,7 @@ uint64_t undo_log_size(size_t edit_count)
     return edit_count * sizeof(struct code_edit) + sizeof(struct arena);
 }
 
-static uint64_t log_address(const struct arena *arena)
+uint64_t undo_log_address(const struct arena *arena)
 {
     return arena_seed(arena) - undo_log_size(arena->edit_count);
 }
@@ -23,7 +23,7 @@ bool undo_log_store(struct arena *arena, const edit_list *edits,
         if (!arena->witness.size && !edit_is_relay(edit))
             arena->witness = *edit;
     }
-    return process_memory_write(memory, log_address(arena), edits->items,
+    return process_memory_write(memory, undo_log_address(arena), edits->items,
                                 edits->count * sizeof(*edits->items), error) &&
            arena_store(arena, memory, error);
 }
@@ -49,7 +49,7 @@ bool undo_log_load(const struct arena *arena, const struct process_memory *memor
     bool is_whole = arena->edit_count <= MAX_EDITS;
 
     vector_resize(&edits, is_whole ? arena->edit_count : 0);
-    is_whole &= process_memory_read(memory, log_address(arena), edits.items,
+    is_whole &= process_memory_read(memory, undo_log_address(arena), edits.items,
                                     edits.count * sizeof(*edits.items));
     vector_sort(&edits, compare_by_start);
     vector_each (edit, &edits) {

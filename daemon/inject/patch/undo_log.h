@@ -8,6 +8,7 @@ typedef VECTOR(struct code_edit) edit_list;
 
 /* What the log and the trailer take. */
 uint64_t undo_log_size(size_t edit_count);
+uint64_t undo_log_address(const struct arena *arena);
 
 bool undo_log_store(struct arena *arena, const edit_list *edits,
                     const struct process_memory *memory, struct error *error);

@@ -2,7 +2,7 @@
 #include <signal.h>
 
 #include "daemon/inject/borrow/injector.h"
-#include "daemon/instruments/calls/entries.h"
+#include "daemon/instruments/calls/named_entries.h"
 #include "daemon/instruments/calls/process_view.h"
 #include "lib/base/clock.h"
 
@@ -84,6 +84,14 @@ static void take_patch(struct calls *calls, enum news_kind kind, struct cursor n
     }
 }
 
+static void take_stubs(struct calls *calls, struct cursor news)
+{
+    struct stubs_news about;
+
+    cursor_copy(&news, &about, sizeof(about));
+    process_view_add_stubs(view_of(calls, about.pid), about.code, news);
+}
+
 static void take_news(struct calls *calls, enum news_kind kind, struct cursor news)
 {
     switch (kind) {
@@ -96,6 +104,16 @@ static void take_news(struct calls *calls, enum news_kind kind, struct cursor ne
         return take_patch(calls, kind, news);
     case NEWS_CALLS:
         return post_calls(calls->recorder, &calls->files, news);
+    case NEWS_STUBS:
+        return take_stubs(calls, news);
+    case NEWS_MODULE:
+        return post_module(calls->recorder, news, &calls->totals);
+    case NEWS_NAMED_CALLS:
+        return post_named_calls(calls->recorder, news);
+    case NEWS_MATCH:
+        vector_push(&calls->matched_globs,
+                    calls->options->call_globs.items[cursor_integer(&news, sizeof(size_t))]);
+        return;
     case NEWS_WARNING:
         return recorder_warn(calls->recorder, "%s", cursor_string(&news));
     case NEWS_NOTICE:

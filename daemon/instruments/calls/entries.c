@@ -172,6 +172,8 @@ void post_calls(struct recorder *recorder, const struct counted_files *files, st
     for (struct call_row row; news.left;) {
         cursor_copy(&news, &row, sizeof(row));
         totals[row.stub] += row.count;
+        if (functions[row.stub]->site.has_no_caller)
+            continue;
         lacks_callers |= files->callers && !row.by_caller;
         if (row.by_caller)
             vector_push(&self->tallies, (struct tally){frame_of(plan, functions[row.stub]),

@@ -14,8 +14,16 @@ struct stray {
     uint64_t address;
 };
 
+static void forget_pools(struct process_view *view)
+{
+    vector_each (pool, &view->pools)
+        vector_deinit(&pool->entries);
+    vector_deinit(&view->pools);
+}
+
 void process_view_deinit(struct process_view *view)
 {
+    forget_pools(view);
     vector_deinit(&view->patches);
     intern_deinit(&view->strays);
 }
@@ -41,6 +49,18 @@ void process_view_retire(struct process_view *view, const struct patch_news *new
             view->patches.items[kept++] = *patch;
     }
     view->patches.count = kept;
+}
+
+void process_view_add_stubs(struct process_view *view, uint64_t code, struct cursor entries)
+{
+    size_t index = 0;
+
+    while (index < view->pools.count && view->pools.items[index].code != code)
+        index++;
+    if (index == view->pools.count)
+        vector_push(&view->pools, (struct pool_view){.code = code});
+    while (entries.left)
+        vector_push(&view->pools.items[index].entries, cursor_integer(&entries, sizeof(uint64_t)));
 }
 
 static bool is_in_force(const struct patch_view *patch, uint64_t time)
@@ -105,6 +125,10 @@ bool process_view_resolve(struct process_view *view, const struct capture *captu
 {
     uint64_t pc = registers->value[REGISTER_PC];
 
+    vector_each (pool, &view->pools) {
+        if (pc - pool->code < beam_stub_offset(pool->entries.count))
+            beam_stubs_leave(pc - pool->code, &pool->entries, registers->value);
+    }
     vector_each (patch, &view->patches) {
         if (!patch->code || !is_in_force(patch, capture->time))
             continue;

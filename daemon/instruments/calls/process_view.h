@@ -12,11 +12,17 @@ struct patch_view {
     bool is_inherited;
 };
 
+struct pool_view {
+    uint64_t code;
+    address_list entries; /* by stub */
+};
+
 /* Zeroed, but for `resolver` and `owner`, it knows nothing. */
 struct process_view {
     struct stub_resolver resolver;
     struct instrument *owner;
     VECTOR(struct patch_view) patches;
+    VECTOR(struct pool_view) pools;
     bool counts;                /* or has counted, something */
     struct intern_table strays; /* struct stray: frames that were sampled while not counted */
 };
@@ -26,6 +32,9 @@ void process_view_deinit(struct process_view *view);
 void process_view_add(struct process_view *view, struct counted_plan *plan,
                       const struct patch_news *news);
 void process_view_retire(struct process_view *view, const struct patch_news *news);
+
+/* For NEWS_STUBS. */
+void process_view_add_stubs(struct process_view *view, uint64_t code, struct cursor entries);
 
 /* Gives a child what its parent had at that time. An exec takes it away again. */
 void process_view_inherit(struct process_view *view, const struct process_view *parent,

@@ -2,6 +2,8 @@
  */
 #include "daemon/runtimes/beam/beam.h"
 
+#include <stdio.h>
+
 #include "daemon/runtimes/beam/offsets.h"
 #include "lib/base/clock.h"
 
@@ -15,6 +17,11 @@ enum {
     REST_FACTOR = 4 /* searches get a part of the time */
 };
 
+static void notice_module(struct beam_catalogue *catalogue, struct beam_module *module)
+{
+    beam_tails_notice(&CONTAINER_OF(catalogue, struct beam, catalogue)->tails, module);
+}
+
 static struct runtime *attach(struct process *process, const struct mapping *mapping,
                               struct object_data *file)
 {
@@ -25,7 +32,9 @@ static struct runtime *attach(struct process *process, const struct mapping *map
     beam->emulator = CONTAINER_OF(file, struct beam_emulator, data);
     beam->bias = mapping->bias;
     beam->catalogue = (struct beam_catalogue){.memory = process_memory(process),
-                                              .object = mapping->object->file.path};
+                                              .object = mapping->object->file.path,
+                                              .notice = notice_module};
+    beam->tails.catalogue = &beam->catalogue;
     return &beam->runtime;
 }
 
@@ -33,7 +42,10 @@ static void destroy(struct runtime *runtime)
 {
     struct beam *beam = beam_of(runtime);
 
+    beam_tails_deinit(&beam->tails);
     beam_catalogue_deinit(&beam->catalogue);
+    beam_atoms_deinit(&beam->atoms);
+    beam_bifs_deinit(&beam->bifs);
     code_release(&beam->object->code);
     intern_deinit(&beam->spin_places);
     vector_deinit(&beam->spins);
@@ -74,7 +86,7 @@ static bool go_on_searching(struct beam *beam, struct beam_search *search, uint6
 static bool find_offsets(struct beam *beam)
 {
     struct process *process = beam->runtime.process;
-    struct beam_settings offsets;
+    struct beam_settings offsets = {0};
 
     if (!beam_offsets_find(beam->catalogue.memory, beam->emulator, beam->bias,
                            beam->catalogue.normal_exit, &offsets))
@@ -82,6 +94,53 @@ static bool find_offsets(struct beam *beam)
     process->settings.beam = offsets;
     start_capture(process, CAPTURE_beam);
     return true;
+}
+
+static bool find_names(struct beam *beam)
+{
+    struct process *process = beam->runtime.process;
+    struct target_memory memory = beam->catalogue.memory;
+    struct beam_settings offsets = process->settings.beam;
+    struct range table = beam->emulator->bifs;
+
+    if (!beam_offsets_find_names(memory, beam->emulator, beam->bias, &beam->atoms, &offsets))
+        return false;
+    process->settings.beam = offsets;
+    beam_bifs_read(&beam->bifs, &beam->atoms, memory,
+                   (struct range){table.start + beam->bias, table.end + beam->bias, 0},
+                   beam->catalogue.object);
+    return true;
+}
+
+static void learn_names(struct beam *beam, uint64_t now)
+{
+    struct beam_settings *settings = &beam->runtime.process->settings.beam;
+
+    if (!go_on_searching(beam, &beam->name_search, now, find_names))
+        warnings_add(
+            beam->runtime.warnings,
+            "the atoms or processes of %s are laid out in an unknown way, so its BIFs have "
+            "their C names, and --group task has no names at all",
+            beam->catalogue.object);
+    if (settings->initial_call && !settings->initial_call_key)
+        settings->initial_call_key =
+            beam_atoms_search(&beam->atoms, beam->catalogue.memory, "$initial_call");
+}
+
+static void name_task(struct runtime *runtime, const struct capture *capture, char *name,
+                      size_t size)
+{
+    struct beam *beam = beam_of(runtime);
+    struct target_memory memory = beam->catalogue.memory;
+    struct beam_section section;
+
+    if (!capture_section(capture, SECTION_BEAM, &section, sizeof(section)) || !section.process)
+        return;
+
+    AUTO_FREE char *initial_call =
+        section.name ? NULL : beam_atoms_function(&beam->atoms, memory, section.initial_call);
+    snprintf(name, size, "%s",
+             initial_call ?: beam_atoms_name(&beam->atoms, memory, section.name) ?: TRACE_UNKNOWN);
 }
 
 static bool find_list(struct beam *beam)
@@ -104,9 +163,6 @@ static void refresh(struct runtime *runtime, uint64_t now)
     struct beam *beam = beam_of(runtime);
 
     beam->refreshed_at = now;
-    if (runtime->process->stubs)
-        warnings_add(runtime->warnings, "--calls counts native functions only; for Erlang and "
-                                        "Elixir functions use OTP's cprof beside it");
     if (beam->is_not_understood)
         return;
     beam->is_not_understood = !read_modules(beam, now);
@@ -122,6 +178,8 @@ static void refresh(struct runtime *runtime, uint64_t now)
                      "the schedulers of %s are laid out in an unknown way, so time in BIFs, NIFs "
                      "and garbage collection has no Erlang callers",
                      beam->catalogue.object);
+    if (runtime->process->settings.beam.stack_end)
+        learn_names(beam, now);
 }
 
 const struct runtime_operations beam_runtime = {
@@ -132,5 +190,6 @@ const struct runtime_operations beam_runtime = {
     .begin_walk = beam_begin_walk,
     .step = beam_step,
     .end_walk = beam_end_walk,
+    .name_task = name_task,
     .destroy = destroy,
 };

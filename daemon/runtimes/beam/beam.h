@@ -1,8 +1,9 @@
 /* One running VM. */
 #pragma once
 
-#include "daemon/runtimes/beam/catalogue.h"
+#include "daemon/runtimes/beam/bifs.h"
 #include "daemon/runtimes/beam/emulator.h"
+#include "daemon/runtimes/beam/tails.h"
 #include "daemon/runtimes/runtime.h"
 
 /* For something that is there only once the VM has started. */
@@ -19,13 +20,17 @@ struct beam {
     uint64_t refreshed_at;
 
     bool is_not_understood;
-    struct beam_search list_search, offset_search;
+    struct beam_search list_search, offset_search, name_search;
+
+    struct beam_tails tails;
+    struct beam_atoms atoms;
+    struct beam_bifs bifs;
 
     struct intern_table spin_places;
     VECTOR(bool) spins;
 
     /* Of the walk under way. */
-    bool is_busy_waiting, is_collecting, has_met_erlang;
+    bool is_busy_waiting, is_collecting, has_met_erlang, has_met_bif;
 };
 
 static inline struct beam *beam_of(struct runtime *runtime)

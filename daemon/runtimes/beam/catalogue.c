@@ -132,13 +132,14 @@ static void place(struct beam_catalogue *catalogue, struct beam_module *module, 
     struct placement placement = {module->base, module->base + module->size, catalogue->read_at,
                                   now, &module->code};
 
-    module->listing.checked_at = module->listing.listed_at = now;
+    module->listing.placed_at = module->listing.checked_at = module->listing.listed_at = now;
     if (twin) {
         twin->listing = module->listing;
         return;
     }
     code_retain(&module->code);
     jit_map_add(&catalogue->jit_map, placement);
+    catalogue->notice(catalogue, module);
 }
 
 static bool read_first_entry(const struct beam_catalogue *catalogue, uint64_t *address)

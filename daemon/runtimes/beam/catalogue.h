@@ -13,6 +13,9 @@ struct beam_catalogue {
     uint64_t descriptor; /* the address of __jit_debug_descriptor; 0 until found */
     const char *object;
 
+    /* Told of each module that is new, the oldest first. */
+    void (*notice)(struct beam_catalogue *self, struct beam_module *module);
+
     struct jit_map jit_map;
     uint64_t read_at;
     uint64_t placed_bytes; /* of the records of all that went into the map */

@@ -67,6 +67,8 @@ struct object_data *beam_emulator_open(struct object *object)
         .schedulers = variable(&tables, "erts_aligned_scheduler_data", all),
         .run_queues = variable(&tables, "erts_aligned_run_queues", all),
         .sleeping_process = variable(&tables, "erts_code_purger", all),
+        .atoms = variable(&tables, "erts_atom_table", all),
+        .bifs = variable(&tables, "bif_table", data),
     };
     for (size_t i = 0; i < COUNT_OF(special_functions); i++) {
         struct range function = file_symbol(&tables, special_functions[i].name);
@@ -76,9 +78,8 @@ struct object_data *beam_emulator_open(struct object *object)
             vector_push(&emulator->special_functions, function);
     }
     range_list_sort(&emulator->special_functions);
-    emulator->has_symbols = emulator->special_functions.count > 0;
-    if (!emulator->has_symbols)
-        vector_append(&emulator->functions, tables.described.items, tables.described.count);
+    emulator->has_symbols = emulator->has_collector = emulator->special_functions.count > 0;
+    vector_append(&emulator->functions, tables.described.items, tables.described.count);
     return &emulator->data;
 }
 
@@ -93,9 +94,10 @@ void beam_emulator_suspect_collector(struct beam_emulator *emulator, uint64_t ad
 {
     const struct range *function = range_list_find(&emulator->functions, address);
 
-    if (!function || function->end - function->start < MIN_COLLECTOR_SIZE)
+    if (emulator->has_collector || !function ||
+        function->end - function->start < MIN_COLLECTOR_SIZE)
         return;
     vector_push(&emulator->special_functions,
                 (struct range){function->start, function->end, NATIVE_COLLECTOR});
-    vector_deinit(&emulator->functions);
+    emulator->has_collector = true;
 }

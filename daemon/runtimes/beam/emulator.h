@@ -20,10 +20,11 @@ struct beam_emulator {
     uint64_t thread_local_size;
 
     /* Where each variable is: exactly, or somewhere among many. */
-    struct range descriptor, schedulers, run_queues, sleeping_process;
+    struct range descriptor, schedulers, run_queues, sleeping_process, atoms, bifs;
 
     range_list special_functions; /* each owned by its role */
-    range_list functions;         /* all of them, while the collector is still to be found */
+    range_list functions;         /* all of them */
+    bool has_collector;
 };
 
 bool beam_emulator_recognise(struct object *object);

@@ -1,5 +1,8 @@
 #include "daemon/runtimes/beam/module.h"
 
+#include <sys/param.h>
+
+#include "daemon/unwind/live_code.h"
 #include "lib/base/range.h"
 
 /* The record is a series of C structs, each with a name at its end and its padding after that. */
@@ -7,6 +10,7 @@ enum {
     MODULE_PADDING = 6,
     RANGE_PADDING = 2,
     LINE_PADDING = 2,
+    MAX_FUNCTION_SIZE = 1 << 20, /* no more of one is decoded */
 };
 
 #define FRAGMENT_PREFIX "global::"
@@ -38,27 +42,94 @@ static const struct beam_line *line_in(const struct beam_module *module,
     return line->start >= function->start && line->start < function->end ? line : NULL;
 }
 
-static void name_address(struct code *code, uint64_t offset, named_frames *names)
+static const struct beam_line *first_line(const struct beam_module *module,
+                                          const struct beam_function *function)
+{
+    return line_in(module, function,
+                   1 + (function->start ? count_up_to(&module->lines, function->start - 1) : 0));
+}
+
+struct trace_function beam_module_describe(const struct beam_module *module,
+                                           const struct beam_function *function)
+{
+    const struct beam_line *first = first_line(module, function);
+
+    return (struct trace_function){function->role == BEAM_FUNCTION ? TRACE_BEAM : TRACE_JIT,
+                                   text_of(module, function->name),
+                                   text_of(module, function->module),
+                                   text_of(module, module->object),
+                                   first ? text_of(module, first->file) : "",
+                                   .line = first ? first->number : 0};
+}
+
+static void name_address(struct code *code, uint64_t address, named_frames *names)
 {
     const struct beam_module *module = CONTAINER_OF(code, struct beam_module, code);
+    uint64_t offset = address & ~BEAM_NO_LINE;
     const struct beam_function *function = beam_module_function_at(module, offset);
-    size_t lines_before = function->start ? count_up_to(&module->lines, function->start - 1) : 0;
-    const struct beam_line *first = line_in(module, function, lines_before + 1);
     const struct beam_line *line = line_in(module, function, count_up_to(&module->lines, offset));
-    struct named_frame named = {
-        .function = {function->role == BEAM_FUNCTION ? TRACE_BEAM : TRACE_JIT,
-                     text_of(module, function->name), text_of(module, function->module),
-                     text_of(module, module->object), "", 0},
-        .file = "",
-    };
+    struct named_frame named = {beam_module_describe(module, function), .file = ""};
 
-    if (first) {
-        named.function.file = text_of(module, first->file);
-        named.function.line = first->number;
-        named.file = text_of(module, (line ?: first)->file);
-        named.line = (line ?: first)->number;
+    if (line && address == offset) {
+        named.file = text_of(module, line->file);
+        named.line = line->number;
     }
     vector_push(names, named);
+}
+
+const beam_transfer_list *beam_module_transfers(struct beam_module *module,
+                                                const struct beam_function *function,
+                                                struct target_memory memory)
+{
+    vector_resize(&module->transfers, module->functions.count);
+
+    beam_transfer_list *transfers = &module->transfers.items[function - module->functions.items];
+    if (!transfers->capacity && function->role == BEAM_FUNCTION) {
+        struct live_code live = live_code_of(memory);
+
+        vector_reserve(transfers, 1);
+        beam_list_transfers(&live.code, module->base + function->entry,
+                            module->base + MIN(function->end, function->entry + MAX_FUNCTION_SIZE),
+                            transfers);
+    }
+    return transfers;
+}
+
+const struct beam_transfer *beam_module_call_before(struct beam_module *module, uint64_t pc,
+                                                    struct target_memory memory)
+{
+    const struct beam_function *function = beam_module_function_at(module, pc - module->base);
+    const beam_transfer_list *all =
+        function ? beam_module_transfers(module, function, memory) : NULL;
+    size_t count = all ? count_up_to(all, pc) : 0;
+
+    return count && all->items[count - 1].next == pc && !all->items[count - 1].is_jump
+               ? &all->items[count - 1]
+               : NULL;
+}
+
+bool beam_module_knows_line(struct beam_module *module, uint64_t offset,
+                            struct target_memory memory)
+{
+    const struct beam_function *function = beam_module_function_at(module, offset);
+    size_t count = count_up_to(&module->lines, offset);
+    const struct beam_line *line = function ? line_in(module, function, count) : NULL;
+
+    if (!line)
+        return false;
+
+    const struct beam_line *next = line_in(module, function, count + 1);
+    if (next && next->number == line->number && next->file == line->file)
+        return true;
+    if (line->start <= function->entry)
+        return false;
+
+    const beam_transfer_list *all = beam_module_transfers(module, function, memory);
+    for (size_t i = count_up_to(all, module->base + line->start); i < all->count; i++) {
+        if (!all->items[i].is_jump || all->items[i].kind != BEAM_TO_ADDRESS)
+            return module->base + offset < all->items[i].next;
+    }
+    return false;
 }
 
 static void destroy(struct code *code)
@@ -70,6 +141,9 @@ static void destroy(struct code *code)
     intern_deinit(&module->strings);
     intern_deinit(&module->offsets);
     vector_deinit(&module->addresses);
+    vector_each (transfers, &module->transfers)
+        vector_deinit(transfers);
+    vector_deinit(&module->transfers);
     free(module);
 }
 
@@ -155,17 +229,21 @@ static void name_fragment(struct beam_module *module, const char *text,
     function->name = intern_string(&module->strings, text, NULL);
 }
 
-/* A function's prologue is listed apart from it. */
+/* A function's description and its room for a breakpoint are listed apart from the rest. */
 static void add_function(struct beam_module *module, struct beam_function function)
 {
     struct beam_function *last =
         module->functions.count ? &module->functions.items[module->functions.count - 1] : NULL;
 
     if (last && last->end == function.start && last->name == function.name &&
-        last->module == function.module)
+        last->module == function.module) {
+        last->entry =
+            MAX(function.start, last->start + BEAM_BREAKPOINT_SIZE) - BEAM_BREAKPOINT_SIZE;
         last->end = function.end;
-    else if (function.end > function.start)
+    } else if (function.end > function.start) {
+        function.entry = function.start;
         vector_push(&module->functions, function);
+    }
 }
 
 static void parse_range(struct beam_module *module, struct cursor *record)

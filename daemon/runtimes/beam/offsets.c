@@ -8,6 +8,7 @@
 enum {
     FIELD_COUNT = 96, /* all that is sought is near the start of its struct */
     RUN_QUEUE_REACH = 12,
+    REGISTRATION_REACH = 12,
     MAX_SLEEPING_HEAP = 1 << 20,
     MAX_VARIABLES = 1 << 17,
     MAX_POINTERS = 1 << 13,
@@ -28,6 +29,7 @@ struct search {
     uint64_t bias, normal_exit;
     pointer_list run_queues;
     struct beam_settings *offsets;
+    struct beam_atoms *atoms;
 
     /* The struct being tried. */
     uint64_t address, fields[FIELD_COUNT];
@@ -164,4 +166,62 @@ bool beam_offsets_find(struct target_memory memory, const struct beam_emulator *
                  find_struct(&search, emulator->sleeping_process, is_process);
     vector_deinit(&search.run_queues);
     return found;
+}
+
+static bool is_atom_table(const struct search *search)
+{
+    return beam_atoms_adopt(search->atoms, search->memory, search->address);
+}
+
+/* The dictionary, here none, comes before the clock, count and token of sequential tracing. */
+static bool find_initial_call(const struct search *search)
+{
+    const uint64_t *at = search->fields;
+
+    for (size_t i = 1; i + 2 < FIELD_COUNT; i++) {
+        AUTO_FREE char *name = beam_atoms_function(search->atoms, search->memory,
+                                                   (struct beam_call){at[i], at[i + 1], at[i + 2]});
+
+        if (!name || strcmp(name, "erts_code_purger:start/0") != 0)
+            continue;
+        for (size_t token = i - 1; token >= 3 && token + 3 >= i; token--) {
+            if (at[token] == BEAM_NIL && !at[token - 1] && !at[token - 2] && !at[token - 3]) {
+                search->offsets->initial_call = i * WORD_SIZE;
+                search->offsets->dictionary = (token - 3) * WORD_SIZE;
+                return true;
+            }
+        }
+    }
+    return false;
+}
+
+/* It is a process that every VM starts and registers. */
+static bool is_code_purger(const struct search *search)
+{
+    if ((search->fields[0] & IMMEDIATE_TAG_MASK) != PID_TAG || !find_initial_call(search))
+        return false;
+    for (size_t i = 1; i < REGISTRATION_REACH; i++) {
+        uint64_t name = memory_word(search->memory, search->fields[i] + BEAM_REGISTERED_NAME);
+
+        if (name == search->fields[search->offsets->initial_call / WORD_SIZE]) {
+            search->offsets->registration = i * WORD_SIZE;
+            return true;
+        }
+    }
+    return false;
+}
+
+bool beam_offsets_find_names(struct target_memory memory, const struct beam_emulator *emulator,
+                             uint64_t bias, struct beam_atoms *atoms, struct beam_settings *offsets)
+{
+    struct search search = {.rationed = {read_rationed},
+                            .target = memory,
+                            .memory.stand_in = &search.rationed,
+                            .emulator = emulator,
+                            .bias = bias,
+                            .offsets = offsets,
+                            .atoms = atoms};
+
+    return (atoms->pages || find_struct(&search, emulator->atoms, is_atom_table)) &&
+           find_struct(&search, emulator->sleeping_process, is_code_purger);
 }

@@ -17,17 +17,22 @@ struct place {
     uint64_t pc;
     enum beam_role role;
     struct beam_site site;
+    bool has_line, call_has_line;
 };
 
-static struct beam_address examine(const struct beam *beam, const struct beam_module *module,
-                                   uint64_t pc)
+static struct beam_address examine(const struct beam *beam, struct beam_module *module, uint64_t pc)
 {
+    struct target_memory memory = beam->catalogue.memory;
     const struct beam_function *function = beam_module_function_at(module, pc - module->base);
-    struct live_code live = live_code_of(beam->catalogue.memory);
+    const struct beam_transfer *call = beam_module_call_before(module, pc, memory);
+    struct live_code live = live_code_of(memory);
     struct beam_site site = beam_site_examine(&live.code, pc);
 
     site.may_follow_call |= !live.was_read;
-    return (struct beam_address){function ? function->role : BEAM_NOTHING, site};
+    return (struct beam_address){function ? function->role : BEAM_NOTHING, site,
+                                 beam_module_knows_line(module, pc - module->base, memory),
+                                 (call && call->kind != BEAM_TO_ADDRESS) ||
+                                     beam_module_knows_line(module, pc - 1 - module->base, memory)};
 }
 
 /* No call is a function's last instruction, so a return address is in its own function. */
@@ -52,7 +57,8 @@ static bool find_place(struct beam *beam, const struct walk *walk, uint64_t pc, 
     const struct beam_address *known = &module->addresses.items[id];
     if (known->role == BEAM_NOTHING)
         return false;
-    *place = (struct place){module, pc, known->role, known->site};
+    *place =
+        (struct place){module, pc, known->role, known->site, known->has_line, known->call_has_line};
     return true;
 }
 
@@ -62,20 +68,66 @@ static struct frame frame_at(const struct place *place, bool exact)
 
     if (!exact && beam_module_function_at(place->module, offset - 1))
         offset--;
+    if (!(exact ? place->has_line : place->call_has_line))
+        offset |= BEAM_NO_LINE;
     return (struct frame){&place->module->code, {offset}};
 }
 
 static void mark_collection(struct beam *beam, struct walk *walk)
 {
     if (beam->is_collecting)
-        vector_push(walk->stack, marker_frame(TRACE_GARBAGE_COLLECTION));
+        walk_summarise(walk, TRACE_GARBAGE_COLLECTION);
+    beam->has_met_bif |= beam->is_collecting;
     beam->is_collecting = false;
+}
+
+static struct beam_callable callable_at(const struct place *place)
+{
+    struct beam_module *module = place->role == BEAM_FUNCTION ? place->module : NULL;
+
+    return (struct beam_callable){
+        module, module ? beam_module_function_at(module, place->pc - module->base) : NULL};
+}
+
+/* The entry of the fun in that word of the stack, or 0. */
+static uint64_t fun_in(const struct capture *capture, uint64_t slot)
+{
+    const struct stack_region *section = capture_find_section(capture, SECTION_BEAM_FUNS);
+    struct beam_fun fun;
+
+    for (size_t at = 0; section && at + sizeof(fun) <= section->size; at += sizeof(fun)) {
+        memcpy(&fun, section->bytes + at, sizeof(fun));
+        if (fun.slot == slot)
+            return fun.entry;
+    }
+    return 0;
+}
+
+/*
+ * Adds what has left no frame under the call that returns to `caller`, whose own frame starts at
+ * `sp`. A BIF may have jumped on too. One that has a frame needs no second for its Erlang stub.
+ */
+static void add_vanished(struct beam *beam, struct walk *walk, const struct place *caller,
+                         uint64_t sp, struct beam_callable callee)
+{
+    const struct beam_transfer *call =
+        beam_module_call_before(caller->module, caller->pc, beam->catalogue.memory);
+
+    if (!call || (beam->has_met_bif && !callee.module && call->kind == BEAM_TO_EXPORT))
+        return;
+    if (!beam->has_met_bif && !callee.module && beam_bifs_at(&beam->bifs, call->bif))
+        vector_push(walk->stack, (struct frame){.code = beam_bifs_at(&beam->bifs, call->bif)});
+
+    uint64_t fun = call->kind == BEAM_TO_FUN ? fun_in(walk->capture, sp + call->target) : 0;
+    frames gap = beam_tails_between(&beam->tails, call, fun, callee);
+    vector_append(walk->stack, gap.items, gap.count);
 }
 
 /* Adds the callers on an Erlang stack. A shared fragment shows only where the time is its own. */
 static enum step walk_erlang_stack(struct beam *beam, struct walk *walk, uint64_t sp,
                                    struct place place)
 {
+    struct beam_callable callee = callable_at(&place);
     struct place caller = place;
     uint64_t word;
 
@@ -88,11 +140,16 @@ static enum step walk_erlang_stack(struct beam *beam, struct walk *walk, uint64_
             (index < BEAM_UNSET_WORDS && place.site.unset_words >> index & 1))
             continue;
         if (!find_place(beam, walk, word, &caller)) {
-            if (is_aligned && address_space_find(&walk->process->space, word))
+            if (is_aligned && address_space_find(&walk->process->space, word)) {
                 walk_add_folded(walk, marker_frame(TRACE_UNKNOWN));
+                callee = (struct beam_callable){0};
+            }
         } else if (caller.site.may_follow_call) {
-            if (caller.role == BEAM_FUNCTION)
+            if (caller.role == BEAM_FUNCTION) {
+                add_vanished(beam, walk, &caller, sp + WORD_SIZE, callee);
                 walk_add_folded(walk, frame_at(&caller, false));
+                callee = callable_at(&caller);
+            }
             place = caller;
             index = -1;
         }
@@ -150,9 +207,10 @@ static enum step step_from_generated_code(struct beam *beam, struct walk *walk, 
     beam->has_met_erlang = true;
     if (!beam->emulator->has_symbols && !walk->exact)
         infer_native_roles(beam, walk, role);
-    beam->is_collecting |= role == BEAM_COLLECTOR_FRAGMENT && !walk->exact;
+    beam->is_collecting |= role == BEAM_COLLECTOR_FRAGMENT;
     mark_collection(beam, walk);
-    if (walk->exact || role == BEAM_FUNCTION || role == BEAM_SCHEDULER_LOOP)
+    if ((walk->exact && role != BEAM_COLLECTOR_FRAGMENT) || role == BEAM_FUNCTION ||
+        role == BEAM_SCHEDULER_LOOP)
         vector_push(walk->stack, frame_at(&place, walk->exact));
     if (role == BEAM_SCHEDULER_LOOP || is_ending_process(beam, &place))
         return STEP_OUTERMOST;
@@ -189,12 +247,27 @@ static enum step walk_dirty_job(struct beam *beam, struct walk *walk,
     return walk_erlang_stack(beam, walk, job->stack_pointer, (struct place){.role = BEAM_FUNCTION});
 }
 
+static enum step step_from_bif(struct beam *beam, struct walk *walk, struct code *bif)
+{
+    enum step step = walk_native_frame(walk);
+
+    walk->stack->items[walk->stack->count - 1] = (struct frame){.code = bif};
+    beam->has_met_bif = true;
+    return step;
+}
+
 static enum step step_from_emulator(struct beam *beam, struct walk *walk)
 {
-    enum beam_native_role role =
-        beam_emulator_role_at(beam->emulator, walk_address(walk) - walk->mapping->bias);
+    uint64_t address = walk_address(walk) - walk->mapping->bias;
+    enum beam_native_role role = beam_emulator_role_at(beam->emulator, address);
+    const struct range *function = range_list_find(&beam->emulator->functions, address);
+    struct code *bif = function ? beam_bifs_at(&beam->bifs, function->start + beam->bias) : NULL;
     struct beam_section job;
 
+    if (bif) {
+        mark_collection(beam, walk);
+        return step_from_bif(beam, walk, bif);
+    }
     beam->is_collecting |= role == NATIVE_COLLECTOR;
     if (role == NATIVE_SCHEDULER && beam->is_busy_waiting)
         walk_summarise(walk, TRACE_BUSY_WAIT);
@@ -224,7 +297,8 @@ void beam_begin_walk(struct runtime *runtime, struct walk *walk)
         runtime->operations->refresh(runtime, monotonic_now());
     jit_map_advance(&beam->catalogue.jit_map, walk->capture->time);
     beam->is_busy_waiting = is_spinning(beam, walk);
-    beam->is_collecting = beam->has_met_erlang = false;
+    beam->is_collecting = beam->has_met_erlang = beam->has_met_bif = false;
+    beam_tails_begin(&beam->tails);
 }
 
 enum step beam_step(struct runtime *runtime, struct walk *walk)

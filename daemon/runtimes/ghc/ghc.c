@@ -3,8 +3,9 @@
  * with a return address, whose info table gives its size. C code runs on the thread's stack.
  */
 #include "arch/runtimes.h"
-#include "daemon/runtimes/ghc/functions.h"
-#include "daemon/runtimes/ghc/info_table.h"
+#include "daemon/runtimes/file_tables.h"
+#include "daemon/runtimes/ghc/callers.h"
+#include "daemon/runtimes/ghc/frame_shape.h"
 #include "daemon/runtimes/runtime.h"
 
 enum {
@@ -12,28 +13,30 @@ enum {
     MAX_LOOSE_WORDS = 128, /* above the first whole frame: arguments, or a frame being rewritten */
     FRAMES_TO_CONFIRM = 3,
     MAX_SITES = 1 << 18,
-    SAMPLES_BEFORE_ADVICE = 100,
+    SAMPLES_BEFORE_ADVICE = 1000,
 };
 
 #define LIBRARY_PREFIX "libHS"
 #define SYSTEM_LIBRARY_PREFIX "libHSrts"
 
 struct ghc_site {
-    struct haskell_function function;
+    struct haskell_file *file;
+    uint64_t address;
+    struct haskell_row row;
     struct frame_shape shape;
 };
 
 struct ghc_file {
     struct object_data data;
-    struct haskell_functions *functions;
-    uint64_t main_capability;
+    struct haskell_file haskell;
     struct intern_table addresses;
     VECTOR(struct ghc_site) sites;
 };
 
 struct ghc {
     struct runtime runtime;
-    uint64_t samples, unexported_samples, stackless_samples;
+    uint64_t stackless_samples;
+    haskell_frames found;
 };
 
 extern const struct runtime_operations ghc_runtime;
@@ -55,7 +58,7 @@ static void close_file(struct object_data *data)
 {
     struct ghc_file *file = CONTAINER_OF(data, struct ghc_file, data);
 
-    haskell_functions_close(file->functions);
+    haskell_file_deinit(&file->haskell);
     intern_deinit(&file->addresses);
     vector_deinit(&file->sites);
     free(file);
@@ -64,10 +67,11 @@ static void close_file(struct object_data *data)
 static struct object_data *open_file(struct object *object)
 {
     struct ghc_file *file = allocate(1, sizeof(*file));
+    byte_vector reply = {0};
 
+    object_ask(object, REQUEST_HASKELL, NULL, &reply);
     file->data.destroy = close_file;
-    file->functions = haskell_functions_open(object);
-    file->main_capability = haskell_functions_symbol(file->functions, "MainCapability");
+    file->haskell = (struct haskell_file){object, .table = haskell_table_read(reply)};
     return &file->data;
 }
 
@@ -83,14 +87,16 @@ static void notice_mapping(struct runtime *runtime, const struct mapping *mappin
                            struct object_data *data)
 {
     struct ghc_settings *settings = &runtime->process->settings.ghc;
-    uint64_t capability = CONTAINER_OF(data, struct ghc_file, data)->main_capability;
+    const struct haskell_table *table = &CONTAINER_OF(data, struct ghc_file, data)->haskell.table;
+    uint64_t capability = table->main_capability;
 
     if (!is_named(mapping->object, SYSTEM_LIBRARY_PREFIX) &&
         (settings->code_size || is_named(mapping->object, LIBRARY_PREFIX)))
         return;
     *settings = (struct ghc_settings){
         mapping->start, mapping->end - mapping->start,
-        capability ? capability + mapping->bias + CAPABILITY_BASE_REGISTER : 0};
+        capability ? capability + mapping->bias + CAPABILITY_BASE_REGISTER : 0,
+        table->enter_frame + mapping->bias};
     start_capture(runtime->process, CAPTURE_ghc);
 }
 
@@ -112,8 +118,10 @@ static struct ghc_site site_at(const struct mapping *mapping, uint64_t pc)
     uint32_t id = intern(&file->addresses, &address, sizeof(address), &is_new);
 
     if (is_new)
-        vector_push(&file->sites, (struct ghc_site){haskell_functions_at(file->functions, address),
-                                                    frame_shape_at(mapping->object, address)});
+        vector_push(&file->sites,
+                    (struct ghc_site){&file->haskell, address,
+                                      haskell_table_find(&file->haskell.table, address),
+                                      frame_shape_at(mapping->object, address)});
     return file->sites.items[id];
 }
 
@@ -153,45 +161,70 @@ static bool starts_chain(struct walk *walk, uint64_t sp)
     return true;
 }
 
-/* Frames of the run-time system, which update thunks and apply arguments, are left out. */
-static enum step walk_haskell_stack(struct walk *walk, struct ghc_site innermost)
+static struct ghc_site site_of_code(struct walk *walk, uint64_t pc)
 {
-    uint64_t top = walk->registers.value[GHC_REGISTER_STACK],
-             pc = walk->registers.value[REGISTER_PC];
+    return site_at(address_space_find(&walk->process->space, pc), pc);
+}
+
+/* Frames of the run-time system, which update thunks and apply arguments, are left out. */
+static void keep_frame(struct ghc *ghc, const struct ghc_site *site)
+{
+    if (site->row.function)
+        vector_push(&ghc->found,
+                    (struct haskell_frame){site->file, site->row.function, site->address,
+                                           site->row.kind == HASKELL_THUNK});
+    else if (site->shape.type == CLOSURE_UPDATE_FRAME && ghc->found.count)
+        ghc->found.items[ghc->found.count - 1].is_thunk = true;
+}
+
+/* A closure that finds no room to start leaves only itself on the stack, to be entered again. */
+static void keep_interrupted(struct ghc *ghc, struct walk *walk, const struct stack_cursor *at)
+{
+    bool is_function = at->site.shape.type == CLOSURE_RET_FUN;
+    uint64_t closure, code;
+
+    if ((is_function || at->site.address == at->site.file->table.enter_frame) &&
+        capture_read(walk->capture, at->sp + (1 + is_function) * WORD_SIZE, &closure, WORD_SIZE) &&
+        capture_read(walk->capture, closure & -(uint64_t)WORD_SIZE, &code, WORD_SIZE)) {
+        struct ghc_site site = site_of_code(walk, code);
+
+        keep_frame(ghc, &site);
+    }
+}
+
+static enum step find_frames(struct ghc *ghc, struct walk *walk, const struct ghc_site *innermost)
+{
+    uint64_t top = walk->registers.value[GHC_REGISTER_STACK];
     struct stack_cursor at = {.next_sp = top};
 
+    if (!register_is_known(&walk->registers, GHC_REGISTER_STACK))
+        return STEP_STUCK;
     while (!starts_chain(walk, at.next_sp)) {
         at.next_sp += WORD_SIZE;
         if (walk->missing || at.next_sp == top + MAX_LOOSE_WORDS * WORD_SIZE)
             return STEP_STUCK;
     }
     while (advance(walk, &at)) {
-        const struct haskell_function *caller = &at.site.function;
-        bool was_returned_to =
-            at.sp == top && caller->start == innermost.function.start && at.pc <= pc;
+        bool was_returned_to = at.sp == top && at.site.row.start == innermost->row.start &&
+                               at.site.address <= innermost->address;
 
         if (at.site.shape.type == CLOSURE_STOP_FRAME)
             return STEP_OUTERMOST;
-        if (caller->code && !was_returned_to)
-            walk_add_folded(walk, (struct frame){.code = caller->code});
+        if (!ghc->found.count)
+            keep_interrupted(ghc, walk, &at);
+        if (!was_returned_to || !at.site.row.function)
+            keep_frame(ghc, &at.site);
     }
     return STEP_STUCK;
 }
 
-static void advise(struct ghc *ghc, const struct walk *walk, struct ghc_site innermost)
+static void advise(struct ghc *ghc, const struct walk *walk)
 {
-    if (innermost.function.kind == CODE_UNEXPORTED &&
-        ++ghc->unexported_samples == SAMPLES_BEFORE_ADVICE + ghc->samples / 10)
-        warnings_add(
-            ghc->runtime.warnings,
-            "GHC gives no symbol to a function that its module does not export; to name "
-            "those, export them or compile with -fexpose-internal-symbols (GHC 9.2 or later)");
     ghc->stackless_samples = walk->capture->region_count == 1 ? ghc->stackless_samples + 1 : 0;
-    if (ghc->stackless_samples == 10 * SAMPLES_BEFORE_ADVICE)
+    if (ghc->stackless_samples == SAMPLES_BEFORE_ADVICE)
         warnings_add(ghc->runtime.warnings,
-                     "Haskell functions have no callers, because their stack was not copied; that "
+                     "Haskell functions lack callers, because their stack was not copied; that "
                      "takes BPF, and a program that was built without -prof");
-    ghc->samples++;
 }
 
 static enum step step(struct runtime *runtime, struct walk *walk)
@@ -199,23 +232,29 @@ static enum step step(struct runtime *runtime, struct walk *walk)
     struct ghc *ghc = CONTAINER_OF(runtime, struct ghc, runtime);
     struct ghc_site site = site_at(walk->mapping, walk_address(walk));
 
-    if (site.function.kind == CODE_FOREIGN)
+    if (site.row.kind == HASKELL_FOREIGN)
         return STEP_DECLINED;
-    if (site.function.kind == CODE_COLLECTOR) {
+    if (site.row.kind == HASKELL_COLLECTOR) {
         walk_summarise(walk, TRACE_GARBAGE_COLLECTION);
         return STEP_OUTERMOST;
     }
-    advise(ghc, walk, site);
-    vector_push(walk->stack, site.function.code ? (struct frame){.code = site.function.code}
-                                                : walk_object_frame(walk));
-    if (!register_is_known(&walk->registers, GHC_REGISTER_STACK))
-        return STEP_STUCK;
-    return walk_haskell_stack(walk, site);
+    advise(ghc, walk);
+    ghc->found.count = 0;
+    if (site.row.function)
+        keep_frame(ghc, &site);
+    else
+        vector_push(walk->stack, walk_object_frame(walk));
+
+    enum step last = find_frames(ghc, walk, &site);
+    return callers_add(walk, &ghc->found) ? STEP_OUTERMOST : last;
 }
 
 static void destroy(struct runtime *runtime)
 {
-    free(CONTAINER_OF(runtime, struct ghc, runtime));
+    struct ghc *ghc = CONTAINER_OF(runtime, struct ghc, runtime);
+
+    vector_deinit(&ghc->found);
+    free(ghc);
 }
 
 const struct runtime_operations ghc_runtime = {

@@ -1,7 +1,7 @@
-#include "daemon/runtimes/ghc/names.h"
 #include "daemon/runtimes/jit_map.h"
 #include "daemon/runtimes/named_code.h"
 #include "daemon/runtimes/perf_map/line.h"
+#include "objects/haskell/names.h"
 
 #include "tests/support/unit.h"
 

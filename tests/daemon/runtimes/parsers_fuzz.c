@@ -1,7 +1,7 @@
 /* The input is one of BEAM's records, a symbol of GHC's and a line of a perf map. */
 #include "daemon/runtimes/beam/module.h"
-#include "daemon/runtimes/ghc/names.h"
 #include "daemon/runtimes/perf_map/line.h"
+#include "objects/haskell/names.h"
 
 int LLVMFuzzerTestOneInput(const uint8_t *bytes, size_t size)
 {

@@ -10,7 +10,7 @@ import pytest
 from support.naming import functions_of
 from support.programs import require, run
 from support.recording import CASES, build, record, recording, running, share, wait_until
-from support.runtimes import emulator_of, erl_command
+from support.runtimes import emulator_of, erl_command, write_corpus
 from support.traces import analyze, folded, profile
 
 PROGRAMS = Path(__file__).parent / "programs"
@@ -69,9 +69,9 @@ def jobs(build_of_vm, tmp_path_factory):
 
 @pytest.mark.full
 @pytest.mark.parametrize("native, caller", [
-    ("phash2_1", "jobs:hashing/0"),
+    ("erlang:phash2/1", "jobs:hashing/0"),
     ("erts_cmp_compound", "jobs:compare/3"),
-    (r"\[garbage collection\];.*erts_garbage_collect", "jobs:repeat/2"),
+    (r"\[garbage collection\]", "jobs:repeat/2"),
     ("efile_readv", "jobs:reading/0"),
 ], ids=["BIF", "comparison", "collector", "dirty NIF"])
 def test_native_frames_are_under_their_erlang_caller(jobs, native, caller):
@@ -159,12 +159,29 @@ def test_fprof_holds_real_terms(lattice, tmp_path):
     assert "connect" in run("erl", "-noshell", "-eval", script, cwd=tmp_path).stdout
 
 
+@pytest.fixture(scope="module")
+def tokenizer(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("tokenizer")
+    return record(folder, "--", require("elixir"), CASES / "tokenizer.exs", write_corpus(folder), 4)
+
+
 @pytest.mark.full
-def test_calls_says_that_it_counts_native_functions_only(tmp_path):
-    trace = record(tmp_path, "--calls=phash2_1", "--", require("erl"), "-noshell", "-eval",
-                   "timer:sleep(300), halt().")
-    report = analyze(trace)
-    assert "native functions only" in report.stdout + report.stderr
+def test_a_function_that_ends_in_a_call_is_put_back(tokenizer):
+    stacks = having(folded(tokenizer), "Elixir.Tok.Lattice':connect_node/4")
+    assert share(stacks, "'Elixir.Tok.Lattice':build/3", "'Elixir.Tok':tokenize/3") > 95
+
+
+@pytest.mark.full
+def test_time_is_grouped_by_erlang_process(tokenizer):
+    stacks = having(folded("--group", "task", tokenizer), "Elixir.Tok':tokenize/3")
+    assert percent_matching(stacks, "^[^;]*big") == pytest.approx(75, abs=6)
+    assert percent_matching(stacks, "^[^;]*small") == pytest.approx(25, abs=6)
+
+
+@pytest.mark.full
+def test_bifs_have_their_erlang_names(tokenizer):
+    assert having(folded(tokenizer), "ets:lookup/2")
+    assert not share(folded(tokenizer), "ets_lookup_2")
 
 
 def test_unknown_layout_gives_a_warning_and_native_frames(tmp_path):

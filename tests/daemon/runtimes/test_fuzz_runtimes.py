@@ -23,5 +23,8 @@ def test_fuzz_parsers(tmp_path):
     for index, seed in enumerate(seeds):
         (corpus / str(index)).write_bytes(seed)
     fuzz(corpus, ["tests/daemon/runtimes/parsers_fuzz.c", "daemon/runtimes/beam/module.c",
-                  "daemon/runtimes/ghc/names.c", "daemon/runtimes/perf_map/line.c",
-                  "lib/base/*.c"], "-lutf8proc")
+                  "objects/haskell/names.c", "daemon/runtimes/perf_map/line.c",
+                  "daemon/unwind/live_code.c",
+                  "daemon/core/target_memory.c", "arch/machine_code.c", "arch/x86_64/decoder.c",
+                  "arch/x86_64/runtimes/beam_transfers.c", "lib/base/*.c"], "-lutf8proc",
+         "-lZydis")

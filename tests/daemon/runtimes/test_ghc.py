@@ -1,55 +1,124 @@
-"""Haskell and Agda, built with no profiling and no debug information."""
-import shutil
+"""Haskell and Agda, built with no profiling, against what GHC's own profiler says."""
+import re
 from pathlib import Path
 
 import pytest
 
-from support.programs import require, run
-from support.recording import CASES, record, share
-from support.traces import folded, profile
+from support.counting import Counts, changed_files, counting
+from support.haskell import toolchain
+from support.recording import CASES, record, running, share
+from support.traces import analyze, folded, profile
 
 pytestmark = pytest.mark.full
 PROGRAMS = Path(__file__).parent / "programs"
 
 
-def record_agda(folder, source):
-    """The trace, and the names of Foo's cost centres, the costliest first."""
-    shutil.copy(CASES / "Foo.agda", folder)
-    shutil.copy(source, folder)
-    run(require("agda"), "-c", source.name, cwd=folder)
-    trace = record(folder, "--frequency", 499, "--", folder / source.stem)
-    own = {function["name"]: function["own"]["samples"]
-           for function in profile("--cost-centre", "Foo:*", trace)["functions"]
-           if function["module"] == "Foo"}
-    assert set(own) <= {"append", "slow-reverse", "total", "countdown"}
-    return trace, sorted(own, key=own.get, reverse=True)
+@pytest.fixture(scope="module", params=["9.0", pytest.param("9.6", marks=pytest.mark.matrix)])
+def tools(request):
+    with toolchain(request.param) as chosen:
+        yield chosen
 
 
-def test_agda_reversing_one_long_list(tmp_path):
-    """append takes 15,000 steps for each one of the others, which so get a sample or none."""
-    trace, centres = record_agda(tmp_path, CASES / "KTest.agda")
-    assert centres[0] == "append"
+@pytest.fixture(scope="module")
+def ktest(tools):
+    return record(tools.folder, "--frequency", 499, "--calls=Foo:*", "--",
+                  *tools.agda(CASES / "KTest.agda", CASES / "Foo.agda"), name="ktest.trace")
 
-    stacks = folded(trace)
-    assert share(stacks, "KTest.main", "Foo.total", "Foo.append") > 25
+
+def ranking(trace, *flags):
+    functions = [function for function in profile(trace, *flags)["functions"]
+                 if not function["name"].startswith("[")]
+    return {function["name"]: function["own"]["samples"]
+            for function in sorted(functions, key=lambda each: -each["own"]["samples"])}
+
+
+def test_a_thunk_is_under_the_function_that_built_it(ktest):
+    stacks = folded(ktest)
+    assert share(stacks, "Foo.append") > 25
+    assert share(stacks, "KTest.main", "Foo.slow-reverse", "Foo.append") == \
+        share(stacks, "Foo.append")
+    assert share(stacks, "Foo.total") < 1
     assert share(stacks, "[garbage collection]") > 10
     assert share(stacks, "[truncated]") < 2
+    assert "of Foo.append is for Foo.slow-reverse" in analyze(ktest).stdout
 
 
-def test_agda_reversing_a_short_list_many_times(tmp_path):
-    _, centres = record_agda(tmp_path, PROGRAMS / "Turns.agda")
-    assert centres[:2] == ["append", "slow-reverse"]
+def test_the_run_time_systems_work_goes_to_its_cause(ktest):
+    stacks = folded(ktest)
+    assert share(stacks, "threadPaused", "Foo.append") > 0.9 * share(stacks, "threadPaused") > 0
+
+
+def test_entries_are_counted(ktest):
+    calls = Counts(ktest).calls
+    assert calls["append"] == pytest.approx(112_507_500, rel=0.001)
+    assert calls["slow-reverse"] == calls["total"] == 15_001
+    assert re.search(rf"^ +append +Foo .* {calls['append']} ",
+                     analyze("-f", "tree", ktest).stdout, re.M)
+
+
+def test_agda_reversing_a_short_list_many_times(tools):
+    trace = record(tools.folder, "--", *tools.agda(PROGRAMS / "Turns.agda", CASES / "Foo.agda"))
+    assert list(ranking(trace, "--cost-centre", "Foo:*"))[:2] == ["append", "slow-reverse"]
+
+
+def test_several_possible_builders_are_listed(tools):
+    trace = record(tools.folder, "--", *tools.ghc(PROGRAMS / "Builders.hs", "builders"))
+    stacks = folded(trace)
+    assert share(stacks, "Main.lengths", "Main.measure") == share(stacks, "Main.measure") > 20
+    assert share(stacks, "Main.consume", "Main.measure") == 0
+    callers = analyze("-f", "callers", "--focus", "Main.weigh", trace).stdout
+    assert re.search(r"maybe via Main.(light or Main.heavy|heavy or Main.light)", callers)
+
+
+@pytest.fixture(scope="module")
+def lazy(tools):
+    return tools.ghc(CASES / "Lazy.hs", "lazy", "-g")
+
+
+def test_dwarf_names_what_is_not_exported(tools, lazy):
+    trace = record(tools.folder, "--", *lazy)
+    charges = ranking(trace, "--mine")
+    assert set(list(charges)[:3]) == {"ranked", "collatz", "histogram"}
+    assert charges.get("report", 0) < 0.05 * sum(charges.values())
+    assert re.search(r"Lazy.hs:9 +Main.collatz", analyze("-f", "lines", trace).stdout)
+    assert "-g" not in analyze(trace).stdout
+
+
+def test_entries_equal_those_of_a_profiled_build(tmp_path):
+    with toolchain("9.0") as tools:
+        tools.run(*tools.ghc(CASES / "Lazy.hs", "profiled", "-prof", "-fprof-auto-top"), "+RTS",
+                  "-p")
+        theirs = {}
+        for name, entries in re.findall(r"^ +(\w+) +Main +\S+ +\d+ +(\d+) ",
+                                        (tools.folder / "profiled.prof").read_text(), re.M):
+            theirs[name] = theirs.get(name, 0) + int(entries)
+        trace = record(tools.folder, "--calls", "--", *tools.ghc(CASES / "Lazy.hs", "lazy", "-g"))
+        ours = Counts(trace).calls
+    for name in "collatz", "ranked", "score":
+        assert ours[name] == theirs[name] > 0
+
+
+def test_a_running_program_is_counted_and_restored(tools, tmp_path):
+    command = tools.ghc(PROGRAMS / "Tally.hs", "endless", "-threaded")
+    with running(*command, "again", cwd=tools.folder) as process:
+        record(tmp_path, "--pid", process.pid, "--duration", "300ms")
+        with counting(tmp_path / "counted", process, "--calls=Main:*,Data.Map:*", "--callers"):
+            record(tmp_path, "--pid", process.pid, "--duration", "1s")
+        assert process.poll() is None
+        assert tools.prefix or not changed_files(process.pid)
+    counts = Counts(tmp_path / "counted")
+    assert counts.total("balance") + counts.total("link") > 1000
+    assert {caller for caller, _ in counts.edges} == {None}
 
 
 @pytest.mark.parametrize("flags", [[], ["-dynamic", "-threaded"]], ids=["static", "dynamic"])
-def test_haskell_functions_have_their_callers(tmp_path, flags):
-    run(require("ghc"), "-O", *flags, "-outputdir", tmp_path, "-o", tmp_path / "tally",
-        PROGRAMS / "Tally.hs")
-    stacks = folded(record(tmp_path, "--", tmp_path / "tally"))
+def test_haskell_functions_have_their_callers(tools, flags):
+    trace = record(tools.folder, "--", *tools.ghc(PROGRAMS / "Tally.hs", f"t{len(flags)}", *flags))
+    stacks = folded(trace)
     names = {name for stack in stacks for name in stack.split(";")}
 
     # The first samples come before the daemon has read the run-time system's symbols.
-    assert share(folded(tmp_path / "kiri.trace", "--from", "0.2s"), "[truncated]") < 3
+    assert share(folded(trace, "--from", "0.3s"), "[truncated]") < 3
     assert share(stacks, "Main.tally") > 5
     assert any(name.startswith("Data.Map.") for name in names)
     assert sum(count for stack, count in stacks.items()

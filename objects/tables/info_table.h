@@ -4,12 +4,13 @@
  */
 #pragma once
 
-#include "daemon/process/object.h"
+#include <stdint.h>
 
 /* From ClosureTypes.h, unchanged since GHC 8.2 */
 enum closure_type {
     CLOSURE_FUN = 8,
     CLOSURE_FUN_STATIC = 14,
+    CLOSURE_THUNK = 15,
     CLOSURE_THUNK_STATIC = 21,
     CLOSURE_RET_SMALL = 30,
     CLOSURE_RET_BIG = 31,
@@ -34,11 +35,3 @@ struct info_table {
     uint32_t type;
     uint32_t references;
 };
-
-struct frame_shape {
-    enum closure_type type;
-    uint32_t words; /* with the return address; 0 if this is no return point */
-};
-
-/* For CLOSURE_RET_FUN, the frame's second word says how many more there are. */
-struct frame_shape frame_shape_at(const struct object *object, uint64_t return_address);

@@ -1,4 +1,4 @@
-#include "daemon/runtimes/ghc/info_table.h"
+#include "daemon/runtimes/ghc/frame_shape.h"
 
 enum {
     SMALL_SIZE_MASK = 63,

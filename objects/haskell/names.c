@@ -1,4 +1,4 @@
-#include "daemon/runtimes/ghc/names.h"
+#include "objects/haskell/names.h"
 
 #include <ctype.h>
 #include <utf8proc.h>
@@ -11,6 +11,7 @@ enum {
 };
 
 #define AGDA_PREFIX "MAlonzo.Code."
+#define MAIN_PACKAGE "main"
 #define DIGITS "0123456789"
 
 typedef VECTOR(char) text_buffer;
@@ -200,19 +201,50 @@ bool source_name_of(const char *symbol, struct source_name *name)
     if (!function || !*function || !isupper((unsigned char)*module) || starts_with(symbol, "stg_"))
         return false;
 
-    AUTO_FREE char *generated = z_decode(function);
-    *name = (struct source_name){z_decode(module), plain_name(generated)};
-    if (starts_with(name->module, AGDA_PREFIX)) {
+    *name = (struct source_name){.package = z_decode(has_package ? copy : MAIN_PACKAGE),
+                                 .module = z_decode(module)};
+    name->is_agda = starts_with(name->module, AGDA_PREFIX);
+    if (name->is_agda)
         replace(&name->module, agda_module(name->module + strlen(AGDA_PREFIX)));
-        replace(&name->name, agda_name(name->name));
-    } else if (has_package && starts_with(name->module, "Data.")) {
+    else if (has_package && starts_with(name->module, "Data."))
         cut_suffix(name->module, ".Internal"); /* people import Data.Map, which re-exports it */
-    }
+    else if (strcmp(name->module, ":Main") == 0)
+        replace(&name->module, copy_string("Main"));
+
+    AUTO_FREE char *generated = z_decode(function);
+    source_name_rename(name, generated);
     return true;
+}
+
+/* "f_$sf" is a copy of f, and "f_$sgo" a copy of something within it. */
+static bool is_piece(const char *generated)
+{
+    const char *name = skip_copy_marks((char *)generated), *part = strstr(name, "_$");
+    const char *inner = part ? skip_copy_marks((char *)part + 1) : NULL;
+
+    if (!part || part == name || starts_with(inner, "$c"))
+        return false;
+    return strncmp(inner, name, part - name) != 0 ||
+           inner[part - name + strspn(inner + (part - name), DIGITS)];
+}
+
+void source_name_rename(struct source_name *name, const char *generated)
+{
+    AUTO_FREE char *copy = format_string("%.*s", MAX_SYMBOL_SIZE, generated);
+    const char *stem = skip_copy_marks(copy);
+
+    name->is_piece = is_piece(copy);
+    name->depth = starts_with(copy, "$w") +
+                  (name->is_agda ? 2 * starts_with(stem, "d_") + 4 * starts_with(stem, "du_") : 0);
+    name->is_copy = strstr(copy, "$s");
+    replace(&name->name, plain_name(copy));
+    if (name->is_agda)
+        replace(&name->name, agda_name(name->name));
 }
 
 void source_name_deinit(struct source_name *name)
 {
+    free(name->package);
     free(name->module);
     free(name->name);
     *name = (struct source_name){0};
