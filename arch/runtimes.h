@@ -11,6 +11,7 @@
  *   GO_REGISTER_SAVED_SP             while the vDSO is called on another stack; the frame pointer
  *   GO_SAVED_SP_TO_FP                is then so much higher
  *   GO_CALLBACK_FRAME_SIZE           of runtime.cgocallback, with its return address
+ *   PTHREAD_FROM_THREAD_POINTER      what to add to get the thread's pthread id
  */
 #pragma once
 

@@ -8,6 +8,7 @@
 #include "bpf/runtimes/beam.h"
 #include "bpf/runtimes/ghc.h"
 #include "bpf/runtimes/go.h"
+#include "bpf/runtimes/python.h"
 
 #define DEFINE_RUN(name)                                                                           \
     SUBPROGRAM int run_##name(thread_handle thread)                                                \

@@ -13,7 +13,8 @@
 #include "bpf/runtimes/settings.h"
 #include "machine/runtimes.h"
 
-/* A SUBPROGRAM is verified once however often it is called, and takes only numbers. */
+/* A SUBPROGRAM is verified once however often it is called, and takes only numbers, or
+ * pointers to structs of numbers, which it must test for NULL. */
 #ifdef __bpf__
 #include <bpf/bpf_helpers.h>
 

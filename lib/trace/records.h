@@ -85,6 +85,7 @@ static inline bool has_language_module(enum trace_function_kind kind)
 #define TRACE_KERNEL_LUMP "[kernel, not sampled]" /* see TRACE_NO_KERNEL */
 #define TRACE_NOT_MEASURED "[not measured]"       /* CPU time that could not be sampled */
 #define TRACE_GARBAGE_COLLECTION "[garbage collection]"
+#define TRACE_COMPILATION "[compilation]"
 #define TRACE_PREEMPTED "[waiting for a CPU]"
 #define TRACE_THROTTLED "[throttled by its cgroup]"
 #define TRACE_EXIT "[exit]" /* the stack of a waker that was ending, and had no memory left */

@@ -7,6 +7,7 @@ import pytest
 from support.fuzzing import SECONDS
 from support.programs import BUILD, require, run
 from support.recording import CASES, build, share
+from support.python import PROGRAMS as PYTHON_PROGRAMS, VERSIONS, python_program
 from support.runtimes import build_go, erl_command
 
 PROGRAMS = Path(__file__).parent / "programs"
@@ -62,3 +63,11 @@ def test_ghc(tmp_path):
 def test_go(tmp_path, source, arguments, frames):
     stacks = replay(tmp_path, 20, build_go(source, tmp_path, "1.26"), *arguments)
     assert share(stacks, *frames) > 50
+
+
+@pytest.mark.full
+@pytest.mark.parametrize("version", VERSIONS)
+def test_python(tmp_path, version):
+    stacks = replay(tmp_path, 300, python_program(version, tmp_path), "-B",
+                    PYTHON_PROGRAMS / "steady.py")
+    assert share(stacks, "_start", "<module>", "by_weight", "Cart.total", "spin") > 80

@@ -1,0 +1,7 @@
+/* Python, with the interpreter in a library. */
+int Py_BytesMain(int count, char **arguments);
+
+int main(int count, char **arguments)
+{
+    return Py_BytesMain(count, arguments);
+}

@@ -1,0 +1,5 @@
+from clock import spin
+
+
+def start(seconds):
+    spin(seconds)
