@@ -5,12 +5,15 @@
 extern const struct runtime_operations beam_runtime, ghc_runtime, go_runtime, perf_map_runtime;
 extern const struct runtime_operations python_runtime;
 
+extern const struct runtime_operations jvm_runtime;
+
 /* An earlier row is offered each frame first. */
 static const struct runtime_operations *const known_runtimes[] = {
     &python_runtime, /* takes no step, but must see each */
     &beam_runtime,
     &ghc_runtime,
     &go_runtime,
+    &jvm_runtime,
     &perf_map_runtime,
 };
 
