@@ -60,16 +60,15 @@ char *java_parameters(const char *descriptor)
     const char *next = *descriptor == '(' ? descriptor + 1 : NULL;
     characters text = {0};
 
-    append(&text, "(");
     while (next && *next != ')') {
-        append(&text, text.count > 1 ? ", " : "");
+        append(&text, text.count ? ", " : "");
         next = append_type(&text, next);
     }
     if (!next) {
         vector_deinit(&text);
         return NULL;
     }
-    vector_append(&text, ")", sizeof(")"));
+    vector_push(&text, '\0');
     return text.items;
 }
 

@@ -7,6 +7,7 @@
 
 enum {
     CHECKED_CALLERS = 2,
+    MAX_PADDED_SIZE = 3 * WORD_SIZE,
     MAX_STUB_FRAME_SIZE = 8 << 10,
 
     /* From a virtual thread's outermost frame, or from frames being thawed, to their carrier's. */
@@ -83,10 +84,17 @@ static uint64_t original_pc(const struct jvm_blob *blob, struct walk *walk)
     return pc;
 }
 
+/* Who may have called the frame that is being left. */
+enum callers {
+    CALLED_AS_METHOD,
+    CALLED_AS_STUB,   /* from any instruction of a method, or from another stub */
+    CALLED_BY_ANYONE, /* native code too */
+};
+
 /* Whether a call can have left this frame and the next few. The walk is a copy. */
-static bool is_sound(struct jvm *jvm, struct walk walk, bool was_called_by_java)
+static bool is_sound(struct jvm *jvm, struct walk walk, enum callers callers)
 {
-    for (int i = 0; i < CHECKED_CALLERS; i++, was_called_by_java = true) {
+    for (int i = 0; i < CHECKED_CALLERS; i++, callers = CALLED_AS_METHOD) {
         if (pc_of(&walk) == jvm->call_stub_return)
             return true;
 
@@ -97,11 +105,11 @@ static bool is_sound(struct jvm *jvm, struct walk walk, bool was_called_by_java)
             return interpreted_method(jvm, &walk, &bytecode);
         if (!blob || blob->kind != JVM_COMPILED)
             return (blob && blob->kind == JVM_CONTINUATION_STUB) ||
-                   ((blob || !was_called_by_java) && walk_rule(&walk).returnable);
+                   ((blob || callers == CALLED_BY_ANYONE) && walk_rule(&walk).returnable);
 
         struct hotspot_way way = hotspot_sized_way(blob->frame_size);
         if (!jvm_noted_scope(blob, original_pc(blob, &walk))) {
-            if ((was_called_by_java && blob->places.count) || !walk_rule(&walk).returnable)
+            if ((callers == CALLED_AS_METHOD && blob->places.count) || !walk_rule(&walk).returnable)
                 return false;
             way = jvm_spot_at(blob, pc_of(&walk))->way;
         }
@@ -111,11 +119,11 @@ static bool is_sound(struct jvm *jvm, struct walk walk, bool was_called_by_java)
     return true;
 }
 
-static bool try_way(struct jvm *jvm, struct walk *walk, struct hotspot_way way, bool is_java)
+static bool try_way(struct jvm *jvm, struct walk *walk, struct hotspot_way way, enum callers callers)
 {
     struct walk caller = *walk;
 
-    if (!follow(&caller, way) || !is_sound(jvm, caller, is_java))
+    if (!follow(&caller, way) || !is_sound(jvm, caller, callers))
         return false;
     *walk = caller;
     return true;
@@ -158,14 +166,14 @@ static bool leave_unbuilt_frame(struct jvm *jvm, struct walk *walk, struct jvm_b
     if (entry && hotspot_entry_way(entry, pc_of(walk), value[REGISTER_FP] - value[REGISTER_SP], &way)) {
         bool has_method = walk->exact && entry->taken;
 
-        if (!try_way(jvm, walk, way, true))
+        if (!try_way(jvm, walk, way, CALLED_AS_METHOD))
             return false;
         if (has_method)
             add_method(jvm, walk, jvm_catalogue_find_any(&jvm->catalogue, address), 0);
         return true;
     }
     return walk->exact && hotspot_exit_way(&blob->code, pc_of(walk), &way) &&
-           try_way(jvm, walk, way, true);
+           try_way(jvm, walk, way, CALLED_AS_METHOD);
 }
 
 static bool leave_interpreted(struct jvm *jvm, struct walk *walk, struct jvm_blob *blob)
@@ -181,7 +189,7 @@ static bool leave_interpreted(struct jvm *jvm, struct walk *walk, struct jvm_blo
         bytecode = live;
     add_method(jvm, walk, method, bytecode);
     return method ? follow(walk, hotspot_interpreted_way)
-                  : try_way(jvm, walk, hotspot_interpreted_way, true);
+                  : try_way(jvm, walk, hotspot_interpreted_way, CALLED_AS_METHOD);
 }
 
 static void add_site(struct jvm *jvm, struct walk *walk, struct jvm_blob *blob, uint64_t scope)
@@ -194,17 +202,17 @@ static void add_site(struct jvm *jvm, struct walk *walk, struct jvm_blob *blob, 
 static bool leave_spot(struct jvm *jvm, struct walk *walk, struct jvm_blob *blob,
                        struct jvm_spot *spot)
 {
-    if (try_way(jvm, walk, spot->way, true))
+    if (try_way(jvm, walk, spot->way, CALLED_AS_METHOD))
         return true;
 
     struct hotspot_way way =
         hotspot_compiled_way(&blob->code, blob->range, pc_of(walk), blob->frame_size, true);
-    if (try_way(jvm, walk, way, true)) {
+    if (try_way(jvm, walk, way, CALLED_AS_METHOD)) {
         spot->way = way;
         return true;
     }
-    return try_way(jvm, walk, hotspot_sized_way(blob->frame_size), true) ||
-           try_way(jvm, walk, hotspot_sized_way(WORD_SIZE), true);
+    return try_way(jvm, walk, hotspot_sized_way(blob->frame_size), CALLED_AS_METHOD) ||
+           try_way(jvm, walk, hotspot_sized_way(WORD_SIZE), CALLED_AS_METHOD);
 }
 
 static bool leave_compiled(struct jvm *jvm, struct walk *walk, struct jvm_blob *blob)
@@ -227,7 +235,7 @@ static bool leave_compiled(struct jvm *jvm, struct walk *walk, struct jvm_blob *
     }
 
     struct jvm_spot *spot = scope ? NULL : jvm_spot_at(blob, pc);
-    bool has_moved = !spot && try_way(jvm, walk, hotspot_sized_way(blob->frame_size), true);
+    bool has_moved = !spot && try_way(jvm, walk, hotspot_sized_way(blob->frame_size), CALLED_AS_METHOD);
 
     has_moved = has_moved || leave_spot(jvm, walk, blob, spot ?: jvm_spot_at(blob, pc));
     /* The method's stub for a call of interpreted code, which returns into the method. */
@@ -268,7 +276,7 @@ static bool return_to_carrier(struct jvm *jvm, struct walk *walk)
         struct walk caller = *walk;
 
         if (follow(&caller, hotspot_sized_way(size)) && runs_continuation(jvm, &caller) &&
-            is_sound(jvm, caller, true)) {
+            is_sound(jvm, caller, CALLED_AS_METHOD)) {
             *walk = caller;
             return true;
         }
@@ -282,10 +290,23 @@ static bool follow_instructions(struct jvm *jvm, struct walk *walk)
     struct walk caller = *walk;
 
     rule.inferred = false; /* the interpreter's return addresses follow no call */
-    if (rule.kind != RULE_SIMPLE || !walk_follow(&caller, &rule) || !is_sound(jvm, caller, false))
+    if (rule.kind != RULE_SIMPLE || !walk_follow(&caller, &rule) || !is_sound(jvm, caller, CALLED_BY_ANYONE))
         return false;
     *walk = caller;
     return true;
+}
+
+/* Stubs that pass an exception on have only aligned the stack, and never return. */
+static bool leave_padding(struct jvm *jvm, struct walk *walk)
+{
+    for (int32_t size = WORD_SIZE; size <= MAX_PADDED_SIZE; size += WORD_SIZE) {
+        struct hotspot_way way = hotspot_sized_way(size);
+
+        way.fp = (struct hotspot_value){.base = REGISTER_FP};
+        if (try_way(jvm, walk, way, CALLED_AS_STUB))
+            return true;
+    }
+    return false;
 }
 
 static bool leave_stub(struct jvm *jvm, struct walk *walk, struct jvm_blob *blob)
@@ -294,15 +315,15 @@ static bool leave_stub(struct jvm *jvm, struct walk *walk, struct jvm_blob *blob
     struct hotspot_way sized = hotspot_sized_way(blob->frame_size);
 
     for (size_t i = 0; blob->kind == JVM_ADAPTER && i < HOTSPOT_ADAPTER_WAY_COUNT; i++) {
-        if (try_way(jvm, walk, hotspot_adapter_ways[i], true))
+        if (try_way(jvm, walk, hotspot_adapter_ways[i], CALLED_AS_METHOD))
             return true;
     }
-    if (blob->frame_size && !walk->exact && try_way(jvm, walk, sized, false))
+    if (blob->frame_size && !walk->exact && try_way(jvm, walk, sized, CALLED_AS_STUB))
         return true;
     return follow_instructions(jvm, walk) ||
-           (walk->exact && try_way(jvm, walk, hotspot_sized_way(WORD_SIZE), false)) ||
-           (walk->exact && blob->frame_size && try_way(jvm, walk, sized, false)) ||
-           (depth < MAX_STUB_FRAME_SIZE && try_way(jvm, walk, hotspot_linked_way, false)) ||
+           (walk->exact && blob->frame_size && try_way(jvm, walk, sized, CALLED_AS_STUB)) ||
+           leave_padding(jvm, walk) ||
+           (depth < MAX_STUB_FRAME_SIZE && try_way(jvm, walk, hotspot_linked_way, blob->frame_size ? CALLED_AS_STUB : CALLED_BY_ANYONE)) ||
            (!walk->exact && blob->frame_size && follow(walk, sized));
 }
 
