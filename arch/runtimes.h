@@ -12,6 +12,8 @@
  *   GO_SAVED_SP_TO_FP                is then so much higher
  *   GO_CALLBACK_FRAME_SIZE           of runtime.cgocallback, with its return address
  *   PTHREAD_FROM_THREAD_POINTER      what to add to get the thread's pthread id
+ *   V8_REGISTER_BYTECODE, V8_REGISTER_BYTECODE_OFFSET    say where the interpreter is
+ *   V8_ENTRY_FRAME_OUTER_EXIT        where JSEntry saves the next outer exit frame's pointer
  */
 #pragma once
 

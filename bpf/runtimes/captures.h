@@ -9,6 +9,7 @@
 #include "bpf/runtimes/ghc.h"
 #include "bpf/runtimes/go.h"
 #include "bpf/runtimes/python.h"
+#include "bpf/runtimes/v8.h"
 
 #define DEFINE_RUN(name)                                                                           \
     SUBPROGRAM int run_##name(thread_handle thread)                                                \

@@ -9,7 +9,7 @@
 #include "bpf/runtimes/beam_terms.h"
 
 /* Those that need more of a thread than its native stack. Each has a file here. */
-#define EACH_CAPTURING_RUNTIME(row) row(beam) row(ghc) row(go) row(python)
+#define EACH_CAPTURING_RUNTIME(row) row(beam) row(ghc) row(go) row(python) row(v8)
 
 #define CAPTURE_NUMBER(name) CAPTURE_##name,
 enum capture_number {
@@ -67,6 +67,11 @@ struct python_settings {
     __u16 ascii_header, unicode_header;
 };
 
+/* Offsets along the way from a closure to its script. */
+struct v8_settings {
+    __u32 closure_function, function_script;
+};
+
 #define CAPTURE_SETTINGS(name) struct name##_settings name;
 
 /* Of one process. All zero: it has native stacks only. */
@@ -81,6 +86,7 @@ enum section_kind {
     SECTION_BEAM_FUNS,
     SECTION_GO,
     SECTION_PYTHON,
+    SECTION_V8,
 };
 
 /* Of a scheduler thread. */

@@ -99,9 +99,10 @@ struct object *object_of_code(struct code *code)
                                                           : NULL;
 }
 
-bool object_read_code(const struct object *object, uint64_t address, void *bytes, size_t size)
+static bool read_segments(const struct object *object, const segment_list *segments,
+                          uint64_t address, void *bytes, size_t size)
 {
-    vector_each (segment, &object->summary.code) {
+    vector_each (segment, segments) {
         uint64_t within = address - segment->address;
 
         if (within < segment->size && size <= segment->size - within)
@@ -109,6 +110,17 @@ bool object_read_code(const struct object *object, uint64_t address, void *bytes
                    object_file_is_intact(&object->file);
     }
     return false;
+}
+
+bool object_read_code(const struct object *object, uint64_t address, void *bytes, size_t size)
+{
+    return read_segments(object, &object->summary.code, address, bytes, size);
+}
+
+bool object_read_data(const struct object *object, uint64_t address, void *bytes, size_t size)
+{
+    return read_segments(object, &object->summary.data, address, bytes, size) ||
+           object_read_code(object, address, bytes, size);
 }
 
 uint64_t object_bias(const struct object *object, uint64_t start, uint64_t size, uint64_t offset)

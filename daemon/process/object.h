@@ -37,6 +37,9 @@ struct object *object_of_code(struct code *code);
 /* Reads instructions from the file; false unless it has them all. */
 bool object_read_code(const struct object *object, uint64_t address, void *bytes, size_t size);
 
+/* Likewise for constants and initial values, which older linkers put among the instructions. */
+bool object_read_data(const struct object *object, uint64_t address, void *bytes, size_t size);
+
 /* What to subtract from an address in such a mapping, to get the address in the file's terms. */
 uint64_t object_bias(const struct object *object, uint64_t start, uint64_t size, uint64_t offset);
 

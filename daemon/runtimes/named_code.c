@@ -8,9 +8,9 @@ struct named_code {
 
 static void name_address(struct code *code, uint64_t address, named_frames *names)
 {
-    (void)address;
-    vector_push(names, (struct named_frame){CONTAINER_OF(code, struct named_code, code)->function,
-                                            .file = ""});
+    const struct trace_function *function = &CONTAINER_OF(code, struct named_code, code)->function;
+
+    vector_push(names, (struct named_frame){*function, address ? function->file : "", address});
 }
 
 static void destroy(struct code *code)

@@ -1,4 +1,4 @@
-/* Code that is one function, whose name is known already. */
+/* Code that is one function, whose name is known already. Its addresses are lines, or 0. */
 #pragma once
 
 #include "daemon/core/frame.h"

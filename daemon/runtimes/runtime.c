@@ -2,10 +2,7 @@
 
 #include "lib/base/clock.h"
 
-extern const struct runtime_operations beam_runtime, ghc_runtime, go_runtime, perf_map_runtime;
-extern const struct runtime_operations python_runtime;
-
-extern const struct runtime_operations jvm_runtime;
+extern const struct runtime_operations beam_runtime, ghc_runtime, go_runtime, python_runtime, jvm_runtime, v8_runtime, perf_map_runtime;
 
 /* An earlier row is offered each frame first. */
 static const struct runtime_operations *const known_runtimes[] = {
@@ -14,6 +11,7 @@ static const struct runtime_operations *const known_runtimes[] = {
     &ghc_runtime,
     &go_runtime,
     &jvm_runtime,
+    &v8_runtime,
     &perf_map_runtime,
 };
 
@@ -189,5 +187,6 @@ void runtimes_forget(struct process *process)
         runtime->operations->destroy(runtime);
     free(runtimes_of(process));
     process->runtimes = NULL;
+    process->needs_no_perf_map = false;
     process->settings = (struct runtime_settings){0};
 }

@@ -141,7 +141,7 @@ static struct frame unlisted_frame(struct perf_map *map, const struct walk *walk
 {
     struct object *object = walk->mapping->object;
 
-    if (!listing_is_awaited(map->own))
+    if (walk->process->needs_no_perf_map || !listing_is_awaited(map->own))
         return walk_object_frame(walk);
     vector_each (unlisted, &map->unlisted) {
         if ((*unlisted)->object == object)
