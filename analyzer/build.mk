@@ -14,4 +14,5 @@ PROGRAMS += $(BUILD)/bin/kiri-analyze
 $(BUILD)/bin/kiri-analyze: $(call objects,analyzer/main.c) $(ARCHIVES_analyzer)
 	$(LINK) $(LIBS_analyzer)
 
+$(call objects,analyzer/model/tally/wait_roles.c): analyzer/model/tally/wait_roles.txt
 $(call objects,analyzer/options.c): analyzer/usage.txt

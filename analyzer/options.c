@@ -315,6 +315,8 @@ static bool fit_to_report(struct options *options, int inline_option, struct err
         inline_option ? inline_option == OPTION_INLINE : !(traits & REPORT_REAL_FUNCTIONS);
     selection->short_names &= (traits & REPORT_SHORT_NAMES) != 0;
     selection->with_charges = traits & REPORT_CHARGES;
+    selection->with_waits = traits & REPORT_WAITS;
+    selection->with_stalls = traits & REPORT_STALLS;
     selection->by_line = traits & REPORT_LINES;
     selection->by_run = options->gates;
     selection->by_thread =

@@ -48,7 +48,8 @@ struct hotspot_entry {
 
 void hotspot_entry_examine(struct machine_code *code, struct hotspot_entry *entry);
 
-/* False once the frame is built. `depth` is how far the stack pointer is below the frame pointer. */
+/* False once the frame is built. `depth` is how far the stack pointer is below the frame pointer.
+ */
 bool hotspot_entry_way(const struct hotspot_entry *entry, uint64_t pc, uint64_t depth,
                        struct hotspot_way *way);
 

@@ -95,6 +95,7 @@ bool load_profile(struct profile *profile, struct profile *before, const string_
     if (!inputs_find(&inputs, paths, output, error) || !choose_window(&inputs, error) ||
         !read_all(&inputs, &earlier, error) || !check_selection(&tally, error))
         return false;
+    stretches_finish(&tally.stretches);
     if (!earlier.inputs.count)
         return fold(&tally, profile, error);
 

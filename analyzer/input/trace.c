@@ -56,6 +56,43 @@ static void note_process(struct trace_input *input, uint32_t thread, uint32_t st
         uncounted_note_sample(&tally->uncounted, process, tally->stacks.items[stack].node);
 }
 
+/* The selected time that a sample tells of its own thread. Its weight may include other waits. */
+static struct span own_time(const struct trace_input *input, const struct trace_sample *sample)
+{
+    const struct tally *tally = input->tally;
+    uint64_t end = absolute(input, sample->time);
+    uint64_t length = sample->wait.reason ? sample->wait.length : sample->weight;
+    uint64_t from = MAX(end - MIN(end, length), MAX(tally->from, tally->inputs.items[0].start));
+
+    return (struct span){from, MAX(from, MIN(end, tally->to))};
+}
+
+/* `weight` is NULL if the sample is not selected. */
+static bool add_wait(struct trace_input *input, const struct trace_sample *sample, uint32_t stack,
+                     const struct weight *weight, struct error *error)
+{
+    struct tally *tally = input->tally;
+    const struct trace_wait *wait = &sample->wait;
+    struct wait_piece piece = {wait, trace_ids_thread(&input->ids, sample->thread).id,
+                               .stack = stack};
+
+    if (!tally->selection->with_waits || sample->state != TRACE_WAITING ||
+        (!weight && !wait_sums_is_open(&tally->waits, piece.thread)))
+        return true;
+    if (!trace_ids_frame(&input->ids, wait->waker_node, &piece.waker_frame, error))
+        return false;
+    if (wait->waker_thread)
+        piece.waker_thread = trace_ids_thread(&input->ids, wait->waker_thread).id;
+    if (weight) {
+        struct span own = own_time(input, sample);
+
+        piece.time = weight->amount;
+        piece.length = wait->reason ? own.to - own.from : 0;
+    }
+    (weight ? wait_sums_add : wait_sums_end)(tally, &piece);
+    return tally_check(tally, error);
+}
+
 static bool add_sample(struct trace_input *input, const struct trace_sample *sample,
                        struct error *error)
 {
@@ -66,7 +103,7 @@ static bool add_sample(struct trace_input *input, const struct trace_sample *sam
     uint32_t stack;
 
     if (!thread.selected || !weigh(input, sample, &weight, &since, &until))
-        return tally_check(tally, error);
+        return add_wait(input, sample, 0, NULL, error) && tally_check(tally, error);
     if (!trace_ids_stack(&input->ids, thread.id, sample->node, &stack, error))
         return false;
     tally_weight(tally, thread.id, stack, &weight);
@@ -74,7 +111,12 @@ static bool add_sample(struct trace_input *input, const struct trace_sample *sam
     tally->uneven |= weight.waiting || since != until;
     if (tally->timeline.width)
         timeline_add(&tally->timeline, stack, since, until, &weight);
-    return true;
+    if (tally->selection->with_stalls)
+        stretches_add(
+            tally, &(struct stretch_sample){thread.id, tally->stacks.items[stack].node,
+                                            own_time(input, sample), input->period,
+                                            sample->state == TRACE_WAITING ? &sample->wait : NULL});
+    return add_wait(input, sample, stack, &weight, error);
 }
 
 /* A level holds what was taken in the selected time, and not released before that time's end. */

@@ -102,6 +102,14 @@ struct known_thread trace_ids_thread(struct trace_ids *ids, uint32_t id)
     return *thread;
 }
 
+bool trace_ids_frame(struct trace_ids *ids, uint32_t node_id, uint32_t *frame, struct error *error)
+{
+    if (!known(&ids->nodes, node_id)->frame && !resolve_node(ids, node_id, error))
+        return false;
+    *frame = ids->nodes.items[node_id].frame;
+    return true;
+}
+
 bool trace_ids_stack(struct trace_ids *ids, uint32_t thread, uint32_t node_id, uint32_t *stack,
                      struct error *error)
 {

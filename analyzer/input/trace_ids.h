@@ -33,6 +33,9 @@ void trace_ids_forget(struct trace_ids *ids);
 uint32_t trace_ids_function(struct trace_ids *ids, uint32_t id);
 struct known_thread trace_ids_thread(struct trace_ids *ids, uint32_t id);
 
+/* The frame at the trace's node, which may be 0. Fails past a limit of the tally. */
+bool trace_ids_frame(struct trace_ids *ids, uint32_t node_id, uint32_t *frame, struct error *error);
+
 /* The stack of the tally's `thread` at the trace's node. Fails past a limit of the tally. */
 bool trace_ids_stack(struct trace_ids *ids, uint32_t thread, uint32_t node_id, uint32_t *stack,
                      struct error *error);

@@ -27,6 +27,7 @@ void profile_deinit(struct profile *profile)
     vector_deinit(&profile->stacks);
     vector_deinit(&profile->calls);
     vector_deinit(&profile->charges);
+    delays_deinit(&profile->delays);
     table_list_deinit(&profile->tables);
     vector_deinit(&profile->timeline.cells);
     vector_deinit(&profile->summary.lines);

@@ -8,6 +8,7 @@
  */
 #pragma once
 
+#include "analyzer/model/delays.h"
 #include "analyzer/model/string_pool.h"
 #include "analyzer/model/summary.h"
 #include "analyzer/model/weight.h"
@@ -164,6 +165,7 @@ struct profile {
     VECTOR(struct stack) stacks;   /* by thread, then node */
     VECTOR(struct calls) calls;    /* by group, then function, then caller */
     VECTOR(struct charge) charges; /* if the report asked for them, and there is no --cost-centre */
+    struct delays delays;          /* if the report asked for them */
     table_list tables;
     struct timeline timeline;
     struct summary summary;

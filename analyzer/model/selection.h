@@ -60,7 +60,7 @@ struct selection {
     bool may_be_empty; /* a pattern that leaves nothing is only a warning */
 
     /* What the report needs. */
-    bool by_line, by_thread, with_charges;
+    bool by_line, by_thread, with_charges, with_waits, with_stalls;
     bool by_run; /* each recording has threads of its own, even one that names none */
     bool time_must_match_calls;
     enum timeline_kind timeline;

@@ -4,10 +4,10 @@
 #include <sys/param.h>
 
 static const struct report *const reports[] = {
-    &top_report,        &eprof_report,     &fprof_report,      &cprof_report,  &tree_report,
-    &callers_report,    &lines_report,     &source_report,     &tables_report, &folded_report,
-    &json_report,       &rows_report,      &flamegraph_report, &html_report,   &pprof_report,
-    &speedscope_report, &callgrind_report,
+    &top_report,     &eprof_report,  &fprof_report,      &cprof_report,     &tree_report,
+    &callers_report, &lines_report,  &source_report,     &tables_report,    &waits_report,
+    &stalls_report,  &folded_report, &json_report,       &rows_report,      &flamegraph_report,
+    &html_report,    &pprof_report,  &speedscope_report, &callgrind_report,
 };
 
 size_t rows_to_show(const struct report_request *request, size_t available, size_t by_default)

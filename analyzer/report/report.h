@@ -16,6 +16,8 @@ enum report_trait {
     REPORT_CALLS = 1 << 5,          /* call counts, or it is refused */
     REPORT_CHARGES = 1 << 14,       /* what each function of mine is responsible for */
     REPORT_SHORT_NAMES = 1 << 15,   /* names for people, unless --full-names is given */
+    REPORT_WAITS = 1 << 16,
+    REPORT_STALLS = 1 << 17,
 
     /* What it does by itself. */
     REPORT_COMPARES = 1 << 6, /* takes --base */
@@ -48,8 +50,9 @@ struct report {
 };
 
 extern const struct report top_report, eprof_report, fprof_report, cprof_report, tree_report,
-    callers_report, lines_report, source_report, tables_report, folded_report, json_report,
-    rows_report, flamegraph_report, html_report, pprof_report, speedscope_report, callgrind_report;
+    callers_report, lines_report, source_report, tables_report, waits_report, stalls_report,
+    folded_report, json_report, rows_report, flamegraph_report, html_report, pprof_report,
+    speedscope_report, callgrind_report;
 
 /* In any letter case; NULL if there is none. */
 const struct report *report_find(const char *name);

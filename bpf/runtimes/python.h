@@ -50,7 +50,8 @@ INLINED __u64 python_find_text(thread_handle thread, const struct python_setting
     return string + (state & PYTHON_STATE_ASCII ? python->ascii_header : python->unicode_header);
 }
 
-/* Whether the cursor's thread state is this thread's, and has frames. It then stands at the first. */
+/* Whether the cursor's thread state is this thread's, and has frames. It then stands at the first.
+ */
 SUBPROGRAM int python_enter(thread_handle thread, const struct python_settings *python,
                             struct python_cursor *at)
 {

@@ -110,9 +110,9 @@ struct go_section {
 };
 
 enum python_flags {
-    PYTHON_NO_CODE = 1 << 0,    /* a stand-in */
-    PYTHON_SAME_CODE = 1 << 1,  /* as the last frame that had any; no text follows */
-    PYTHON_SAME_FILE = 1 << 2,  /* likewise; only the name follows */
+    PYTHON_NO_CODE = 1 << 0,   /* a stand-in */
+    PYTHON_SAME_CODE = 1 << 1, /* as the last frame that had any; no text follows */
+    PYTHON_SAME_FILE = 1 << 2, /* likewise; only the name follows */
     PYTHON_OUTERMOST = 1 << 3,
     PYTHON_COLLECTING = 1 << 4, /* some thread of its interpreter is collecting garbage */
 };

@@ -2,17 +2,13 @@
 
 #include "lib/base/clock.h"
 
-extern const struct runtime_operations beam_runtime, ghc_runtime, go_runtime, python_runtime, jvm_runtime, v8_runtime, perf_map_runtime;
+extern const struct runtime_operations beam_runtime, ghc_runtime, go_runtime, python_runtime,
+    jvm_runtime, v8_runtime, perf_map_runtime;
 
 /* An earlier row is offered each frame first. */
 static const struct runtime_operations *const known_runtimes[] = {
     &python_runtime, /* takes no step, but must see each */
-    &beam_runtime,
-    &ghc_runtime,
-    &go_runtime,
-    &jvm_runtime,
-    &v8_runtime,
-    &perf_map_runtime,
+    &beam_runtime,   &ghc_runtime, &go_runtime, &jvm_runtime, &v8_runtime, &perf_map_runtime,
 };
 
 /* Those of one process. */

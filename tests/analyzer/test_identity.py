@@ -75,7 +75,7 @@ def test_shared_code_is_shown_as_such_and_found_by_any_name(tmp_path):
     trace = trace_of(tmp_path / "a.trace", (shared, 3), ("other", 1))
     assert folded(trace, "--focus", "ran") == {"a | b | c | 2 more [shared code]": 3}
     assert profile(trace)["functions"][0]["shared_by"] == ["a", "b", "c", "d\\x1b", "ran"]
-    for name in set(FORMATS) - {"cprof", "tables", "pprof"}:
+    for name in set(FORMATS) - {"cprof", "tables", "pprof", "waits", "stalls"}:
         assert "2 more [shared code]" in analyze(trace, "-f", name).stdout, name
 
 

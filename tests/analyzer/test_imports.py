@@ -105,7 +105,7 @@ def test_perf_script_has_objects_threads_and_events():
     assert "only cpu-clock, page-faults" in refusal
     without_pids = SCRIPT.replace("100/", "")
     assert "-F +pid" in analyze("-", "--group=process", input=without_pids, status=1).stderr
-    for name in set(FORMATS) - {"rows", "cprof", "tables"}:
+    for name in set(FORMATS) - {"rows", "cprof", "tables", "waits", "stalls"}:
         assert analyze("-", "-f", name, input=SCRIPT).stdout, name
 
 

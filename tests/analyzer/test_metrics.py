@@ -216,7 +216,7 @@ def test_absurd_figures_and_names_do_no_harm(tmp_path, kind):
                                   since=chance.choice([-1, 1]) * figure(),
                                   released=chance.random() < 0.3)
     path = trace.loss(RING_FULL, 1, name).write(tmp_path / "t")
-    for format in sorted(set(FORMATS) - {"cprof", "pprof"}):
+    for format in sorted(set(FORMATS) - {"cprof", "pprof", "waits", "stalls"}):
         text = analyze(path, "--metric", shown, "-f", format).stdout
         assert "\x1b" not in text and (format != "html" or '"</script>' not in text)
     assert profile(path, "--metric", shown)["metric"]["name"] == shown

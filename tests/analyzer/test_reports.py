@@ -58,7 +58,7 @@ def test_intervals_hold_the_true_share_95_times_in_100():
     assert abs(held - 950) < 3 * math.sqrt(functions * 0.95 * 0.05)
 
 
-@pytest.mark.parametrize("name", sorted(set(FORMATS) - {"cprof", "tables"}))
+@pytest.mark.parametrize("name", sorted(set(FORMATS) - {"cprof", "tables", "waits"}))
 def test_no_samples(tmp_path, name):
     result = analyze(Trace().at(SECOND).write(tmp_path / "t.trace"), "-f", name)
     assert "There are no samples" in result.stdout + result.stderr

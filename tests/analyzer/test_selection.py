@@ -31,7 +31,7 @@ def test_flag(shares, flags, stacks):
     assert folded(shares, *flags.split()) == stacks
 
 
-@pytest.mark.parametrize("name", sorted(set(FORMATS) - {"tables", "pprof"}))
+@pytest.mark.parametrize("name", sorted(set(FORMATS) - {"tables", "pprof", "waits", "stalls"}))
 def test_selection_applies_to_every_format(shares, name):
     flags = "--pid 100 --from 0 --to 1 --cost-centre l* --group process --sort total --limit 9"
     report = analyze(shares, "--format", name, *flags.split()).stdout

@@ -6,6 +6,7 @@ from pathlib import Path
 import pytest
 
 from guest.machine import TWO_CPUS, boot, kernel_image, make_initramfs
+from support.delays import bare, waits
 from support.programs import require
 from support.recording import SAMPLED, build, share
 from support.tables import Figures, read_tables
@@ -13,6 +14,9 @@ from support.traces import analyze, by_name, folded, profile
 
 pytestmark = pytest.mark.full
 
+WAKERS = {("post_entry", "lock"): "hold_ledger", ("give_up", "lock"): "-",
+          ("read_socket", "network or pipe"): "feed_socket",
+          ("touch_page", "page fault"): "supply_page"}
 KERNELS = {"6.1": "linux-image-cloud-amd64", "6.12": "linux-image-6.12-cloud-amd64"}
 KERNEL_LUMP = "[kernel, not sampled]"
 
@@ -102,6 +106,12 @@ def test_waiting_time(guest):
     assert share(stacks, "main", "working") == pytest.approx(25, abs=7)
     blocked_throughout = profile("--thread", "sleep", trace)["summary"]["selected"]
     assert blocked_throughout["waiting"] == pytest.approx(1e9, rel=0.1)
+
+
+def test_reasons_locks_and_wakers(guest):
+    rows = waits(guest.trace("reasons"))
+    assert rows["post_entry", "lock"]["LOCK"] == "ledger_lock"
+    assert {wait: bare(rows[wait]["WOKEN BY"]) for wait in WAKERS} == WAKERS
 
 
 def test_a_cgroup_holds_those_who_join_it_and_no_others(guest):

@@ -2,8 +2,8 @@
 import random
 from collections import Counter
 
-from support.traces import (CALLERS, CALLS, EVENTS, KERNEL, LEVEL, MILLISECOND, RING_FULL, SECOND,
-                            START, WALL, Frame, Metric, Thread, Trace)
+from support.traces import (CALLERS, CALLS, EVENTS, KERNEL, LEVEL, MILLISECOND, REASONS, RING_FULL,
+                            SECOND, START, WALL, Frame, Metric, Thread, Trace)
 
 WORKER = Thread(tid=101, name="worker")
 
@@ -79,3 +79,34 @@ def memory_trace(path, host="host", start_second=0):
         trace.amount(metric, "main;leak", mib, 10, 64, worker)
     trace.amount("page-faults", "main;leak", 1, 2560, 1, worker)
     return trace.sample("main;compute", 1000).write(path)
+
+
+def contended_trace(path):
+    """Of 5 s in two threads, 400 ms wait for locks, 100 for a disk, 50 for a CPU, and 4 s idle."""
+    def libc(name):
+        return Frame(name, "libc.so.6", "/lib/libc.so.6")
+
+    post = ["main", "post", libc("pthread_mutex_lock")]
+    trace = Trace(WALL | REASONS).wait(post, 200 * MILLISECOND, "lock", lock="ledger", goes_on=True)
+    trace.flush().wait(post, 100 * MILLISECOND, "lock", lock="ledger", length=300 * MILLISECOND,
+                       waker=["main", "audit", libc("pthread_mutex_unlock")],
+                       waker_thread=Thread(100, 102, "app", "auditor"))
+    trace.wait(post, 100 * MILLISECOND, "lock", lock="0x1000", length=2 * MILLISECOND, count=50)
+    trace.wait(["main", "save", libc("fsync")], 100 * MILLISECOND, "disk")
+    trace.wait(["main", "save", libc("fsync"), "[waiting for a CPU]"], 50 * MILLISECOND, "cpu")
+    trace.sample("main;work", 450).wait(["main", "serve", libc("epoll_wait")], 3 * SECOND, "poll")
+    trace.at(3 * SECOND).wait(["start", "next_job", libc("pthread_cond_wait")], SECOND, "lock",
+                              Thread(100, 101, "app", "pool"), lock="ready")
+    return trace.write(path)
+
+
+def stalled_trace(path):
+    """Commands of 2 ms, one of 120 ms from 1.5 s on, and a checkpoint of 300 ms every 600."""
+    trace = Trace()
+    for turn in range(5):
+        for _ in range(100):
+            trace.sample("main;loop;dispatch;get", 2).sample("main;loop;read")
+        for _ in range(60 if turn == 2 else 0):
+            trace.sample("main;loop;dispatch;keys;match").sample("main;loop;dispatch;keys;next")
+        trace.sample("main;loop;checkpoint", 300)
+    return trace.at(0).sample("start;spin", 3120, Thread(100, 101, "app", "other")).write(path)

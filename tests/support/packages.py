@@ -2,10 +2,14 @@
 import contextlib
 import os
 import re
+import signal
+import socket
 import tempfile
 from pathlib import Path
+from typing import NamedTuple
 
 from support.programs import CACHE, require, run
+from support.recording import running, wait_until
 
 AS_NOBODY = {"user": 65534, "group": 65534, "extra_groups": []}
 
@@ -44,3 +48,36 @@ def debian_root(name, release, *packages):
                 Path(folder, "root"), timeout=1800)
             Path(folder, "root").rename(root)
     return root
+
+
+def free_port():
+    with socket.create_server(("127.0.0.1", 0)) as listener:
+        return listener.getsockname()[1]
+
+
+class Postgresql(NamedTuple):
+    pid: int
+    tools: Path
+    address: list
+
+    def client(self, name):
+        """The start of a command such as psql or pgbench."""
+        return [self.tools / name, *self.address, "-U", "postgres"]
+
+
+@contextlib.contextmanager
+def postgresql_server(*settings):
+    """An empty database that accepts connections on loopback. A setting is NAME=VALUE."""
+    address = ["-h", "127.0.0.1", "-p", str(free_port())]
+    with unpacked_postgresql() as (folder, tools):
+        as_owner = {"cwd": folder, **AS_NOBODY}
+        run(tools / "initdb", "--no-sync", "--no-locale", "-U", "postgres", "data", **as_owner)
+        with running(tools / "postgres", "-D", "data", *address, "-k", "", "--jit=off",
+                     "--log_min_messages=fatal", *(f"--{setting}" for setting in settings),
+                     **as_owner) as server:
+            try:
+                wait_until(lambda: not run(tools / "pg_isready", *address, status=None).returncode)
+                yield Postgresql(server.pid, tools, address)
+            finally:
+                server.send_signal(signal.SIGQUIT)
+                server.wait(30)

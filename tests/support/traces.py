@@ -21,7 +21,8 @@ RING_FULL, THROTTLED, LOST_MAPPINGS, LOST_WAITS, CUT_BY_MAX_STACK = range(5)
 EVENTS, BYTES, NANOSECONDS = range(3)
 FLOW, LEVEL = range(2)
 FORMATS = ["top", "eprof", "fprof", "cprof", "tree", "callers", "lines", "source", "tables",
-           "folded", "json", "rows", "flamegraph", "html", "pprof", "speedscope", "callgrind"]
+           "waits", "stalls", "folded", "json", "rows", "flamegraph", "html", "pprof", "speedscope",
+           "callgrind"]
 
 
 class Frame(NamedTuple):

@@ -5,7 +5,9 @@
 #include "analyzer/model/fold/layout.h"
 #include "analyzer/model/fold/mine.h"
 #include "analyzer/model/fold/patterns.h"
+#include "analyzer/model/fold/stalls.h"
 #include "analyzer/model/fold/summarise.h"
+#include "analyzer/model/fold/waits.h"
 #include "analyzer/model/names/names.h"
 
 /* What one of the tally's frames becomes, under the group for which it was last worked out. */
@@ -324,6 +326,21 @@ static void place_calls(struct folding *folding, size_t function_count)
     }
 }
 
+static void fold_delays(const struct folding *folding)
+{
+    const struct tally *tally = folding->draft->tally;
+
+    if (!tally->waits.waits.count && !tally->stretches.kept.count)
+        return;
+
+    CLEANUP(trails_deinit) struct trails trails;
+    AUTO_FREE uint8_t *inherited = inherit_marks(folding);
+
+    trails_init(&trails, folding->draft, folding->ownership, folding->shown_as);
+    fold_waits(&trails, folding->groups);
+    fold_stalls(&trails, inherited);
+}
+
 bool fold(const struct tally *tally, struct profile *profile, struct error *error)
 {
     CLEANUP(draft_deinit) struct draft draft;
@@ -349,6 +366,7 @@ bool fold(const struct tally *tally, struct profile *profile, struct error *erro
     select_stacks(&folding);
     if (draft.selection->with_charges && !draft.selection->cost_centres.count)
         charge_stacks(&draft, ownership, shown_as);
+    fold_delays(&folding);
     draft_child(&folding, 0, 0);
     bool placed = place_stacks(&folding, error);
     if (placed) {

@@ -75,6 +75,7 @@ static uint32_t *number_functions(struct draft *draft, const struct frame_sum *s
     vector_deinit(&used);
     vector_each (charge, &profile->charges)
         charge->function = ids[charge->function];
+    delays_renumber(&profile->delays, ids);
     if (profile->has_short_names)
         shorten_names(profile);
     make_labels_unique(profile);

@@ -51,6 +51,9 @@ void tally_deinit(struct tally *tally)
     table_list_deinit(&tally->tables);
     unsettled_deinit(&tally->unsettled);
     timeline_builder_deinit(&tally->timeline);
+    wait_roles_deinit(&tally->wait_roles);
+    wait_sums_deinit(&tally->waits);
+    stretches_deinit(&tally->stretches);
     string_pool_release(tally->pool);
 }
 
@@ -231,6 +234,7 @@ void tally_start_over(struct tally *tally)
         stack->weight = (struct weight){0};
     vector_each (thread, &tally->threads)
         thread->thread.weight = (struct weight){0};
+    wait_sums_deinit(&tally->waits);
     intern_clear(&tally->call_ids);
     tally->calls.count = tally->all_amounts = tally->all_calls = 0;
     memset(tally->losses, 0, sizeof(tally->losses));
@@ -250,7 +254,8 @@ bool tally_check(const struct tally *tally, struct error *error)
         return fail(error, "its amounts or calls add up to more than 2^62");
     if (MAX(MAX(intern_count(&tally->frames), tally->levels.holdings.count),
             MAX(tally->stacks.count, tally->calls.count)) > MAX_FRAMES ||
-        intern_count(&tally->uncounted.samples) > MAX_FRAMES)
+        MAX(tally->waits.waits.count, tally->waits.wakers.count) > MAX_FRAMES ||
+        MAX(intern_count(&tally->uncounted.samples), tally->stretches.sums.count) > MAX_FRAMES)
         return fail(error, "past the limit of %s distinct frames or stacks; %s",
                     format_count(MAX_FRAMES).text, remedy);
     if (MAX(MAX(tally->functions.count, tally->strings.count),

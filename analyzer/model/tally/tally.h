@@ -8,9 +8,11 @@
 
 #include "analyzer/model/tally/identity.h"
 #include "analyzer/model/tally/levels.h"
+#include "analyzer/model/tally/stretches.h"
 #include "analyzer/model/tally/table_history.h"
 #include "analyzer/model/tally/timeline.h"
 #include "analyzer/model/tally/uncounted.h"
+#include "analyzer/model/tally/wait_sums.h"
 #include "lib/base/error.h"
 
 enum tally_limit {
@@ -114,6 +116,9 @@ struct tally {
     table_list tables;
     struct unsettled unsettled;
     struct timeline_builder timeline;
+    struct wait_roles wait_roles;
+    struct wait_sums waits;
+    struct stretches stretches;
     struct intern_table string_ids, thread_ids, process_ids, stack_ids, call_ids;
     struct intern_table recordings, runs, notes;
 

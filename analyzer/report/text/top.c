@@ -4,6 +4,7 @@
 #include "analyzer/report/text/lead.h"
 #include "analyzer/report/text/sections.h"
 #include "analyzer/report/text/verdict.h"
+#include "analyzer/report/text/waits.h"
 
 enum {
     DEFAULT_ROWS = 25,
@@ -220,6 +221,7 @@ static bool write_top(const struct report_request *request, FILE *out, struct er
         return true;
     }
     print_summary(request, out, request->profile, "");
+    print_leading_waits(request, out);
     print_groups(request, out);
     if (print_tables(request, out))
         print_prose(request, out, STYLE_FAINT, "+ There were more calls, inlined or not counted.");
@@ -230,6 +232,6 @@ static bool write_top(const struct report_request *request, FILE *out, struct er
 }
 
 const struct report top_report = {"top", "the recording's quality, your functions and the hottest",
-                                  REPORT_CHARGES | REPORT_SHORT_NAMES | REPORT_COMPARES |
-                                      REPORT_LIMITS | REPORT_WARNS,
+                                  REPORT_CHARGES | REPORT_WAITS | REPORT_SHORT_NAMES |
+                                      REPORT_COMPARES | REPORT_LIMITS | REPORT_WARNS,
                                   write_top};

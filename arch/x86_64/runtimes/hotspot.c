@@ -22,8 +22,14 @@ enum {
     AFTER_SET_FP = 5,
 };
 
-#define VALUE(base, offset) {base, false, offset}
-#define LOADED(base, offset) {base, true, offset}
+#define VALUE(base, offset)                                                                        \
+    {                                                                                              \
+        base, false, offset                                                                        \
+    }
+#define LOADED(base, offset)                                                                       \
+    {                                                                                              \
+        base, true, offset                                                                         \
+    }
 #define SAME_FP VALUE(REGISTER_FP, 0)
 
 const struct hotspot_way hotspot_interpreted_way = {
@@ -208,9 +214,9 @@ uint64_t hotspot_next_stop(struct machine_code *code, uint64_t pc, uint64_t goal
     struct decoder decoder;
 
     decoder_init(&decoder, code);
-    for (int i = 0; i < STRAIGHT_INSTRUCTIONS &&
-                    decoder_decode(&decoder, instruction.next, &instruction) &&
-                    instruction.next < goal;
+    for (int i = 0;
+         i < STRAIGHT_INSTRUCTIONS && decoder_decode(&decoder, instruction.next, &instruction) &&
+         instruction.next < goal;
          i++) {
         if (instruction.flow == FLOW_RETURN)
             return 0;

@@ -50,9 +50,10 @@ static bool read_header(const struct jvm_reader *reader, uint64_t block, bool is
     const struct jvm_layout *layout = header->layout = &reader->layout;
 
     header->blob = block + layout->block.size;
-    return jvm_struct_read(
-        reader, block, layout->block.size + (is_compiled ? layout->nmethod.size : layout->blob.size),
-        &header->copy);
+    return jvm_struct_read(reader, block,
+                           layout->block.size +
+                               (is_compiled ? layout->nmethod.size : layout->blob.size),
+                           &header->copy);
 }
 
 /* False if the block is free. */
@@ -124,8 +125,9 @@ static bool read_places(const struct jvm_reader *reader, struct jvm_blob *blob, 
                                   cursor_integer(&scope, sizeof(int32_t))};
         if (!place.scope)
             continue;
-        is_sound = range_holds(blob->range, place.pc - 1) && place.scope < blob->scopes.count &&
-                   (!blob->places.count || blob->places.items[blob->places.count - 1].pc <= place.pc);
+        is_sound =
+            range_holds(blob->range, place.pc - 1) && place.scope < blob->scopes.count &&
+            (!blob->places.count || blob->places.items[blob->places.count - 1].pc <= place.pc);
         vector_push(&blob->places, place);
     }
     vector_deinit(&bytes);
@@ -194,7 +196,8 @@ static bool read_interpreter(const struct jvm_reader *reader, struct jvm_blob *b
                    description, sizeof(description));
 
         struct hotspot_entry entry = {
-            at, .end = at + jvm_field(&codelet, layout->interpreter.codelet_size, sizeof(uint32_t))};
+            at,
+            .end = at + jvm_field(&codelet, layout->interpreter.codelet_size, sizeof(uint32_t))};
         if (text_starts_with(description, "method entry point")) {
             hotspot_entry_examine(&blob->code, &entry);
             vector_push(&blob->entries, entry);
@@ -274,7 +277,8 @@ struct jvm_blob *jvm_blob_read(const struct jvm_reader *reader, uint64_t block, 
     *blob = (struct jvm_blob){
         .range = {header.blob, header.blob + size, 0},
         .kind = kind,
-        .frame_size = frame_words > 0 && frame_words < MAX_FRAME_WORDS ? frame_words * WORD_SIZE : 0,
+        .frame_size =
+            frame_words > 0 && frame_words < MAX_FRAME_WORDS ? frame_words * WORD_SIZE : 0,
         .code.read = read_copy,
     };
     if (size > 0 && sign(&header, blob->signature) &&
@@ -302,7 +306,8 @@ const struct hotspot_entry *jvm_blob_entry_at(const struct jvm_blob *blob, uint6
 {
     size_t count = count_up_to(&blob->entries, pc);
 
-    return count && pc < blob->entries.items[count - 1].end ? &blob->entries.items[count - 1] : NULL;
+    return count && pc < blob->entries.items[count - 1].end ? &blob->entries.items[count - 1]
+                                                            : NULL;
 }
 
 void jvm_blob_destroy(struct jvm_blob *blob)

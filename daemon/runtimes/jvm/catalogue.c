@@ -95,8 +95,8 @@ void jvm_catalogue_retire(struct jvm_catalogue *catalogue, struct code *code)
 static bool are_same(const struct jvm_method *old, const struct jvm_method *new)
 {
     return old->const_method == new->const_method && old->bytecode.end == new->bytecode.end &&
-           old->function.line == new->function.line &&
-           strcmp(old->function.name, new->function.name) == 0 &&
+           old->function.line ==
+               new->function.line &&strcmp(old->function.name, new->function.name) == 0 &&
            strcmp(old->function.module, new->function.module) == 0 &&
            strcmp(old->function.variant, new->function.variant) == 0;
 }

@@ -13,7 +13,7 @@ struct jvm_catalogue {
     struct id_map methods;
     VECTOR(struct code *) retired; /* the walk under way may have frames of these */
 
-    uint64_t counter; /* its address */
+    uint64_t counter;    /* its address */
     bool counts_classes; /* or only collections, if the VM keeps no performance counters */
     uint64_t epoch, polled_at;
     uint64_t unloaded_at; /* the last unloading that is known of was before this time */

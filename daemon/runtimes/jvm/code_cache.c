@@ -28,8 +28,9 @@ static bool read_heap(const struct jvm_reader *reader, uint64_t address, struct 
         memory_word(reader->memory, address + layout->heap.segment_map + layout->heap.low_boundary),
         jvm_integer(reader, address + layout->heap.segment_shift, sizeof(uint32_t)),
     };
-    return heap->range.start < heap->range.end && heap->range.end < INT64_MAX && heap->segment_map &&
-           heap->segment_shift >= MIN_SEGMENT_SHIFT && heap->segment_shift <= MAX_SEGMENT_SHIFT;
+    return heap->range.start < heap->range.end && heap->range.end < INT64_MAX &&
+           heap->segment_map && heap->segment_shift >= MIN_SEGMENT_SHIFT &&
+           heap->segment_shift <= MAX_SEGMENT_SHIFT;
 }
 
 bool jvm_code_cache_open(struct jvm_code_cache *cache, const struct jvm_reader *reader)
@@ -134,7 +135,8 @@ static struct jvm_blob *read_blob(struct jvm_code_cache *cache, struct jvm_catal
 {
     const struct jvm_heap *heap = cache->weight < 2L * MAX_WEIGHT ? heap_of(cache, address) : NULL;
     uint64_t block = heap ? find_block(catalogue->reader, heap, address) : 0;
-    struct jvm_blob *blob = block ? jvm_blob_read(catalogue->reader, block, cache->stub_list) : NULL;
+    struct jvm_blob *blob =
+        block ? jvm_blob_read(catalogue->reader, block, cache->stub_list) : NULL;
 
     if (!blob)
         return NULL;

@@ -26,8 +26,8 @@ struct jvm {
     uint64_t call_stub_return;
 
     /* Of the walk under way. */
-    size_t java_end;       /* how many frames there were with the last Java frame; 0 before one */
-    bool has_left_java;    /* the last step was out of a Java frame */
+    size_t java_end;    /* how many frames there were with the last Java frame; 0 before one */
+    bool has_left_java; /* the last step was out of a Java frame */
 };
 
 static inline struct jvm *jvm_of(struct runtime *runtime)

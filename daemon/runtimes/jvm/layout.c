@@ -221,7 +221,10 @@ static enum releases release_of(const struct jvm_layout *layout)
     /* Java 8's HotSpot has the number 25, and a release such as "25.402-b06". */
     if (strstr(layout->release, "-b") && layout->version == 25 && !layout->nmethod.immutable)
         return 0;
-    return layout->version == 17 ? IN_17 : layout->version == 21 ? IN_21 : layout->version == 25 ? IN_25 : 0;
+    return layout->version == 17   ? IN_17
+           : layout->version == 21 ? IN_21
+           : layout->version == 25 ? IN_25
+                                   : 0;
 }
 
 enum jvm_layout_result jvm_layout_read(struct jvm_reader *reader, const struct jvm_library *library,
@@ -245,7 +248,8 @@ enum jvm_layout_result jvm_layout_read(struct jvm_reader *reader, const struct j
 
     enum releases release = release_of(layout);
     if (!release)
-        return layout->version && *layout->release ? JVM_LAYOUT_OTHER_RELEASE : JVM_LAYOUT_INCOMPLETE;
+        return layout->version && *layout->release ? JVM_LAYOUT_OTHER_RELEASE
+                                                   : JVM_LAYOUT_INCOMPLETE;
     for (size_t i = 0; i < COUNT_OF(wanted); i++) {
         if ((wanted[i].releases & release) && !search.is_found[i])
             return JVM_LAYOUT_INCOMPLETE;

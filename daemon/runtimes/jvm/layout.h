@@ -38,7 +38,7 @@ struct jvm_layout {
     struct {
         uint64_t size, method, compile_id, stubs, deopt_handler, deopt_mh_handler, original_pc;
         uint64_t places, scopes;
-        uint64_t metadata, places_end;                                 /* before 25 */
+        uint64_t metadata, places_end;                                               /* before 25 */
         uint64_t mutable_data, mutable_size, relocations, immutable, immutable_size; /* from 25 */
     } nmethod;
     struct {

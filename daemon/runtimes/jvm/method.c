@@ -24,8 +24,7 @@ static void destroy(struct code *code)
 {
     struct jvm_method *method = CONTAINER_OF(code, struct jvm_method, code);
     const struct trace_function *function = &method->function;
-    const char *strings[] = {function->name, function->module, function->file,
-                             function->variant};
+    const char *strings[] = {function->name, function->module, function->file, function->variant};
 
     for (size_t i = 0; i < COUNT_OF(strings); i++)
         free((char *)strings[i]);
@@ -130,7 +129,8 @@ static bool read_lines(const struct jvm_reader *reader, struct jvm_method *metho
     for (uint8_t byte; (byte = cursor_integer(&table, 1)) != END_OF_LINES;) {
         bool is_long = byte == LONG_STEPS;
 
-        line.index += is_long ? signed_step(&table, reader->layout.version) : byte >> LINE_STEP_BITS;
+        line.index +=
+            is_long ? signed_step(&table, reader->layout.version) : byte >> LINE_STEP_BITS;
         line.number += is_long ? signed_step(&table, reader->layout.version)
                                : byte & ((1U << LINE_STEP_BITS) - 1);
         vector_push(&method->lines, line);

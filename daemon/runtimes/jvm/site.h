@@ -29,4 +29,5 @@ uint64_t jvm_noted_scope(const struct jvm_blob *blob, uint64_t pc);
 struct jvm_spot *jvm_spot_at(struct jvm_blob *blob, uint64_t pc);
 
 /* Scope 0 is the compiled method itself. NULL if its methods cannot be read. The blob's too. */
-struct jvm_site *jvm_site_of(struct jvm_catalogue *catalogue, struct jvm_blob *blob, uint64_t scope);
+struct jvm_site *jvm_site_of(struct jvm_catalogue *catalogue, struct jvm_blob *blob,
+                             uint64_t scope);

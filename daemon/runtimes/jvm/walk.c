@@ -119,7 +119,8 @@ static bool is_sound(struct jvm *jvm, struct walk walk, enum callers callers)
     return true;
 }
 
-static bool try_way(struct jvm *jvm, struct walk *walk, struct hotspot_way way, enum callers callers)
+static bool try_way(struct jvm *jvm, struct walk *walk, struct hotspot_way way,
+                    enum callers callers)
 {
     struct walk caller = *walk;
 
@@ -163,7 +164,8 @@ static bool leave_unbuilt_frame(struct jvm *jvm, struct walk *walk, struct jvm_b
     uint64_t address = value[HOTSPOT_REGISTER_METHOD];
     struct hotspot_way way;
 
-    if (entry && hotspot_entry_way(entry, pc_of(walk), value[REGISTER_FP] - value[REGISTER_SP], &way)) {
+    if (entry &&
+        hotspot_entry_way(entry, pc_of(walk), value[REGISTER_FP] - value[REGISTER_SP], &way)) {
         bool has_method = walk->exact && entry->taken;
 
         if (!try_way(jvm, walk, way, CALLED_AS_METHOD))
@@ -235,7 +237,8 @@ static bool leave_compiled(struct jvm *jvm, struct walk *walk, struct jvm_blob *
     }
 
     struct jvm_spot *spot = scope ? NULL : jvm_spot_at(blob, pc);
-    bool has_moved = !spot && try_way(jvm, walk, hotspot_sized_way(blob->frame_size), CALLED_AS_METHOD);
+    bool has_moved =
+        !spot && try_way(jvm, walk, hotspot_sized_way(blob->frame_size), CALLED_AS_METHOD);
 
     has_moved = has_moved || leave_spot(jvm, walk, blob, spot ?: jvm_spot_at(blob, pc));
     /* The method's stub for a call of interpreted code, which returns into the method. */
@@ -290,7 +293,8 @@ static bool follow_instructions(struct jvm *jvm, struct walk *walk)
     struct walk caller = *walk;
 
     rule.inferred = false; /* the interpreter's return addresses follow no call */
-    if (rule.kind != RULE_SIMPLE || !walk_follow(&caller, &rule) || !is_sound(jvm, caller, CALLED_BY_ANYONE))
+    if (rule.kind != RULE_SIMPLE || !walk_follow(&caller, &rule) ||
+        !is_sound(jvm, caller, CALLED_BY_ANYONE))
         return false;
     *walk = caller;
     return true;
@@ -323,7 +327,9 @@ static bool leave_stub(struct jvm *jvm, struct walk *walk, struct jvm_blob *blob
     return follow_instructions(jvm, walk) ||
            (walk->exact && blob->frame_size && try_way(jvm, walk, sized, CALLED_AS_STUB)) ||
            leave_padding(jvm, walk) ||
-           (depth < MAX_STUB_FRAME_SIZE && try_way(jvm, walk, hotspot_linked_way, blob->frame_size ? CALLED_AS_STUB : CALLED_BY_ANYONE)) ||
+           (depth < MAX_STUB_FRAME_SIZE &&
+            try_way(jvm, walk, hotspot_linked_way,
+                    blob->frame_size ? CALLED_AS_STUB : CALLED_BY_ANYONE)) ||
            (!walk->exact && blob->frame_size && follow(walk, sized));
 }
 
@@ -345,7 +351,8 @@ enum step jvm_step(struct jvm *jvm, struct walk *walk)
         has_moved = leave_compiled(jvm, walk, blob);
     } else {
         if (!jvm->java_end)
-            vector_push(walk->stack, (struct frame){.code = jvm_blob_stub_name(blob, walk_address(walk))});
+            vector_push(walk->stack,
+                        (struct frame){.code = jvm_blob_stub_name(blob, walk_address(walk))});
         else if (blob->kind == JVM_CONTINUATION_STUB)
             vector_push(walk->stack, marker_frame(FROZEN_FRAMES));
         jvm->has_left_java = false;

@@ -257,8 +257,8 @@ void python_catalogue_read(struct python_catalogue *catalogue, const struct proc
         struct python_call call = {marker_frame(TRACE_UNKNOWN), .anchor = frame.anchor};
         call.has_frame = !(frame.flags & PYTHON_NO_CODE) && !(code && is_shim(code));
         if (code)
-            call.frame = (struct frame){&code->code,
-                                        {frame.instruction < 0 ? 0 : frame.instruction + 1ULL}};
+            call.frame =
+                (struct frame){&code->code, {frame.instruction < 0 ? 0 : frame.instruction + 1ULL}};
         vector_push(&stack->calls, call);
         stack->is_whole = frame.flags & PYTHON_OUTERMOST;
         stack->is_collecting = frame.flags & PYTHON_COLLECTING;

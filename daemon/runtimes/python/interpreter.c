@@ -79,16 +79,11 @@ static enum python_role role_of(const char *name)
         const char *pattern;
         enum python_role role;
     } roles[] = {
-        {"_PyEval_EvalFrame*", ROLE_EVALUATOR},
-        {"_TAIL_CALL_*", ROLE_EVALUATOR},
-        {"gc_collect_main*", ROLE_COLLECTOR},
-        {"_PyGC_Collect*", ROLE_COLLECTOR},
-        {"Py_CompileString*", ROLE_COMPILER},
-        {"_Py_CompileString*", ROLE_COMPILER},
-        {"_PyAST_Compile*", ROLE_COMPILER},
-        {"_PyPegen_run_parser*", ROLE_COMPILER},
-        {"PyRun_StringFlags", ROLE_SOURCE_RUNNER},
-        {"PyEval_EvalCode", ROLE_CODE_RUNNER},
+        {"_PyEval_EvalFrame*", ROLE_EVALUATOR},    {"_TAIL_CALL_*", ROLE_EVALUATOR},
+        {"gc_collect_main*", ROLE_COLLECTOR},      {"_PyGC_Collect*", ROLE_COLLECTOR},
+        {"Py_CompileString*", ROLE_COMPILER},      {"_Py_CompileString*", ROLE_COMPILER},
+        {"_PyAST_Compile*", ROLE_COMPILER},        {"_PyPegen_run_parser*", ROLE_COMPILER},
+        {"PyRun_StringFlags", ROLE_SOURCE_RUNNER}, {"PyEval_EvalCode", ROLE_CODE_RUNNER},
     };
 
     for (size_t i = 0; i < COUNT_OF(roles); i++) {
@@ -111,7 +106,8 @@ static void add_callees(const struct python_interpreter *interpreter, const stru
         uint64_t target = arch_call_target(cursor_over(code + at, size - at), caller.start + at);
         const struct range *callee = target ? range_list_find(described, target) : NULL;
 
-        if (callee && callee->start == target && python_role_at(interpreter, target) == ROLE_UNNAMED)
+        if (callee && callee->start == target &&
+            python_role_at(interpreter, target) == ROLE_UNNAMED)
             vector_push(found, (struct range){callee->start, callee->end, ROLE_COLLECTOR});
     }
 }
@@ -136,9 +132,9 @@ static void find_roles(struct python_interpreter *interpreter, const struct obje
                        const struct file_tables *tables)
 {
     vector_each (symbol, tables->code)
-        vector_push(&interpreter->functions,
-                    (struct range){symbol->address, symbol->address + symbol->size,
-                                   role_of(symbol->name)});
+        vector_push(
+            &interpreter->functions,
+            (struct range){symbol->address, symbol->address + symbol->size, role_of(symbol->name)});
     interpreter->is_stripped = 2 * tables->code->count < tables->described.count;
     if (interpreter->is_stripped)
         find_unnamed_collector(interpreter, object, tables);

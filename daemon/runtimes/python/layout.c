@@ -139,8 +139,9 @@ const char *python_layout_find(struct python_layout *layout, uint32_t version,
                         told(&description, TOLD_VERSION, UINT32_MAX) == version;
     if (is_described && told(&description, TOLD_FREE_THREADED, 1))
         return "it is a free-threaded build";
-    if (!is_described || !read_description(&layout->settings,
-                                           &told_words[minor - FIRST_DESCRIBED_MINOR], &description))
+    if (!is_described ||
+        !read_description(&layout->settings, &told_words[minor - FIRST_DESCRIBED_MINOR],
+                          &description))
         return "it describes its structures in an unknown way";
     return NULL;
 }

@@ -74,7 +74,8 @@ static void search_class(struct method *method, uint64_t object)
 char *python_method_name(struct python_heap heap, uint64_t globals, uint64_t code)
 {
     struct method method = {heap, globals, code,
-                            .name = memory_word(heap.memory, code + heap.layout->settings.code_name)};
+                            .name =
+                                memory_word(heap.memory, code + heap.layout->settings.code_name)};
     python_items items = {0};
 
     python_read_items(heap, globals, MAX_ITEMS, &items);

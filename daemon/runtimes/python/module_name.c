@@ -52,8 +52,8 @@ static size_t find_top_package(const char *file, int root_fd)
 {
     AUTO_FREE char *folder = copy_string(file);
     const char *own = basename(file);
-    bool is_inside = true, is_its_package = text_starts_with(own, "__init__.") ||
-                                            text_starts_with(own, "__main__.");
+    bool is_inside = true,
+         is_its_package = text_starts_with(own, "__init__.") || text_starts_with(own, "__main__.");
     size_t start = own - file;
     char *slash;
 

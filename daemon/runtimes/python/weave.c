@@ -74,7 +74,8 @@ static enum python_role role_of(const struct python_weaving *weaving,
                : ROLE_UNNAMED;
 }
 
-/* If the collector or the compiler is among the frames, returns its marker, and skips them to it. */
+/* If the collector or the compiler is among the frames, returns its marker, and skips them to it.
+ */
 static const char *find_service(const struct python_weaving *weaving, enum place place,
                                 size_t *start, size_t end)
 {

@@ -124,7 +124,8 @@ static char *read_scope(struct v8_functions *self, struct v8_function *function,
     const struct v8_layout *layout = self->heap.layout;
     struct v8_object scope = v8_read_object(&self->heap, address);
     int64_t locals = v8_integer(v8_field(&scope, (1 + SCOPE_LOCAL_COUNT) * (size_t)WORD_SIZE));
-    int64_t skipped = layout->scope_first_local + (locals < MAX_LISTED_LOCALS ? locals : 1) + locals;
+    int64_t skipped =
+        layout->scope_first_local + (locals < MAX_LISTED_LOCALS ? locals : 1) + locals;
     struct scope_tail tail = {0};
 
     if (scope.type != layout->scope_type || locals < 0)
@@ -180,13 +181,13 @@ static struct code *describe(struct v8_functions *self, struct v8_function *func
     uint32_t line = line_at(script, function->start);
     uint32_t index = v8_outline_line(&script->outline, MAX(function->start, 0));
     AUTO_FREE char *name = qualified_name(function, own_name, line);
-    AUTO_FREE char *column = format_string(
-        "#%u", 1 + MAX(function->start, 0) -
-                   (index ? script->outline.line_starts.items[index - 1] : 0));
+    AUTO_FREE char *column =
+        format_string("#%u", 1 + MAX(function->start, 0) -
+                                 (index ? script->outline.line_starts.items[index - 1] : 0));
 
     self->size += strlen(name) + 2 * strlen(script->file);
-    return named_code_create(&(struct trace_function){TRACE_JAVASCRIPT, name, script->module,
-                                                      JIT_OBJECT, script->file, line, .variant = column});
+    return named_code_create(&(struct trace_function){
+        TRACE_JAVASCRIPT, name, script->module, JIT_OBJECT, script->file, line, .variant = column});
 }
 
 /* False if there is no function at that address. */
@@ -287,9 +288,9 @@ static void find_owner(struct v8_functions *self, struct bytecode_owner *owner, 
     owner->is_bytecode = type == layout->bytecode_type || type == V8_NO_TYPE;
     owner->read_at = monotonic_now();
 
-    uint64_t candidates[] = {owner->function ? owner->function->identity.function : 0,
-                             memory_word(self->heap.memory,
-                                         closure - V8_TAG + layout->closure_function)};
+    uint64_t candidates[] = {
+        owner->function ? owner->function->identity.function : 0,
+        memory_word(self->heap.memory, closure - V8_TAG + layout->closure_function)};
 
     owner->function = NULL;
     for (size_t i = 0; i < COUNT_OF(candidates) && owner->is_bytecode && !owner->function; i++) {

@@ -1,4 +1,5 @@
-/* The JavaScript functions and scripts of one process, each read once, when a sample first has it. */
+/* The JavaScript functions and scripts of one process, each read once, when a sample first has it.
+ */
 #pragma once
 
 #include "daemon/runtimes/v8/heap.h"

@@ -83,8 +83,8 @@ static bool last_is_keyword(const struct scanner *self, const char *const *words
 
 static bool may_start_expression(const struct scanner *self)
 {
-    static const char *const words[] = {"return", "typeof", "case",  "in",     "of",
-                                        "void",   "delete", "throw", "else",   "do",
+    static const char *const words[] = {"return", "typeof", "case",  "in",      "of",
+                                        "void",   "delete", "throw", "else",    "do",
                                         "yield",  "await",  "new",   "default", "instanceof"};
 
     return self->expects_value || last_is_keyword(self, words, COUNT_OF(words));

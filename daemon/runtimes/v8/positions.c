@@ -36,7 +36,8 @@ void v8_places_decode(struct cursor table, bool has_flags, v8_places *places)
     while (table.left) {
         offset += (uint32_t)cursor_varint(&table) >> (has_flags ? FLAG_BITS : 1);
         bits += zigzag(cursor_varint(&table));
-        vector_push(places, (struct v8_placed_code){offset < 0 ? 0 : offset, v8_place_unpack(bits)});
+        vector_push(places,
+                    (struct v8_placed_code){offset < 0 ? 0 : offset, v8_place_unpack(bits)});
     }
     if (table.failed)
         places->count = 0;

@@ -54,9 +54,11 @@ static struct runtime *attach(struct process *process, const struct mapping *map
     v8->engine = engine;
     v8->functions.heap = (struct v8_heap){process_memory(process), .layout = layout};
     v8->compiled = (struct v8_compiled){&v8->functions, .bytecode_sizes = &engine->bytecode_sizes};
-    v8->regexp = named_code_create(&(struct trace_function){TRACE_JIT, "RegExp", "[jit]", .object = "[jit]"});
+    v8->regexp = named_code_create(
+        &(struct trace_function){TRACE_JIT, "RegExp", "[jit]", .object = "[jit]"});
     if (engine->is_understood) {
-        process->settings.v8 = (struct v8_settings){layout->closure_function, layout->function_script};
+        process->settings.v8 =
+            (struct v8_settings){layout->closure_function, layout->function_script};
         process->needs_no_perf_map = true;
         start_capture(process, CAPTURE_v8);
     }
@@ -99,7 +101,8 @@ static void begin_walk(struct runtime *runtime, struct walk *walk)
 {
     struct v8 *v8 = v8_of(runtime);
     const struct stack_region *section = capture_find_section(walk->capture, SECTION_V8);
-    struct cursor cursor = section ? cursor_over(section->bytes, section->size) : (struct cursor){0};
+    struct cursor cursor =
+        section ? cursor_over(section->bytes, section->size) : (struct cursor){0};
     bool is_sorted = true;
 
     v8->has_met_javascript = false;
@@ -239,8 +242,8 @@ static enum step step_builtin(struct v8 *v8, struct walk *walk, bool is_shown)
     int32_t offset = is_in_script ? bytecode_offset(walk) : -1;
 
     /* The interpreter's frames are the only ones of a script's that a builtin makes. */
-    bool may_be_callers = walk->exact ? is_in_script || !is_shown || !frame.identity
-                                      : is_in_script && offset <= 0;
+    bool may_be_callers =
+        walk->exact ? is_in_script || !is_shown || !frame.identity : is_in_script && offset <= 0;
     if (frame.is_javascript && may_be_callers &&
         return_within_frame(v8, walk, is_in_script ? MAX_SAVED_WORDS : 1))
         return STEP_MOVED;
@@ -258,8 +261,8 @@ static bool is_frame_of(const struct v8 *v8, const struct walk *walk,
 
     if (frame->identity)
         return is_same_function(function, frame->identity);
-    return function && (!walk->exact ||
-                        memory_word(v8->functions.heap.memory, field) == function->identity.function);
+    return function && (!walk->exact || memory_word(v8->functions.heap.memory, field) ==
+                                            function->identity.function);
 }
 
 /* The function whose code it is, if the frame is that function's too. */
@@ -340,8 +343,9 @@ static enum step step_internal(struct v8 *v8, struct walk *walk, enum v8_role ro
         walk->stack->count--;
         return result;
     }
-    v8->summary =
-        v8->summary ?: role == V8_COLLECTOR ? TRACE_GARBAGE_COLLECTION : TRACE_COMPILATION;
+    v8->summary = v8->summary
+                      ?: role == V8_COLLECTOR ? TRACE_GARBAGE_COLLECTION
+                                              : TRACE_COMPILATION;
     walk_summarise(walk, v8->summary);
     return result;
 }

@@ -134,7 +134,7 @@ def test_mine_charges_in_every_format(shop, tmp_path):
                                       "[other]": 60, "[truncated]": 40}
     assert folded(shop, "--mine", "--focus", "qsort") == {"main;rank": 300, "main;rank;compare": 50}
     assert by_name(profile(shop, "--mine"))["rank"]["time_per_call"] == 1e8
-    for format in set(FORMATS) - {"pprof", "tables", "source"}:
+    for format in set(FORMATS) - {"pprof", "tables", "source", "waits", "stalls"}:
         text = analyze(shop, "--mine", "-f", format).stdout
         assert "rank" in text and "page_fault" not in text and "libc.so.6:qsort" not in text
     changes = profile(shop, "--mine", "--base", shop)["changes"]

@@ -1,7 +1,6 @@
 """Debian's nginx and PostgreSQL, busy on loopback, recorded by their master's pid."""
 import os
 import signal
-import socket
 import subprocess
 import urllib.request
 from concurrent.futures import ThreadPoolExecutor
@@ -9,7 +8,7 @@ from pathlib import Path
 
 import pytest
 
-from support.packages import AS_NOBODY, unpacked, unpacked_postgresql
+from support.packages import free_port, postgresql_server, unpacked
 from support.programs import run
 from support.recording import SAMPLED, record, recording, running, share, wait_until
 from support.traces import SECOND, by_name, folded, profile
@@ -30,11 +29,6 @@ http {{
     server {{ listen 127.0.0.1:{1}; root {0}; }}
 }}
 """
-
-
-def free_port():
-    with socket.create_server(("127.0.0.1", 0)) as listener:
-        return listener.getsockname()[1]
 
 
 def cpu_seconds(pids):
@@ -104,21 +98,11 @@ def test_nginx_is_recorded_after_it_daemonises(nginx, tmp_path):
 @pytest.fixture
 def postgres():
     """The postmaster's pid, once a backend is busy."""
-    address = ["-h", "127.0.0.1", "-p", free_port()]
-    with unpacked_postgresql() as (folder, tools):
-        as_owner = {"cwd": folder, **AS_NOBODY}
-        run(tools / "initdb", "--no-sync", "--no-locale", "-U", "postgres", "data", **as_owner)
-        with running(tools / "postgres", "-D", "data", *address, "-k", "", "-c", "jit=off",
-                     **as_owner) as server:
-            try:
-                wait_until(lambda: not run(tools / "pg_isready", *address, status=None).returncode)
-                with running(tools / "psql", *address, "-U", "postgres", "-Atc", "select 1", "-c",
-                             ENDLESS_QUERY, stdout=subprocess.PIPE) as client:
-                    assert client.stdout.readline() == b"1\n"
-                    yield server.pid
-            finally:
-                server.send_signal(signal.SIGQUIT)
-                server.wait(30)
+    with postgresql_server() as server, \
+            running(*server.client("psql"), "-Atc", "select 1", "-c", ENDLESS_QUERY,
+                    stdout=subprocess.PIPE) as client:
+        assert client.stdout.readline() == b"1\n"
+        yield server.pid
 
 
 def test_the_postmaster_stands_for_a_backend_that_was_busy_already(postgres, tmp_path):
