@@ -4,6 +4,7 @@ BUILD ?= build
 PREFIX ?= /usr/local
 PYTHON ?= /usr/bin/python3
 CFLAGS ?= -O2 -g
+OBJCOPY ?= objcopy
 
 KIRI_CPPFLAGS := -I. -I$(BUILD)/generated -D_GNU_SOURCE -DKIRI_VERSION='"$(VERSION)"'
 KIRI_CFLAGS := -std=gnu11 -Wall -Wextra -Werror -Wshadow -Wstrict-prototypes -pthread $(SANITIZE)

@@ -3,6 +3,7 @@
 #include <signal.h>
 #include <sys/ioctl.h>
 
+#include "analyzer/companions.h"
 #include "analyzer/input/load.h"
 #include "analyzer/live/live.h"
 #include "analyzer/options.h"
@@ -92,6 +93,7 @@ static bool analyze(const struct options *options, struct result_file *output, b
     CLEANUP(profile_deinit) struct profile profile = {0}, base = {0};
     CLEANUP(comparison_deinit) struct comparison comparison = {0};
     CLEANUP(gate_deinit) struct gate gate = {0};
+    CLEANUP(companions_deinit) profile_list companions = {0};
     struct report_request request = request_for(options, output);
 
     request.profile = &profile;
@@ -107,6 +109,8 @@ static bool analyze(const struct options *options, struct result_file *output, b
     if (options->gates && !gate_judge(&gate, &profile, &comparison, options->fail_over, error))
         return false;
     request.gate = options->gates ? &gate : NULL;
+    companions_load(&companions, &profile, options);
+    request.companions = companions;
 
     bool written =
         report->write(&request, output->file, error) && result_file_commit(output, error);

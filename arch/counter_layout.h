@@ -68,6 +68,7 @@ struct gates {
     uint8_t rung[GATES_BYPASSED]; /* by gate: set again and again by a thread that waits */
     uint64_t bypassed;
     uint8_t turn[LAST_GATE + 1]; /* a change lets those pass that are waiting */
+    uint64_t period;             /* of the hooks, in bytes */
 };
 
 struct cell {

@@ -7,6 +7,7 @@
  *   BEAM_SCHEDULER_STACK_REACH       so many bytes of where C is called from
  *   BEAM_BREAKPOINT_SIZE             of the code that each function starts with, for tracing
  *   GHC_REGISTER_BASE, GHC_REGISTER_STACK    hold the capability and the top of the Haskell stack
+ *   GHC_REGISTER_HEAP                holds the last word that is allocated
  *   GO_REGISTER_GOROUTINE
  *   GO_REGISTER_SAVED_SP             while the vDSO is called on another stack; the frame pointer
  *   GO_SAVED_SP_TO_FP                is then so much higher

@@ -12,6 +12,7 @@
 
 #include "lib/base/cursor.h"
 #include "lib/base/range.h"
+#include "machine/abi.h"
 #include "machine/patch.h"
 
 /* A jump in the padding between instructions, for a site that has room only for a short one. */
@@ -23,9 +24,10 @@ struct relay {
 /* Plain data. */
 struct site {
     uint64_t address;
-    uint32_t depth;        /* bytes that the function has put on the stack by then */
-    uint8_t after_fault;   /* an instruction before it can fault */
-    uint8_t has_no_caller; /* the stack has no return address of the function's */
+    uint32_t depth;                     /* bytes that the function has put on the stack by then */
+    uint8_t after_fault;                /* an instruction before it can fault */
+    uint8_t has_no_caller;              /* the stack has no return address of the function's */
+    uint32_t saved_at[PRESERVED_COUNT]; /* the depth after each was pushed, or 0 */
     uint8_t relay_count;
     struct relay relays[MAX_RELAYS];
     struct lead lead; /* its `size` is 0 unless the site is wide */
@@ -71,6 +73,7 @@ struct site_request {
     uint64_t start, end;     /* of a function */
     const char *refusal;     /* a string literal; NULL if `site` may be patched */
     uint64_t first_transfer; /* the direct jump or call that every entry comes to first, or 0 */
+    uint8_t kept_arguments;  /* if not 0: so many must be intact, and the call may start over */
     bool is_haskell;         /* it is jumped to, loops by calling itself, and handles no fault */
     struct site site;
 };

@@ -5,12 +5,15 @@
 #pragma once
 
 #include "arch/counter_layout.h"
+#include "arch/hooks.h"
 #include "arch/sites.h"
 
 struct stub_request {
     const struct site *site;
     bool counts;
     uint8_t gate; /* or 0 */
+    enum hook_kind hook;
+    uint64_t start, callee; /* of a hook: its function, and the one that it calls for that */
 };
 
 /* Addresses in the target. */

@@ -3,6 +3,7 @@
 
 #include <linux/types.h>
 
+#include "arch/hook_report.h"
 #include "bpf/runtimes/settings.h"
 #include "bpf/wait_facts.h"
 #include "machine/registers.h"
@@ -12,6 +13,9 @@ enum {
     MAX_KERNEL_FRAMES = 127,
     MAX_REGIONS = 8,
     STACK_PAGE_SIZE = 4096, /* divides the size of any page */
+    WEIGHT_UNIT = 1024,
+    MAX_EVENT_KINDS = 8,
+    SLOTS_WITH_NESTING = 4, /* of scratch space, for a CPU: a task, and three interrupts deep */
     PART_SIZE = 128 << 10,  /* the most data that is sent at once */
 };
 
@@ -30,6 +34,9 @@ enum message_kind {
     MESSAGE_PART,    /* a `stack_message` with data for this CPU's next message of another kind */
     MESSAGE_HOTPLUG, /* a bare `message_header`; the CPU `place` is coming or going */
     MESSAGE_FAULT,   /* likewise; `weight` is the address of an instruction that faulted */
+    MESSAGE_ALLOCATION, /* `weight` is its scale, in WEIGHT_UNITs */
+    MESSAGE_RELEASE,    /* a `release_message` */
+    MESSAGE_EVENT,      /* of the kind `place`; `weight` is how many, in WEIGHT_UNITs */
 };
 
 /* Set in the place of a thread that waits for anything but a CPU. */
@@ -64,15 +71,17 @@ struct stack_message {
     __u16 region_count;
     __u16 kernel_frame_count;
     __u32 window; /* if the native stack's top is not known: how much of it is wanted */
-    __u16 cpu;
+    __u16 slot;   /* of scratch space */
     __u8 is_32_bit;
     struct wait_cause cause; /* of MESSAGE_WAIT_BEGIN */
+    struct allocation_facts allocation;
 
     /* BPF's own, while it builds the message. */
     __u8 fate;
     __u64 stack_pointer; /* past a signal handler's alternate stack */
     __u32 has_current_stack;
     __u32 draw;
+    __u64 budget;
     __u64 allowance; /* the size that it may grow to; 0 if not yet drawn */
 
     __u32 earlier_size; /* of the data that went ahead in parts */
@@ -85,6 +94,11 @@ struct scan_message {
     __u64 wait_key; /* to check afterwards that the thread stayed asleep */
     __u64 thread_pointer;
     struct stack_message stack;
+};
+
+struct release_message {
+    struct message_header header;
+    struct allocation_facts facts;
 };
 
 struct wait_message {

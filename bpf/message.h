@@ -10,6 +10,7 @@
 #include "bpf/events.h"
 #include "bpf/kernel_types.h"
 
+#define LEAST_BUDGET 4096
 #define GOLDEN_RATIO 0x9e3779b9U /* its fraction, in 32 bits */
 
 const volatile __u64 max_stack;
@@ -22,7 +23,7 @@ struct {
 } ring SEC(".maps");
 
 /*
- * Not a per-CPU map, whose values are too small. Its users run with interrupts off. The verifier
+ * Not a per-CPU map, whose values are too small. The verifier
  * checks an offset and a size apart, so there must be room for the largest of each.
  */
 struct {
@@ -31,11 +32,68 @@ struct {
     __uint(value_size, sizeof(struct stack_message) + PART_SIZE + PART_SIZE);
 } scratch SEC(".maps");
 
+/*
+ * A CPU needs one slot if all programs run with interrupts off. Otherwise each that cannot be
+ * preempted takes the next slot while it runs, and the first is for one that can.
+ */
+const volatile __u32 slots_a_cpu = 1;
+
+struct nesting {
+    __u32 depth;
+    __u32 first_is_taken;
+};
+
+struct {
+    __uint(type, BPF_MAP_TYPE_PERCPU_ARRAY);
+    __uint(max_entries, 1);
+    __type(key, __u32);
+    __type(value, struct nesting);
+} nestings SEC(".maps");
+
+static __always_inline struct nesting *current_nesting(void)
+{
+    __u32 first = 0;
+
+    return slots_a_cpu > 1 ? bpf_map_lookup_elem(&nestings, &first) : NULL;
+}
+
+static __always_inline void change_slot(int step)
+{
+    struct nesting *nesting = current_nesting();
+
+    if (nesting)
+        nesting->depth += step;
+}
+
+static __always_inline __u32 current_slot(void)
+{
+    struct nesting *nesting = current_nesting();
+
+    return bpf_get_smp_processor_id() * slots_a_cpu +
+           (nesting ? nesting->depth % SLOTS_WITH_NESTING : 0);
+}
+
 static __always_inline struct stack_message *current_message(void)
 {
-    __u32 cpu = bpf_get_smp_processor_id();
+    __u32 slot = current_slot();
 
-    return bpf_map_lookup_elem(&scratch, &cpu);
+    return bpf_map_lookup_elem(&scratch, &slot);
+}
+
+/* Waits are thinned before their stacks are looked at. */
+static __always_inline bool is_thinned_by_size(__u32 kind)
+{
+    return kind == MESSAGE_RUNNING || kind == MESSAGE_ALLOCATION || kind == MESSAGE_EVENT;
+}
+
+/* Unlike ticks, these come in bursts. As the ring fills they are thinned more, rather than lost. */
+static __always_inline __u64 budget_for(__u32 kind)
+{
+    if (kind != MESSAGE_ALLOCATION && kind != MESSAGE_EVENT)
+        return byte_budget;
+
+    __u64 halvings = bpf_ringbuf_query(&ring, BPF_RB_AVAIL_DATA) / wake_threshold;
+    return LEAST_BUDGET + (byte_budget >> halvings % 64);
 }
 
 static __always_inline void message_init(struct stack_message *message,
@@ -45,11 +103,11 @@ static __always_inline void message_init(struct stack_message *message,
     message->registers[REGISTER_PC] = 0;
     message->region_count = message->kernel_frame_count = 0;
     message->data_size = message->earlier_size = 0;
-    message->cpu = bpf_get_smp_processor_id();
+    message->slot = current_slot();
     message->fate = FATE_OPEN;
     message->window = 0;
-    /* Waits are thinned before their stacks are looked at. */
-    message->allowance = header.kind == MESSAGE_RUNNING ? 0 : -1ULL;
+    message->budget = budget_for(header.kind);
+    message->allowance = is_thinned_by_size(header.kind) ? 0 : -1ULL;
 }
 
 /* Of all its data so far. */
@@ -80,8 +138,8 @@ static __always_inline void message_send(struct stack_message *message)
 {
     if (message->fate != FATE_OPEN)
         return;
-    if (message->header.kind == MESSAGE_RUNNING && message_size(message) > byte_budget)
-        message->header.weight = message->header.weight * message_size(message) / byte_budget;
+    if (is_thinned_by_size(message->header.kind) && message_size(message) > message->budget)
+        message->header.weight = message->header.weight * message_size(message) / message->budget;
     send_scratch(message);
 }
 
@@ -94,11 +152,11 @@ static __always_inline bool message_may_grow(struct stack_message *message, __u6
 {
     __u64 total = message_size(message) + size;
 
-    if (total > byte_budget && !message->allowance) {
+    if (total > message->budget && !message->allowance) {
         message->draw = (message->draw ?: bpf_get_prandom_u32()) + GOLDEN_RATIO;
-        message->allowance = (byte_budget << 32) / (message->draw | 1);
+        message->allowance = (message->budget << 32) / (message->draw | 1);
     }
-    if (total > byte_budget && total > message->allowance && message->fate == FATE_OPEN)
+    if (total > message->budget && total > message->allowance && message->fate == FATE_OPEN)
         message->fate = FATE_PASSED_OVER;
     return message->fate == FATE_OPEN;
 }

@@ -1,4 +1,6 @@
 /* The sampler's entry points. SPDX-License-Identifier: BSD-2-Clause OR GPL-2.0-only */
+#include "bpf/allocations.h"
+#include "bpf/counted_events.h"
 #include "bpf/faults.h"
 #include "bpf/following.h"
 #include "bpf/stack_copy.h"
@@ -24,28 +26,41 @@ int on_tick(struct bpf_perf_event_data *context)
     struct task_struct *task = bpf_get_current_task_btf();
     __u64 now = bpf_ktime_get_ns(), weight = tick_weight(now);
     __u32 pid = sampling ? followed_pid(task) : 0;
-    struct stack_message *message = pid ? current_message() : NULL;
 
-    if (!message)
+    if (!pid)
         return 0;
-    message_init(message,
-                 (struct message_header){now, pid, thread_id(task), MESSAGE_RUNNING, 0, weight});
-    if (interrupted_the_kernel(context)) {
-        long size = bpf_get_stack(context, message->data, MAX_KERNEL_FRAMES * sizeof(__u64), 0);
-
-        message->data_size = size > 0 ? size : 0;
-        message->kernel_frame_count = message->data_size / sizeof(__u64);
-    }
-    if (has_user_side(task))
-        copy_user_side(task, message);
-    message_send(message);
-    if (message->fate == FATE_LOST)
+    change_slot(1);
+    if (!send_interrupted(context, (struct message_header){now, pid, thread_id(task),
+                                                           MESSAGE_RUNNING, 0, weight}))
         __sync_fetch_and_add(&lost_samples, 1);
+    change_slot(-1);
     if (timing) {
         __sync_fetch_and_add(&timed_nanoseconds, bpf_ktime_get_ns() - now);
         __sync_fetch_and_add(&timed_samples, 1);
     }
     return 0; /* perf_event itself records nothing */
+}
+
+SEC("perf_event")
+int on_event(struct bpf_perf_event_data *context)
+{
+    if (sampling) {
+        change_slot(1);
+        sample_event(context);
+        change_slot(-1);
+    }
+    return 0;
+}
+
+SEC("uprobe")
+int on_bell(struct pt_regs *context)
+{
+    __u64 arguments[ARGUMENT_COUNT];
+
+    read_arguments(context, arguments);
+    if (sampling)
+        hear_bell(arguments[0]);
+    return 0;
 }
 
 SEC("tp_btf/sched_process_fork")
@@ -77,8 +92,10 @@ int on_switch(__u64 *arguments)
         /* One moment for both threads, or the time in here would count as waiting for each. */
         __u64 now = bpf_ktime_get_ns();
 
+        change_slot(1);
         end_wait((void *)arguments[2], now);
         begin_wait((void *)arguments[1], arguments[0] & 1, now);
+        change_slot(-1);
     }
     return 0;
 }
@@ -87,8 +104,11 @@ int on_switch(__u64 *arguments)
 SEC("tp_btf/sched_waking")
 int on_waking(__u64 *arguments)
 {
-    if (sampling)
+    if (sampling) {
+        change_slot(1);
         note_waking((void *)arguments[0], arguments);
+        change_slot(-1);
+    }
     return 0;
 }
 

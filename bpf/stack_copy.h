@@ -11,11 +11,9 @@ static __always_inline bool has_user_side(struct task_struct *task)
     return !(task->flags & (PF_KTHREAD | PF_IO_WORKER)) && task->mm && task->mm->end_code;
 }
 
-/* Adds the current task's registers and stacks to this CPU's message. */
-static __always_inline void copy_user_side(struct task_struct *task, struct stack_message *message)
+/* For the registers that the message has. */
+static __always_inline void copy_stacks(struct task_struct *task, struct stack_message *message)
 {
-    message->is_32_bit = !read_user_registers(task, message->registers);
-
     __u64 sp = message->registers[REGISTER_SP];
     if (sp - task->sas_ss_sp < task->sas_ss_size) {
         __u64 top = task->sas_ss_sp + task->sas_ss_size;
@@ -31,4 +29,33 @@ static __always_inline void copy_user_side(struct task_struct *task, struct stac
     run_captures(message->header.pid);
     if (!message->has_current_stack)
         add_native_stack(task, message, sp);
+}
+
+/* Adds the current task's registers and stacks to this CPU's message. */
+static __always_inline void copy_user_side(struct task_struct *task, struct stack_message *message)
+{
+    message->is_32_bit = !read_user_registers(task, message->registers);
+    copy_stacks(task, message);
+}
+
+/* Sends the stacks of the task that a perf event has interrupted. False if the ring was full. */
+static __always_inline bool send_interrupted(struct bpf_perf_event_data *context,
+                                             struct message_header header)
+{
+    struct task_struct *task = bpf_get_current_task_btf();
+    struct stack_message *message = current_message();
+
+    if (!message)
+        return false;
+    message_init(message, header);
+    if (interrupted_the_kernel(context)) {
+        long size = bpf_get_stack(context, message->data, MAX_KERNEL_FRAMES * sizeof(__u64), 0);
+
+        message->data_size = size > 0 ? size : 0;
+        message->kernel_frame_count = message->data_size / sizeof(__u64);
+    }
+    if (has_user_side(task))
+        copy_user_side(task, message);
+    message_send(message);
+    return message->fate != FATE_LOST;
 }

@@ -41,6 +41,7 @@ static void forget(struct process_observer *observer, struct process *process)
 
     instruments_notify(self->instruments, forget, process);
     runtimes_forget(process);
+    allocations_forget(&self->allocations, process, self->now);
     set_window(self, process, 0);
     if (process->ended)
         command_lines_drop(self->command_lines, process->pid, process->ended);
@@ -50,7 +51,7 @@ static void forget(struct process_observer *observer, struct process *process)
 }
 
 static void add_user_frames(struct collector *self, struct process *process,
-                            const struct capture *capture)
+                            const struct capture *capture, uint32_t metric)
 {
     struct runtime_settings before = process->settings;
     enum walk_end end = walker_walk(self->walker, process, capture, &self->stack);
@@ -59,7 +60,7 @@ static void add_user_frames(struct collector *self, struct process *process,
     if (end != WALK_WHOLE)
         vector_push(&self->stack, marker_frame(TRACE_TRUNCATED));
     if (end == WALK_CUT)
-        recorder_add_loss(self->recorder, TRACE_CUT_BY_MAX_STACK, 1);
+        recorder_lose_amounts(self->recorder, metric, TRACE_CUT_BY_MAX_STACK, 1);
     if (end == WALK_OVERRAN)
         set_window(self, process, 4 * capture->window);
     if (capture->is_32_bit)
@@ -67,6 +68,13 @@ static void add_user_frames(struct collector *self, struct process *process,
                       "%s is a 32-bit program, whose stacks cannot be unwound, so its functions "
                       "have no callers; record a 64-bit build to see them",
                       process->name);
+}
+
+static uint32_t metric_of(const struct collector *self, enum event_kind kind, uint32_t event_number)
+{
+    if (kind == EVENT_COUNTED)
+        return (self->allocations.least_period ? METRIC_RESIDENT : 0) + 1 + event_number;
+    return kind == EVENT_ALLOCATION ? METRIC_ALLOCATED : 0;
 }
 
 static void build_stack(struct collector *self, struct process *process, const struct event *event)
@@ -84,7 +92,8 @@ static void build_stack(struct collector *self, struct process *process, const s
         vector_push(&self->stack, marker_frame(TRACE_UNKNOWN));
         vector_push(&self->stack, marker_frame(TRACE_TRUNCATED));
     } else if (sample->has_user_side) {
-        add_user_frames(self, process, &sample->capture);
+        add_user_frames(self, process, &sample->capture,
+                        metric_of(self, event->kind, sample->place));
     }
     if (!self->stack.count)
         vector_push(&self->stack, marker_frame(TRACE_UNKNOWN));
@@ -105,18 +114,27 @@ static struct recorded_sample describe(struct collector *self, struct process *p
     return recorded;
 }
 
+static void record_counted(struct collector *self, struct recorded_sample sample, uint32_t metric)
+{
+    sample.weight = (sample.weight + WEIGHT_UNIT / 2) / WEIGHT_UNIT;
+    recorder_add_amount(self->recorder, &sample, (struct recorded_amount){metric, .size = 1},
+                        &self->stack);
+}
+
 static void handle_sample(struct collector *self, const struct event *event)
 {
     struct process *process = tracker_process(&self->tracker, event->pid);
     const struct event_sample *sample = &event->sample;
+    uint32_t metric = metric_of(self, event->kind, sample->place);
 
-    waits_abandon(&self->waits, event->tid);
+    if (!metric)
+        waits_abandon(&self->waits, event->tid);
     if (process->known_since == AWAITING_EXEC)
         return; /* still the daemon's own code */
     if (event->time < process->known_since && event->time <= self->tracker.blind_until) {
-        recorder_add_loss(self->recorder,
-                          sample->state == TRACE_RUNNING ? TRACE_LOST_MAPPINGS : TRACE_LOST_WAITS,
-                          1);
+        recorder_lose_amounts(
+            self->recorder, metric,
+            sample->state == TRACE_RUNNING ? TRACE_LOST_MAPPINGS : TRACE_LOST_WAITS, 1);
         return;
     }
     build_stack(self, process, event);
@@ -126,8 +144,21 @@ static void handle_sample(struct collector *self, const struct event *event)
     if (event->kind == EVENT_WAIT_BEGIN)
         waits_begin(&self->waits, &recorded, sample,
                     wait_reason_of(&self->tracker, process, &sample->cause), &self->stack);
+    else if (event->kind == EVENT_ALLOCATION)
+        allocations_add(&self->allocations, process, &recorded, &sample->allocation, &self->stack);
+    else if (metric)
+        record_counted(self, recorded, metric);
     else
         recorder_add_sample(self->recorder, &recorded, &self->stack);
+}
+
+static void handle_loss(struct collector *self, const struct event *event)
+{
+    if (event->loss.of == EVENT_ALLOCATION || event->loss.of == EVENT_RELEASE)
+        allocations_lose(&self->allocations, event);
+    else
+        recorder_lose_amounts(self->recorder, metric_of(self, event->loss.of, event->loss.kind),
+                              event->loss.cause, event->loss.count);
 }
 
 static void handle_waking(struct collector *self, const struct event *event)
@@ -187,8 +218,11 @@ static void handle(struct event_sink *sink, const struct event *event)
 {
     struct collector *self = CONTAINER_OF(sink, struct collector, sink);
 
-    if (event->kind == EVENT_SAMPLE || event->kind == EVENT_WAIT_BEGIN)
+    self->now = event->time;
+    if (event_has_sample(event) && event->kind != EVENT_WAKING)
         handle_sample(self, event);
+    else if (event->kind == EVENT_RELEASE)
+        allocations_release(&self->allocations, event);
     else if (event->kind == EVENT_WAIT_END)
         waits_end(&self->waits, event);
     else if (event->kind == EVENT_WAKING)
@@ -198,7 +232,7 @@ static void handle(struct event_sink *sink, const struct event *event)
     else if (event->kind == EVENT_FAULT)
         handle_fault(self, event);
     else if (event->kind == EVENT_LOSS)
-        recorder_add_loss(self->recorder, event->loss.cause, event->loss.count);
+        handle_loss(self, event);
     else
         handle_process_event(self, event);
 }
@@ -232,6 +266,7 @@ void collector_init(struct collector *collector, struct source *source, struct r
         .walker = walker_create(),
         .kernel = kernel_code_create(helpers->names),
         .waits = {.recorder = recorder},
+        .allocations = {.recorder = recorder},
     };
     source->warnings = recorder_warnings(recorder);
     backlog_init(&collector->backlog);
@@ -244,6 +279,7 @@ void collector_deinit(struct collector *collector)
     helper_set_chore(recorder_helpers(collector->recorder)->tables, NULL);
     backlog_deinit(&collector->backlog);
     waits_deinit(&collector->waits);
+    allocations_deinit(&collector->allocations);
     tracker_deinit(&collector->tracker);
     walker_destroy(collector->walker);
     code_release(collector->kernel);
@@ -255,6 +291,10 @@ uint64_t collector_drain(struct collector *collector)
     uint64_t now = fill_backlog(collector);
 
     backlog_release(&collector->backlog, &collector->sink);
+    collector->now = now;
+    if (allocations_advance(&collector->allocations, now))
+        instruments_notify(collector->instruments, set_allocation_period,
+                           collector->allocations.period);
     if (collector->backlog.filling.count)
         collector->source->deadline = now; /* those came during a wait, and will wake nobody */
     return now;
@@ -265,6 +305,12 @@ void collector_refresh(struct collector *collector, uint64_t now)
     id_map_each (struct process, process, &collector->tracker.processes) {
         struct runtime_settings before = process->settings;
 
+        if (process->stubs && process->stubs->samples_allocations && !process->ended) {
+            struct event event = {EVENT_FORK, now, process->pid, .tid = process->pid};
+            struct recorded_sample sample = describe(collector, process, &event, 0, TRACE_RUNNING);
+
+            allocations_note_resident(&collector->allocations, &sample);
+        }
         if (!process->runtimes || process->ended)
             continue;
         runtimes_refresh(process, now);

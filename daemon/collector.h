@@ -2,6 +2,7 @@
 #pragma once
 
 #include "daemon/backlog.h"
+#include "daemon/events/allocations.h"
 #include "daemon/events/waits.h"
 #include "daemon/instruments/instruments.h"
 #include "daemon/process/tracker.h"
@@ -23,6 +24,8 @@ struct collector {
     struct walker *walker;
     struct code *kernel;
     struct waits waits;
+    struct allocations allocations;
+    uint64_t now; /* the time of the latest event */
     frames stack;
 };
 

@@ -17,6 +17,8 @@ enum {
     PROCESS_FREQUENCY = 999,
     FLEET_FREQUENCY = 49,
     MAX_FREQUENCY = 20000, /* beyond this the timer's own cost swamps the program */
+    ALLOCATION_PERIOD = 512 << 10,
+    LARGEST_ALLOCATION_PERIOD = 1 << 30,
     SMALLEST_MAX_STACK = 1 << 10,
     LARGEST_MAX_STACK = 8 << 20,
 };
@@ -28,6 +30,7 @@ enum long_option {
     OPTION_ARGUMENTS,
     OPTION_MAX_STACK,
     OPTION_WALL,
+    OPTION_ALLOC,
     OPTION_CALLS,
     OPTION_CALLERS,
     OPTION_TABLE,
@@ -47,6 +50,8 @@ static const struct option long_options[] = {
     {"duration", required_argument, NULL, 'd'},
     {"max-stack", required_argument, NULL, OPTION_MAX_STACK},
     {"wall", no_argument, NULL, OPTION_WALL},
+    {"alloc", optional_argument, NULL, OPTION_ALLOC},
+    {"event", required_argument, NULL, 'e'},
     {"calls", optional_argument, NULL, OPTION_CALLS},
     {"callers", no_argument, NULL, OPTION_CALLERS},
     {"table", required_argument, NULL, OPTION_TABLE},
@@ -129,6 +134,38 @@ static void check_table(const char *text)
         misuse("%s", error.message);
 }
 
+static void add_events(struct source_options *source, const char *list)
+{
+    AUTO_FREE char *copy = copy_string(list);
+    struct counted_event event;
+    struct error error;
+
+    for (char *rest = copy; rest;) {
+        const char *word = strsep(&rest, ",");
+
+        if (!counted_event_parse(word + strspn(word, " "), &event, &error))
+            misuse("%s", error.message);
+        vector_each (earlier, &source->events) {
+            if (earlier->name == event.name)
+                misuse("--event %s is given twice", event.name);
+        }
+        if (source->events.count == MAX_EVENT_KINDS)
+            misuse("--event takes at most %d events", MAX_EVENT_KINDS);
+        vector_push(&source->events, event);
+    }
+}
+
+static void take_allocation_period(struct options *options, const char *value)
+{
+    uint64_t *period = &options->instruments.allocation_period;
+
+    *period = ALLOCATION_PERIOD;
+    if (value && (!parse_size(value, period) || !*period || *period > LARGEST_ALLOCATION_PERIOD))
+        misuse("--alloc takes a size from 1 to 1G, as in --alloc=64K, not '%s'", value);
+    options->has_fixed_period = value;
+    options->source.allocations = true;
+}
+
 static void take_option(struct options *options, int option, const char *value)
 {
     switch (option) {
@@ -171,6 +208,12 @@ static void take_option(struct options *options, int option, const char *value)
     case OPTION_WALL:
         options->source.wall = true;
         break;
+    case OPTION_ALLOC:
+        take_allocation_period(options, value);
+        break;
+    case 'e':
+        add_events(&options->source, value);
+        break;
     case OPTION_CALLS:
         options->instruments.calls = true;
         if (value)
@@ -210,6 +253,10 @@ static void choose_target(struct options *options)
         !options->instruments.call_globs.count)
         misuse("'%s' would be a command to run; if it is a pattern, write --calls='%s'",
                options->target.command[0], options->target.command[0]);
+    if (given > 1 && options->target.command && options->source.allocations &&
+        isdigit((unsigned char)*options->target.command[0]))
+        misuse("'%s' would be a command to run; if it is a size, write --alloc=%s",
+               options->target.command[0], options->target.command[0]);
     if (given != 1)
         misuse("give %s of --pid PID, -- COMMAND, --cgroup PATH and --all",
                given ? "only one" : "one");
@@ -225,6 +272,8 @@ static void complete(struct options *options)
 
     if (broad && (options->instruments.calls || options->instruments.tables.count))
         misuse("%s needs --pid or a command", options->instruments.calls ? "--calls" : "--table");
+    if (broad && options->source.allocations)
+        misuse("--alloc needs --pid or a command");
     if (options->target.no_children && options->target.kind != TARGET_PIDS)
         misuse("--no-children needs --pid");
     if (!options->output.rotate && (options->output.keep || options->output.on_rotate))
@@ -248,7 +297,7 @@ void options_parse(struct options *options, int argc, char **argv)
                                 .instruments.target = &options->target};
     for (;;) {
         const char *word = argv[optind];
-        int option = getopt_long(argc, argv, "+:p:o:F:d:hV", long_options, NULL);
+        int option = getopt_long(argc, argv, "+:p:o:F:d:e:hV", long_options, NULL);
 
         if (option == -1)
             break;
@@ -272,5 +321,6 @@ void options_deinit(struct options *options)
         free((char *)*glob);
     vector_deinit(&options->instruments.call_globs);
     vector_deinit(&options->instruments.tables);
+    vector_deinit(&options->source.events);
     vector_deinit(&options->target.pids);
 }

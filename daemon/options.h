@@ -13,7 +13,8 @@ struct options {
     struct source_options source;
     struct instrument_options instruments;
     struct output_options output;
-    uint64_t duration; /* nanoseconds; 0: until the target ends */
+    bool has_fixed_period; /* of --alloc */
+    uint64_t duration;     /* nanoseconds; 0: until the target ends */
 };
 
 /* Ends the program after --help, --version or misuse. The options must not be moved afterwards. */

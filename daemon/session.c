@@ -8,6 +8,7 @@
 
 #include "daemon/attach.h"
 #include "daemon/core/status_line.h"
+#include "daemon/inject/patch/bell.h"
 #include "lib/base/clock.h"
 
 #define BATCH_INTERVAL (100 * MILLISECOND)
@@ -25,8 +26,8 @@ enum {
 void session_init(struct session *session, const struct options *options, struct target *target,
                   struct output *output, int signal_fd)
 {
-    *session =
-        (struct session){options, target, output, signal_fd, .recorder = recorder_create(output)};
+    *session = (struct session){
+        options, target, output, signal_fd, .recorder = recorder_create(output), .bell = -1};
     session->statistics.recorder = session->recorder;
 }
 
@@ -39,10 +40,13 @@ void session_deinit(struct session *session)
     instruments_deinit(&session->instruments);
     table_statistics_deinit(&session->statistics);
     recorder_destroy(session->recorder);
+    close_variable(&session->bell);
+    vector_deinit(&session->metrics);
 }
 
 static bool open_source(struct session *session, struct error *error)
 {
+    const struct options *options = session->options;
     AUTO_FREE char *notice = NULL;
 
     session->source =
@@ -54,7 +58,27 @@ static bool open_source(struct session *session, struct error *error)
         session->collector.command_lines = recorder_keep_command_lines(session->recorder);
     if (notice)
         recorder_warn(session->recorder, "%s", notice);
-    return true;
+    session->collector.allocations.least_period = options->instruments.allocation_period;
+    session->collector.allocations.frequency =
+        options->has_fixed_period ? 0 : options->source.frequency;
+    return session->bell < 0 ||
+           session->source->operations->listen(session->source, session->bell, error);
+}
+
+/* In the order in which the collector numbers them. */
+static void list_metrics(struct session *session)
+{
+    uint64_t period = session->options->instruments.allocation_period;
+    const struct trace_metric of_memory[] = {
+        {TRACE_ALLOCATED, TRACE_BYTES, TRACE_FLOW, period},
+        {TRACE_LIVE, TRACE_BYTES, TRACE_LEVEL, period},
+        {TRACE_RESIDENT, TRACE_BYTES, TRACE_LEVEL, 1},
+    };
+
+    vector_append(&session->metrics, of_memory, period ? COUNT_OF(of_memory) : 0);
+    vector_each (event, &session->options->source.events)
+        vector_push(&session->metrics, (struct trace_metric){event->name, TRACE_EVENTS, TRACE_FLOW,
+                                                             event->every ?: 1});
 }
 
 static struct trace_header describe(const struct session *session, struct utsname *machine)
@@ -70,6 +94,8 @@ static struct trace_header describe(const struct session *session, struct utsnam
         .host = machine->nodename,
         .kernel = machine->release,
         .writer = "kiri-sampled " KIRI_VERSION,
+        .metric_count = session->metrics.count,
+        .metrics = session->metrics.items,
     };
 
     uname(machine);
@@ -257,11 +283,13 @@ bool session_record(struct session *session, struct error *error)
     struct utsname machine;
     struct error later;
 
+    list_metrics(session);
     if (helper_start(recorder_helpers(session->recorder)->tables, error) &&
-        instruments_init(
-            &session->instruments, &session->options->instruments,
-            (struct instrument_context){session->recorder, &session->collector.tracker.objects},
-            error) &&
+        (!session->options->source.allocations || (session->bell = bell_create(error)) >= 0) &&
+        instruments_init(&session->instruments, &session->options->instruments,
+                         (struct instrument_context){
+                             session->recorder, &session->collector.tracker.objects, session->bell},
+                         error) &&
         open_source(session, error) && session_attach(session, error)) {
         struct trace_header header = describe(session, &machine);
 

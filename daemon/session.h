@@ -15,6 +15,8 @@ struct session {
     int signal_fd;
 
     struct recorder *recorder;
+    int bell; /* -1 without --alloc */
+    VECTOR(struct trace_metric) metrics;
     struct instruments instruments;
     struct source *source;
     struct collector collector; /* set up with the source */

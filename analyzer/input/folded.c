@@ -95,8 +95,9 @@ static bool parse_weight(const struct selection *selection, size_t line_number, 
                     "--unit",
                     line_number, text);
     count = count * selection->scale + llround(part * (double)selection->scale);
-    *weight = selection->unit == UNIT_SAMPLES ? (struct weight){count, 0, count, (double)count}
-                                              : (struct weight){count, 0, 0, INFINITY};
+    *weight = selection->unit == UNIT_SAMPLES
+                  ? (struct weight){count, 0, count, .variance = (double)count}
+                  : (struct weight){count, 0, 0, .variance = INFINITY};
     return true;
 }
 

@@ -151,7 +151,8 @@ static bool end_sample(struct perf_reader *reader, struct error *error)
 
     uint64_t amount = reader->has_periods ? reader->period : 1;
     bool counts_events = tally->metric.unit == UNIT_EVENTS;
-    struct weight weight = {amount, 0, 1, (double)amount * (double)(amount - counts_events)};
+    struct weight weight = {amount, 0, 1,
+                            .variance = (double)amount * (double)(amount - counts_events)};
     struct trace_thread thread = {
         reader->pid, reader->tid, kept(reader, process_name(reader)), kept(reader, reader->command),
         "",          ""};

@@ -1,5 +1,6 @@
 #include "analyzer/input/trace.h"
 
+#include <math.h>
 #include <sys/param.h>
 
 #include "analyzer/model/fold/patterns.h"
@@ -42,7 +43,7 @@ static bool weigh(const struct trace_input *input, const struct trace_sample *sa
     } else if (!is_selected(input, *until)) {
         return false;
     }
-    *weight = (struct weight){time, waiting ? time : 0, 1, (double)time * (double)tick};
+    *weight = (struct weight){time, waiting ? time : 0, 1, .variance = (double)time * (double)tick};
     return true;
 }
 
@@ -139,10 +140,15 @@ static bool add_amount(struct trace_input *input, const struct trace_amount *amo
     struct tally *tally = input->tally;
     struct known_thread thread = trace_ids_thread(&input->ids, amount->thread);
     uint64_t unseen = amount->amount - MIN(amount->amount, amount->size);
-    struct weight weight = {amount->amount, 0, 1, (double)amount->amount * (double)unseen};
+    struct weight weight = {amount->amount, 0, 1, (double)amount->amount * (double)unseen,
+                            amount->size ? (double)amount->amount / (double)amount->size : NAN};
     uint64_t time = absolute(input, amount->time);
     uint32_t stack;
 
+    if (thread.selected && input->level_counts && time < tally->to) {
+        curve_change(&tally->curve, input->recording, amount->amount, amount->released);
+        curve_mark(&tally->curve, MAX(time, tally->from));
+    }
     if (!thread.selected || !selects_amount(input, amount))
         return tally_check(tally, error);
     if (!trace_ids_stack(&input->ids, thread.id, amount->node, &stack, error))
@@ -159,6 +165,27 @@ static bool add_amount(struct trace_input *input, const struct trace_amount *amo
     return tally_check(tally, error);
 }
 
+/* An allocation on a managed heap, which has no size of its own, causes some of the collections. */
+static bool add_cause_of_collection(struct trace_input *input, const struct trace_amount *amount,
+                                    struct error *error)
+{
+    struct tally *tally = input->tally;
+    struct known_thread thread = trace_ids_thread(&input->ids, amount->thread);
+    struct frame collection = {0};
+
+    if (amount->size || !thread.selected || !is_selected(input, absolute(input, amount->time)))
+        return true;
+    if (!trace_ids_frame(&input->ids, amount->node, &collection.parent, error))
+        return false;
+    collection.function = tally_marker(tally, TRACE_GARBAGE_COLLECTION);
+
+    uint32_t stack = tally_stack(tally, thread.id, frame_intern(&tally->frames, collection));
+    vector_resize(&tally->managed_bytes, tally->stacks.count);
+    tally->managed_bytes.items[stack] =
+        MIN(MAX_AMOUNT, tally->managed_bytes.items[stack] + MIN(MAX_AMOUNT, amount->amount));
+    return tally_check(tally, error);
+}
+
 /* From `time` on the trace defines its ids anew, and states its levels anew. */
 static void restart(struct trace_input *input, uint64_t time)
 {
@@ -166,8 +193,10 @@ static void restart(struct trace_input *input, uint64_t time)
 
     trace_ids_forget(&input->ids);
     input->level_counts = tally->metric.is_level && time < tally->to;
-    if (input->level_counts)
-        input->recording = levels_restart(&tally->levels, input->header->recording_id);
+    if (!input->level_counts)
+        return;
+    input->recording = levels_restart(&tally->levels, input->header->recording_id);
+    curve_restart(&tally->curve, input->recording);
 }
 
 /* Counts cannot be split, so each is taken whole if most of its time is selected. */
@@ -270,6 +299,8 @@ static bool add_event(struct trace_input *input, const struct trace_event *event
         return input->metric || add_sample(input, &event->sample, error);
     case TRACE_EVENT_AMOUNT:
         tally->work_left += WORK_A_SAMPLE;
+        if (event->amount.metric == input->allocated)
+            return add_cause_of_collection(input, &event->amount, error);
         return event->amount.metric != input->metric || add_amount(input, &event->amount, error);
     case TRACE_EVENT_DAMAGE:
         add_damage(input, &event->damage);
@@ -344,6 +375,9 @@ static struct metric find_metric(struct trace_input *input)
 
         struct metric metric =
             tally_metric(tally, stored->name, units[stored->unit], stored->kind == TRACE_LEVEL);
+        if (!wanted && tally->selection->mine && !tally->selection->timeline &&
+            strcmp(metric.name, TRACE_ALLOCATED) == 0)
+            input->allocated = id;
         if (wanted && !found.name && strcasecmp(metric.name, wanted) == 0) {
             found = metric;
             input->metric = id;

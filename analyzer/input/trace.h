@@ -12,8 +12,9 @@ struct trace_input {
     const struct trace_header *header;
     const char *name;
     uint64_t start, period;
-    uint32_t metric; /* the trace's number for the tally's */
-    bool ended;      /* at once, if the trace lacks that metric */
+    uint32_t allocated; /* that metric, if the collector's time is to be shared by it; or 0 */
+    uint32_t metric;    /* the trace's number for the tally's */
+    bool ended;         /* at once, if the trace lacks that metric */
 
     uint32_t recording; /* among the tally's levels */
     bool level_counts; /* the level that is being stated began within the selected time or before */

@@ -27,6 +27,7 @@ void profile_deinit(struct profile *profile)
     vector_deinit(&profile->stacks);
     vector_deinit(&profile->calls);
     vector_deinit(&profile->charges);
+    vector_deinit(&profile->curve);
     delays_deinit(&profile->delays);
     table_list_deinit(&profile->tables);
     vector_deinit(&profile->timeline.cells);

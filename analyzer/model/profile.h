@@ -122,6 +122,12 @@ struct timeline {
     VECTOR(struct timeline_cell) cells; /* by bucket, then thread, then node */
 };
 
+struct curve_point {
+    uint64_t time, amount; /* since the Unix epoch; from then on */
+};
+
+typedef VECTOR(struct curve_point) curve;
+
 /* The growth of a table's figures within the selected time. */
 struct table {
     const char *name;
@@ -168,6 +174,7 @@ struct profile {
     struct delays delays;          /* if the report asked for them */
     table_list tables;
     struct timeline timeline;
+    curve curve; /* of a level: all that was held, whatever stacks are selected */
     struct summary summary;
 
     struct string_pool *strings, *tally_strings;
@@ -200,6 +207,13 @@ static inline const struct weight *profile_weight(const struct profile *profile)
 static inline const struct function *node_function(const struct profile *profile, uint32_t node)
 {
     return &profile->functions.items[profile->nodes.items[node].function];
+}
+
+/* Whether weights say how many allocations they stand for. */
+static inline bool has_counts(const struct profile *profile)
+{
+    return profile->metric.unit == UNIT_BYTES && profile_weight(profile)->count != 0 &&
+           strcmp(profile->metric.name, TRACE_RESIDENT) != 0;
 }
 
 bool has_any_of_mine(const struct profile *profile);

@@ -23,7 +23,8 @@ struct weight weight_per_pass(struct weight weight, struct pass_divider *divider
     if (divider->carries)
         divider->remainder = amount - divide_rounded(amount, passes) * passes; /* may wrap */
     return (struct weight){divide_rounded(amount, passes), divide_rounded(weight.waiting, passes),
-                           weight.samples, weight.variance / (double)passes / (double)passes};
+                           weight.samples, weight.variance / (double)passes / (double)passes,
+                           weight.count / (double)passes};
 }
 
 static struct interval wilson_interval(double share, double samples)

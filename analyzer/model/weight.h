@@ -11,6 +11,7 @@ struct weight {
     uint64_t waiting; /* the part of a time that was off the CPU */
     uint64_t samples;
     double variance; /* of `amount`, from sampling; infinite if the input does not tell */
+    double count;    /* of bytes: how many allocations, as an estimate; NAN if not known */
 };
 
 static inline void weight_add(struct weight *sum, const struct weight *more)
@@ -19,6 +20,7 @@ static inline void weight_add(struct weight *sum, const struct weight *more)
     sum->waiting += more->waiting;
     sum->samples += more->samples;
     sum->variance += more->variance;
+    sum->count += more->count;
 }
 
 static inline uint64_t divide_rounded(uint64_t amount, uint64_t divisor)

@@ -20,6 +20,15 @@ const struct report *report_at(size_t index)
     return index < COUNT_OF(reports) ? reports[index] : NULL;
 }
 
+const struct profile *profile_of_metric(const struct report_request *request, const char *name)
+{
+    vector_each (profile, &request->companions) {
+        if (strcmp(profile->metric.name, name) == 0)
+            return profile;
+    }
+    return strcmp(request->profile->metric.name, name) == 0 ? request->profile : NULL;
+}
+
 const struct report *report_find(const char *name)
 {
     for (size_t i = 0; i < COUNT_OF(reports); i++) {

@@ -18,6 +18,8 @@ enum report_trait {
     REPORT_SHORT_NAMES = 1 << 15,   /* names for people, unless --full-names is given */
     REPORT_WAITS = 1 << 16,
     REPORT_STALLS = 1 << 17,
+    REPORT_MEMORY = 1 << 18,  /* beside time, the profiles of --alloc */
+    REPORT_METRICS = 1 << 19, /* beside its own, those of all other metrics */
 
     /* What it does by itself. */
     REPORT_COMPARES = 1 << 6, /* takes --base */
@@ -26,10 +28,13 @@ enum report_trait {
     REPORT_BINARY = 1 << 9,   /* is refused on a terminal */
 };
 
+typedef VECTOR(struct profile) profile_list;
+
 struct report_request {
     const struct profile *profile;       /* may have no samples */
     const struct comparison *comparison; /* NULL without --base */
     const struct gate *gate;             /* NULL without --fail-over */
+    profile_list companions;             /* of other metrics, where the inputs can be read again */
     enum sort_key sort;
     size_t limit;   /* most rows: 0 for the report's own default, SIZE_MAX for all */
     unsigned width; /* columns of the terminal; 0 if the output is not one */
@@ -39,6 +44,9 @@ struct report_request {
 
 /* How many of `available` rows to show. */
 size_t rows_to_show(const struct report_request *request, size_t available, size_t by_default);
+
+/* The report's own profile or a companion; NULL if it has none of that metric. */
+const struct profile *profile_of_metric(const struct report_request *request, const char *name);
 
 struct report {
     const char *name;

@@ -7,6 +7,7 @@
 
 #include "arch/arch.h"
 #include "bpf/runtimes/settings.h"
+#include "daemon/core/frame.h"
 
 struct registers {
     uint64_t value[REGISTER_COUNT];
@@ -91,16 +92,29 @@ static inline bool capture_section(const struct capture *capture, enum section_k
 
 struct mapping;
 
+enum allocation_use {
+    USE_ALLOCATED = 1, /* it counts for that metric */
+    USE_LIVE = 2,
+    USE_LOST_TO_LIVE = 4, /* its release might not be seen */
+};
+
 /* Code that the daemon has put into a process has no CFI, so its author explains it. */
 struct stub_resolver {
     /*
      * If the pc is in a stub, changes the registers to those of the matching moment in the
      * original function. Called for each frame whose pc is exact: the innermost, or interrupted.
-     * False if the thread is waiting there for the daemon.
+     * A hook also calls out, so it is asked of a return address in generated code too, and moves on
+     * to the hooked function's caller. False if the thread is waiting there for the daemon.
      */
     bool (*resolve)(struct stub_resolver *self, const struct capture *capture,
                     struct registers *registers);
 
     /* Whether a thread at this pc of the mapping is working for the daemon, and has no callers. */
     bool (*is_borrowed)(const struct mapping *mapping, uint64_t pc);
+
+    /* Of a sampled allocation's callers. A mapping may be an allocator's own. */
+    enum allocation_use (*judge)(struct stub_resolver *self, const frames *callers,
+                                 bool is_mapping);
+
+    bool counts_calls, samples_allocations;
 };

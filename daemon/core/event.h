@@ -1,7 +1,7 @@
 /* What a source reports, in order of time. Times are CLOCK_MONOTONIC; pointers last one call. */
 #pragma once
 
-#include "bpf/wait_facts.h"
+#include "bpf/events.h"
 #include "daemon/core/capture.h"
 #include "daemon/core/task.h"
 #include "lib/trace/records.h"
@@ -19,7 +19,10 @@ enum event_kind {
     EVENT_EXIT,   /* of one thread */
     EVENT_BLIND,  /* the last five kinds may be missing from now until `blind_until` */
     EVENT_LOSS,
-    EVENT_FAULT, /* of the instruction at `fault_pc`; each at most once a second */
+    EVENT_FAULT,      /* of the instruction at `fault_pc`; each at most once a second */
+    EVENT_ALLOCATION, /* a `sample`, whose weight is its scale in WEIGHT_UNITs */
+    EVENT_RELEASE,
+    EVENT_COUNTED, /* a `sample` of the --event number `place`; its weight is in WEIGHT_UNITs */
 };
 
 /* An executable mapping, as the kernel describes it. */
@@ -38,8 +41,9 @@ struct event_sample {
     enum trace_state state;
     uint32_t place;          /* equal for waits that are likely to have one stack */
     struct wait_cause cause; /* of a wait */
-    pid_t woken_tid;         /* by a waker */
-    const char *marker;      /* an innermost frame that is not code, or NULL */
+    struct allocation_facts allocation;
+    pid_t woken_tid;    /* by a waker */
+    const char *marker; /* an innermost frame that is not code, or NULL */
     size_t kernel_frame_count;
     const uint64_t *kernel_frames; /* innermost first */
     bool has_user_side;
@@ -59,6 +63,7 @@ struct event {
         } parent;
         uint64_t blind_until;
         uint64_t fault_pc;
+        struct allocation_facts release;
         struct {
             uint32_t place;
             uint32_t scale; /* the number of waits that it was chosen to stand for; or 0 */
@@ -67,6 +72,8 @@ struct event {
         struct {
             enum trace_loss_cause cause;
             uint64_t count;
+            enum event_kind of; /* EVENT_SAMPLE stands for waits too */
+            uint32_t kind;      /* of an EVENT_COUNTED */
         } loss;
     };
 };
@@ -74,7 +81,8 @@ struct event {
 static inline bool event_has_sample(const struct event *event)
 {
     return event->kind == EVENT_SAMPLE || event->kind == EVENT_WAIT_BEGIN ||
-           event->kind == EVENT_WAKING;
+           event->kind == EVENT_WAKING || event->kind == EVENT_ALLOCATION ||
+           event->kind == EVENT_COUNTED;
 }
 
 struct event_sink {
@@ -83,5 +91,5 @@ struct event_sink {
 
 static inline struct event loss_event(uint64_t time, enum trace_loss_cause cause, uint64_t count)
 {
-    return (struct event){.kind = EVENT_LOSS, .time = time, .loss = {cause, count}};
+    return (struct event){.kind = EVENT_LOSS, .time = time, .loss = {cause, .count = count}};
 }

@@ -12,9 +12,10 @@
 
 struct instrument_options {
     const struct target_options *target;
-    bool calls, callers;  /* --callers implies --calls */
-    word_list call_globs; /* empty: the main executable's functions */
-    word_list tables;     /* each --table's argument */
+    bool calls, callers;        /* --callers implies --calls */
+    word_list call_globs;       /* empty: the main executable's functions */
+    uint64_t allocation_period; /* bytes; 0 without --alloc */
+    word_list tables;           /* each --table's argument */
 };
 
 struct instrument;
@@ -64,6 +65,8 @@ struct instrument_operations {
     /* Posts the figures so far; once a second, and before each rotation. Failure ends the run. */
     bool (*collect)(struct instrument *self, uint64_t now, struct error *error);
 
+    void (*set_allocation_period)(struct instrument *self, uint64_t period);
+
     /* SIGUSR1. */
     void (*print)(struct instrument *self);
 
@@ -83,6 +86,7 @@ struct instrument {
 struct instrument_context {
     struct recorder *recorder;
     struct object_store *objects;
+    int bell; /* -1 without --alloc */
 };
 
 /*
@@ -93,5 +97,5 @@ typedef bool instrument_constructor(const struct instrument_options *options,
                                     struct instrument_context context,
                                     struct instrument **instrument, struct error *error);
 
-instrument_constructor calls_create;  /* --calls, --callers */
+instrument_constructor calls_create;  /* --calls, --callers, and the hooks of --alloc */
 instrument_constructor tables_create; /* --table */

@@ -4,6 +4,7 @@
 #include <pthread.h>
 
 #include "daemon/helper/downloads.h"
+#include "daemon/output/amounts.h"
 #include "daemon/output/entries.h"
 #include "daemon/output/postponed.h"
 #include "lib/base/clock.h"
@@ -11,16 +12,13 @@
 #define MAX_BACKLOG (256 * MIB)
 #define DOWNLOAD_PATIENCE SECOND /* for each file of the trace */
 
-enum {
-    LOSS_CAUSES = TRACE_CUT_BY_MAX_STACK + 1
-};
-
 typedef VECTOR(struct entry *) entry_list;
 
 struct batched_sample {
     struct recorded_sample sample;
     size_t depth;
     bool has_wait;
+    struct recorded_amount amount;
 };
 
 struct batched_wait {
@@ -49,6 +47,8 @@ struct recorder {
     struct symbolizer *symbolizer;
     struct trace_header header;
     entry_list standing;
+    struct amounts amounts;
+    struct restart_listener restart;
 
     struct warnings *warnings;
     struct command_lines *command_lines; /* or NULL */
@@ -57,7 +57,7 @@ struct recorder {
     atomic_size_t backlog; /* bytes */
     atomic_bool failed;
     atomic_uint_fast64_t samples, lost;
-    atomic_uint_fast64_t unreported_losses[LOSS_CAUSES];
+    atomic_uint_fast64_t unreported_losses[TRACE_MAX_METRICS + 1][TRACE_LOSS_CAUSES];
 
     pthread_mutex_t lock; /* for the rest */
     pthread_cond_t handed_over, written;
@@ -66,11 +66,18 @@ struct recorder {
     struct symbolizer_totals totals;
 };
 
+static void repeat_levels(struct restart_listener *listener, uint64_t now)
+{
+    amounts_repeat(&CONTAINER_OF(listener, struct recorder, restart)->amounts, now);
+}
+
 struct recorder *recorder_create(struct output *output)
 {
     struct recorder *recorder = allocate(1, sizeof(*recorder));
 
-    recorder->symbolizer = symbolizer_create(output);
+    recorder->restart.restarted = repeat_levels;
+    recorder->amounts.symbolizer = recorder->symbolizer =
+        symbolizer_create(output, &recorder->restart);
     recorder->warnings = warnings_create();
     recorder->helpers.tables = helper_create(recorder->warnings);
     recorder->helpers.names = helper_create(recorder->warnings);
@@ -108,6 +115,7 @@ void recorder_destroy(struct recorder *recorder)
     vector_deinit(&recorder->batches);
     destroy_entries(&recorder->posted);
     destroy_entries(&recorder->standing);
+    amounts_deinit(&recorder->amounts);
     command_lines_destroy(recorder->command_lines);
     symbolizer_destroy(recorder->symbolizer);
     helper_destroy(recorder->helpers.tables);
@@ -122,7 +130,7 @@ void recorder_destroy(struct recorder *recorder)
 
 struct command_lines *recorder_keep_command_lines(struct recorder *recorder)
 {
-    return recorder->command_lines = command_lines_create();
+    return recorder->amounts.commands = recorder->command_lines = command_lines_create();
 }
 
 static size_t batch_size(const struct batch *batch)
@@ -215,12 +223,16 @@ static void write_batch(struct recorder *recorder, struct batch *batch)
         const struct batched_wait *wait = batched->has_wait ? next_wait++ : NULL;
         frames stack = {batch->stacks.items + first_frame, batched->depth, 0};
         frames waker_stack = {stack.items + stack.count, wait ? wait->waker_depth : 0, 0};
+        struct sample_parts parts = {&batched->sample, stack, wait ? &wait->wait : NULL,
+                                     waker_stack, batched->amount};
 
-        if (!symbolizer_failure(symbolizer))
-            write_sample(symbolizer, recorder->command_lines,
-                         &(struct sample_parts){&batched->sample, stack, wait ? &wait->wait : NULL,
-                                                waker_stack});
         first_frame += stack.count + waker_stack.count;
+        if (symbolizer_failure(symbolizer))
+            continue;
+        if (parts.amount.metric)
+            amounts_write(&recorder->amounts, &parts);
+        else
+            write_sample(symbolizer, recorder->command_lines, &parts);
     }
     symbolizer_rest(symbolizer);
     write_warnings(recorder);
@@ -305,8 +317,8 @@ static void add_to_batch(struct postponed *postponed, const struct sample_parts 
     struct batch *batch = &recorder->filling;
 
     add_stack(recorder, &parts->stack);
-    vector_push(&batch->samples,
-                (struct batched_sample){*parts->sample, parts->stack.count, parts->wait != NULL});
+    vector_push(&batch->samples, (struct batched_sample){*parts->sample, parts->stack.count,
+                                                         parts->wait != NULL, parts->amount});
     if (!parts->wait)
         return;
     add_stack(recorder, &parts->waker_stack);
@@ -340,16 +352,36 @@ void recorder_add_wait(struct recorder *recorder, const struct recorded_sample *
                        const frames *stack, const struct recorded_wait *wait,
                        const frames *waker_stack)
 {
-    add_sample(recorder, &(struct sample_parts){sample, *stack, wait, *waker_stack});
+    add_sample(recorder, &(struct sample_parts){sample, *stack, wait, .waker_stack = *waker_stack});
+}
+
+/* It cannot wait for better names, or its release might pass it. */
+void recorder_add_amount(struct recorder *recorder, const struct recorded_sample *sample,
+                         struct recorded_amount amount, const frames *stack)
+{
+    frames named = {0};
+
+    if (stack->count && recorder->backlog + batch_size(&recorder->filling) > MAX_BACKLOG)
+        return recorder_lose_amounts(recorder, amount.metric, TRACE_LOST_RING_FULL, 1);
+    vector_each (frame, stack) {
+        const struct late_naming *late = frame->code ? frame->code->operations->late_naming : NULL;
+
+        vector_push(&named, late ? late->settle(*frame, sample->time) : *frame);
+    }
+    add_to_batch(&recorder->postponed, &(struct sample_parts){sample, named, .amount = amount});
+    vector_deinit(&named);
 }
 
 static void post_losses(struct recorder *recorder, uint64_t now)
 {
-    for (int cause = 0; cause < LOSS_CAUSES; cause++) {
-        uint64_t count = atomic_exchange(&recorder->unreported_losses[cause], 0);
+    for (uint32_t metric = 0; metric <= recorder->header.metric_count; metric++) {
+        for (int cause = 0; cause < TRACE_LOSS_CAUSES; cause++) {
+            uint64_t count = atomic_exchange(&recorder->unreported_losses[metric][cause], 0);
 
-        if (count)
-            recorder_post(recorder, loss_entry(&(struct trace_loss){now, cause, .count = count}));
+            if (count)
+                recorder_post(recorder,
+                              loss_entry(&(struct trace_loss){now, cause, count, metric}));
+        }
     }
 }
 
@@ -403,11 +435,17 @@ void recorder_post(struct recorder *recorder, struct entry *entry)
     pthread_mutex_unlock(&recorder->lock);
 }
 
-void recorder_add_loss(struct recorder *recorder, enum trace_loss_cause cause, uint64_t count)
+void recorder_lose_amounts(struct recorder *recorder, uint32_t metric, enum trace_loss_cause cause,
+                           uint64_t count)
 {
     if (cause != TRACE_CUT_BY_MAX_STACK)
         recorder->lost += count;
-    recorder->unreported_losses[cause] += count;
+    recorder->unreported_losses[metric][cause] += count;
+}
+
+void recorder_add_loss(struct recorder *recorder, enum trace_loss_cause cause, uint64_t count)
+{
+    recorder_lose_amounts(recorder, 0, cause, count);
 }
 
 void recorder_add_table(struct recorder *recorder, const struct trace_table *table)

@@ -41,6 +41,10 @@ void recorder_add_wait(struct recorder *recorder, const struct recorded_sample *
                        const frames *stack, const struct recorded_wait *wait,
                        const frames *waker_stack);
 
+/* Likewise for another metric. What changes a holding is never lost. */
+void recorder_add_amount(struct recorder *recorder, const struct recorded_sample *sample,
+                         struct recorded_amount amount, const frames *stack);
+
 /* Hands over what was added, which is everything up to `now`. False once writing has failed. */
 bool recorder_advance(struct recorder *recorder, uint64_t now);
 
@@ -67,6 +71,10 @@ void recorder_post(struct recorder *recorder, struct entry *entry);
 
 /* Adds to the count that the next batch reports. */
 void recorder_add_loss(struct recorder *recorder, enum trace_loss_cause cause, uint64_t count);
+
+/* Likewise of another metric's samples. */
+void recorder_lose_amounts(struct recorder *recorder, uint32_t metric, enum trace_loss_cause cause,
+                           uint64_t count);
 
 /* Copies it. Each later file starts with the latest figures under each name. */
 void recorder_add_table(struct recorder *recorder, const struct trace_table *table);

@@ -5,8 +5,8 @@
 
 #include "daemon/process/object.h"
 
-static uint32_t define_thread(struct symbolizer *symbolizer, struct command_lines *commands,
-                              const struct recorded_sample *sample)
+uint32_t define_thread(struct symbolizer *symbolizer, struct command_lines *commands,
+                       const struct recorded_sample *sample)
 {
     struct trace_thread thread = {sample->pid,
                                   sample->tid,

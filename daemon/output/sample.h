@@ -1,4 +1,4 @@
-/* A sample of time on its way from the draining thread into the trace. */
+/* A sample on its way from the draining thread into the trace. */
 #pragma once
 
 #include "daemon/core/task.h"
@@ -31,14 +31,24 @@ struct recorded_wait {
     struct recorded_sample waker; /* its weight is its scale; its pid is 0 if there is none */
 };
 
+/* The sample's weight is the amount. */
+struct recorded_amount {
+    uint32_t metric; /* 0 for a sample of time */
+    uint64_t size;
+    uint64_t holding; /* of a level: its number. With no stack, it changes to the amount, or ends */
+};
+
 /* All borrowed. */
 struct sample_parts {
     const struct recorded_sample *sample;
     frames stack;
     const struct recorded_wait *wait; /* or NULL */
     frames waker_stack;
+    struct recorded_amount amount;
 };
 
-/* On the recorder's thread. */
+/* These are for the recorder's thread. */
+uint32_t define_thread(struct symbolizer *symbolizer, struct command_lines *commands,
+                       const struct recorded_sample *sample);
 void write_sample(struct symbolizer *symbolizer, struct command_lines *commands,
                   const struct sample_parts *parts);

@@ -35,6 +35,7 @@ struct symbolizer {
     struct trace_writer *writer; /* NULL between files */
     bool file_is_open, failed;
     struct error failure;
+    struct restart_listener *listener;
     uint64_t file_start, complete_until, last_frame, last_reset;
     struct symbolizer_totals earlier_files;
 
@@ -46,11 +47,12 @@ struct symbolizer {
     VECTOR(struct path_step) previous_stack; /* outermost first; the next one shares most of it */
 };
 
-struct symbolizer *symbolizer_create(struct output *output)
+struct symbolizer *symbolizer_create(struct output *output, struct restart_listener *listener)
 {
     struct symbolizer *symbolizer = allocate(1, sizeof(*symbolizer));
 
     symbolizer->output = output;
+    symbolizer->listener = listener;
     return symbolizer;
 }
 
@@ -112,6 +114,11 @@ static void forget_ids(struct symbolizer *symbolizer)
     symbolizer->last_reset = symbolizer->complete_until;
 }
 
+int64_t symbolizer_offset(const struct symbolizer *symbolizer, uint64_t monotonic)
+{
+    return (int64_t)(monotonic - symbolizer->file_start);
+}
+
 void symbolizer_begin_file(struct symbolizer *symbolizer, const struct trace_header *header,
                            uint64_t now)
 {
@@ -124,6 +131,7 @@ void symbolizer_begin_file(struct symbolizer *symbolizer, const struct trace_hea
     symbolizer->writer = trace_writer_create(fd, fd < 0 ? "" : output->name, header);
     symbolizer->file_start = symbolizer->complete_until = now;
     forget_ids(symbolizer);
+    symbolizer->listener->restarted(symbolizer->listener, now);
     write_frame(symbolizer, trace_writer_flush);
 }
 
@@ -148,9 +156,10 @@ static void reset(struct symbolizer *symbolizer)
 {
     write_frame(symbolizer, trace_writer_reset);
     forget_ids(symbolizer);
+    symbolizer->listener->restarted(symbolizer->listener, symbolizer->complete_until);
 }
 
-static void flush_if_full(struct symbolizer *symbolizer)
+void symbolizer_flush_if_full(struct symbolizer *symbolizer)
 {
     if (trace_writer_wants_flush(symbolizer->writer))
         write_frame(symbolizer, trace_writer_flush);
@@ -162,7 +171,7 @@ void symbolizer_pause(struct symbolizer *symbolizer)
         symbolizer->named.count >= MAX_NAMED_ADDRESSES)
         reset(symbolizer);
     else
-        flush_if_full(symbolizer);
+        symbolizer_flush_if_full(symbolizer);
 }
 
 void symbolizer_advance(struct symbolizer *symbolizer, uint64_t now)
@@ -234,7 +243,7 @@ static struct named_address define_address(struct symbolizer *symbolizer, struct
         named.location = trace_define_location(symbolizer->writer, &location);
         if (i == 0)
             named.real_function = function;
-        flush_if_full(symbolizer);
+        symbolizer_flush_if_full(symbolizer);
     }
     if (frame.code && frame.code->operations->find_callee &&
         frame.code->operations->find_callee(frame.code, frame.address, &callee))

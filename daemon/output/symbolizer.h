@@ -24,6 +24,9 @@ uint32_t symbolizer_caller(struct symbolizer *symbolizer, struct frame caller, u
 /* CLOCK_MONOTONIC as the file counts time; 0 for a moment before the file began. */
 uint64_t symbolizer_time(const struct symbolizer *symbolizer, uint64_t monotonic);
 
+/* Likewise, but negative for such a moment. */
+int64_t symbolizer_offset(const struct symbolizer *symbolizer, uint64_t monotonic);
+
 /* An entry that writes many records calls this between them, to keep frames within their limit. */
 void symbolizer_pause(struct symbolizer *symbolizer);
 
@@ -32,7 +35,13 @@ void symbolizer_pause(struct symbolizer *symbolizer);
 
 struct output;
 
-struct symbolizer *symbolizer_create(struct output *output);
+/* Told when a file begins and after each reset. It must not pause. */
+struct restart_listener {
+    void (*restarted)(struct restart_listener *listener, uint64_t now);
+};
+
+struct symbolizer *symbolizer_create(struct output *output, struct restart_listener *listener);
+void symbolizer_flush_if_full(struct symbolizer *symbolizer);
 void symbolizer_destroy(struct symbolizer *symbolizer);
 
 void symbolizer_begin_file(struct symbolizer *symbolizer, const struct trace_header *header,

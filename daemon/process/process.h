@@ -31,7 +31,7 @@ struct process {
     struct stepper *runtimes;         /* NULL for native code alone */
     struct runtime_settings settings; /* passed on to the source whenever they change */
     bool needs_no_perf_map;           /* a runtime names its code, so no sample waits for one */
-    struct stub_resolver *stubs;      /* NULL unless calls are counted */
+    struct stub_resolver *stubs;      /* NULL unless it is patched */
     uint64_t command_line_tries;
 };
 

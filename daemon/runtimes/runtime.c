@@ -15,7 +15,7 @@ static const struct runtime_operations *const known_runtimes[] = {
 struct runtimes {
     struct stepper stepper;
     struct runtime *instances[COUNT_OF(known_runtimes)];
-    bool has_warned_of_calls;
+    bool has_warned;
 };
 
 static struct runtimes *runtimes_of(const struct process *process)
@@ -30,20 +30,27 @@ static struct runtimes *runtimes_of(const struct process *process)
          slot_ < end_; slot_++)                                                                    \
         if (((runtime) = *slot_) && (runtime)->operations->operation)
 
-static void warn_of_uncounted_calls(const struct process *process)
+static void warn_of_unmeasured(const struct process *process)
 {
-    if (!process->stubs || runtimes_of(process)->has_warned_of_calls)
+    if (!process->stubs || runtimes_of(process)->has_warned)
         return;
     each_runtime (runtime, process, uncounted_language) {
-        warnings_add(runtime->warnings, "--calls counts only native functions, not those of %s",
-                     runtime->operations->uncounted_language);
-        runtimes_of(process)->has_warned_of_calls = true;
+        if (process->stubs->counts_calls)
+            warnings_add(runtime->warnings, "--calls counts only native functions, not those of %s",
+                         runtime->operations->uncounted_language);
+        if (process->stubs->samples_allocations)
+            warnings_add(
+                runtime->warnings,
+                "--alloc does not measure the objects on %s's own heap, only what it takes "
+                "from malloc and mmap",
+                runtime->operations->uncounted_language);
+        runtimes_of(process)->has_warned = true;
     }
 }
 
 static void begin_walk(struct walk *walk)
 {
-    warn_of_uncounted_calls(walk->process);
+    warn_of_unmeasured(walk->process);
     each_runtime (runtime, walk->process, begin_walk)
         runtime->operations->begin_walk(runtime, walk);
 }
@@ -161,7 +168,7 @@ void runtimes_refresh(struct process *process, uint64_t now)
 {
     if (!process->runtimes)
         return;
-    warn_of_uncounted_calls(process);
+    warn_of_unmeasured(process);
     each_runtime (runtime, process, refresh)
         runtime->operations->refresh(runtime, now);
 }

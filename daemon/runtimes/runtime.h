@@ -14,7 +14,7 @@ struct runtime;
 
 /* Only `attach`, `step` and `destroy` are required. */
 struct runtime_operations {
-    /* Such as "Python", if --calls cannot count that language's functions. The user is told. */
+    /* Such as "Python", if --calls cannot count its functions, nor --alloc see its heap. */
     const char *uncounted_language;
 
     /* By the file's name and sections alone, as this is asked of every file. */

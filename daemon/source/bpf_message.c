@@ -7,13 +7,15 @@ static void read_sample(const struct stack_message *message, const uint8_t *all_
 {
     const uint8_t *data = all_data + message->kernel_frame_count * sizeof(uint64_t);
     struct capture *capture = &sample->capture;
-    bool waiting = message->header.kind != MESSAGE_RUNNING;
+    bool waiting =
+        message->header.kind == MESSAGE_WAIT_BEGIN || message->header.kind == MESSAGE_WAKING;
 
     *sample = (struct event_sample){
         .weight = message->header.weight,
         .place = message->header.place,
         .state = waiting ? TRACE_WAITING : TRACE_RUNNING,
         .cause = message->cause,
+        .allocation = message->allocation,
         .kernel_frame_count = message->kernel_frame_count,
         .kernel_frames = (const uint64_t *)all_data,
         .has_user_side = message->registers[REGISTER_PC] != 0,
@@ -37,9 +39,11 @@ void event_from_message(const struct message_header *message, struct message_par
                         struct event *event)
 {
     static const enum event_kind kinds[] = {
-        [MESSAGE_RUNNING] = EVENT_SAMPLE,    [MESSAGE_WAIT_BEGIN] = EVENT_WAIT_BEGIN,
-        [MESSAGE_WAIT_END] = EVENT_WAIT_END, [MESSAGE_WAIT_TAIL] = EVENT_WAIT_TAIL,
-        [MESSAGE_FAULT] = EVENT_FAULT,       [MESSAGE_WAKING] = EVENT_WAKING,
+        [MESSAGE_RUNNING] = EVENT_SAMPLE,        [MESSAGE_WAIT_BEGIN] = EVENT_WAIT_BEGIN,
+        [MESSAGE_WAIT_END] = EVENT_WAIT_END,     [MESSAGE_WAIT_TAIL] = EVENT_WAIT_TAIL,
+        [MESSAGE_FAULT] = EVENT_FAULT,           [MESSAGE_WAKING] = EVENT_WAKING,
+        [MESSAGE_ALLOCATION] = EVENT_ALLOCATION, [MESSAGE_RELEASE] = EVENT_RELEASE,
+        [MESSAGE_EVENT] = EVENT_COUNTED,
     };
 
     event->kind = kinds[message->kind];
@@ -50,6 +54,8 @@ void event_from_message(const struct message_header *message, struct message_par
         event->wait.place = message->place;
         event->wait.scale = message->weight;
         event->wait.outcome = ((const struct wait_message *)message)->outcome;
+    } else if (event->kind == EVENT_RELEASE) {
+        event->release = ((const struct release_message *)message)->facts;
     } else if (event->kind == EVENT_FAULT) {
         event->fault_pc = message->weight;
     } else if (event->kind == EVENT_WAKING && !message->pid) {

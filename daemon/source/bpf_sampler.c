@@ -12,6 +12,7 @@
 
 enum {
     MAX_WAITING_THREADS = 1 << 16,
+    MAX_UNSENT_RELEASES = 1 << 15,
     WINDOWS_A_SECOND = 8
 };
 
@@ -77,11 +78,21 @@ static void configure(struct sampler_bpf *bpf, const struct source_options *opti
     /* Time that a virtual machine's host took away is wall time, but no thread's CPU time. */
     bpf->rodata->longest_delay = options->wall ? 100 * MILLISECOND : MILLISECOND;
     bpf->rodata->waits_a_window = options->frequency / WINDOWS_A_SECOND + WINDOWS_A_SECOND;
+    bpf->rodata->events_a_window = bpf->rodata->waits_a_window;
+    bpf->rodata->slots_a_cpu =
+        options->allocations || options->events.count ? SLOTS_WITH_NESTING : 1;
+    vector_each (event, &options->events)
+        bpf->rodata->event_blocks[event - options->events.items] =
+            is_software_event(event) ? event->every : 1;
 
+    bpf_map__set_max_entries(bpf->maps.unsent_releases,
+                             options->allocations ? MAX_UNSENT_RELEASES : 1);
     bpf_map__set_max_entries(bpf->maps.ring, size);
-    bpf_map__set_max_entries(bpf->maps.scratch, cpus);
+    bpf_map__set_max_entries(bpf->maps.scratch, cpus * bpf->rodata->slots_a_cpu);
     bpf_map__set_max_entries(bpf->maps.waits, options->wall ? MAX_WAITING_THREADS : 1);
 
+    bpf_program__set_autoload(bpf->progs.on_bell, options->allocations);
+    bpf_program__set_autoload(bpf->progs.on_event, options->events.count);
     bpf_program__set_autoload(bpf->progs.on_fork, options->target != TARGET_ALL);
     bpf_program__set_autoload(bpf->progs.on_rename, options->target == TARGET_CGROUP);
     bpf_program__set_autoload(bpf->progs.on_switch, options->wall);

@@ -30,6 +30,8 @@ struct bpf_source {
     struct perf_consumer consumer;
     uint64_t scan_due, period_due, drained_until;
     uint64_t reported_lost_samples, reported_lost_waits;
+    uint64_t reported_lost_allocations, reported_lost_releases,
+        reported_lost_events[MAX_EVENT_KINDS];
 };
 
 static struct bpf_source *bpf_source_of(struct source *source)
@@ -96,15 +98,54 @@ static void change_period(struct bpf_source *self, uint64_t now)
     self->period_due = now + (least_lifetime > PERIOD_LIFETIME ? least_lifetime : PERIOD_LIFETIME);
 }
 
-static void report_loss(struct bpf_source *self, enum trace_loss_cause cause, const __u64 *counter,
-                        uint64_t *reported, uint64_t now)
+static bool listen_to_bell(struct source *source, int bell, struct error *error)
+{
+    struct sampler_bpf *bpf = bpf_source_of(source)->bpf;
+    AUTO_FREE char *path = format_string("/proc/self/fd/%d", bell);
+
+    bpf->links.on_bell = bpf_program__attach_uprobe(bpf->progs.on_bell, false, -1, path, 0);
+    return bpf->links.on_bell || bpf_step_failed("set the uprobe that --alloc needs", error);
+}
+
+static void report_loss(struct bpf_source *self, struct event loss, const __u64 *counter,
+                        uint64_t *reported)
 {
     uint64_t total = __atomic_load_n(counter, __ATOMIC_RELAXED);
-    struct event loss = loss_event(now, cause, total - *reported);
 
+    loss.loss.count = total - *reported;
     if (loss.loss.count)
         event_queue_push(&self->consumer.queue, &loss);
     *reported = total;
+}
+
+static void report_losses(struct bpf_source *self, uint64_t now)
+{
+    const struct sampler_bpf__bss *counters = self->bpf->bss;
+    struct event loss = loss_event(now, TRACE_LOST_RING_FULL, 0);
+
+    report_loss(self, loss, &counters->lost_samples, &self->reported_lost_samples);
+    report_loss(self, loss_event(now, TRACE_LOST_WAITS, 0), &counters->lost_waits,
+                &self->reported_lost_waits);
+    loss.loss.of = EVENT_ALLOCATION;
+    report_loss(self, loss, &counters->lost_allocations, &self->reported_lost_allocations);
+    loss.loss.of = EVENT_RELEASE;
+    report_loss(self, loss, &counters->lost_releases, &self->reported_lost_releases);
+    loss.loss.of = EVENT_COUNTED;
+    for (; loss.loss.kind < self->options->events.count; loss.loss.kind++)
+        report_loss(self, loss, &counters->lost_events[loss.loss.kind],
+                    &self->reported_lost_events[loss.loss.kind]);
+}
+
+static void queue_unsent_releases(struct bpf_source *self)
+{
+    int map = bpf_map__fd(self->bpf->maps.unsent_releases);
+    struct release_message message;
+    struct event event;
+
+    while (self->options->allocations && bpf_map_lookup_and_delete_elem(map, NULL, &message) == 0) {
+        event_from_message(&message.header, &self->parts, &event);
+        event_queue_push(&self->consumer.queue, &event);
+    }
 }
 
 static void follow_hotplug(struct bpf_source *self, size_t cpu, uint64_t time)
@@ -175,9 +216,8 @@ static uint64_t drain(struct source *source, struct event_sink *sink)
             follow_hotplug(self, cpu, self->drained_until);
     }
     cpu_timers_drain(&self->timers);
-    report_loss(self, TRACE_LOST_RING_FULL, &bpf->bss->lost_samples, &self->reported_lost_samples,
-                now);
-    report_loss(self, TRACE_LOST_WAITS, &bpf->bss->lost_waits, &self->reported_lost_waits, now);
+    queue_unsent_releases(self);
+    report_losses(self, now);
     merge_messages(self, now, sink);
 
     bool had_news = self->consumer.queue.pushed != pushed ||
@@ -200,8 +240,8 @@ static void close_source(struct source *source)
     free(self);
 }
 
-static const struct source_operations operations = {follow,       set_sampling, drain,
-                                                    set_settings, set_window,   close_source};
+static const struct source_operations operations = {
+    follow, set_sampling, drain, set_settings, set_window, listen_to_bell, close_source};
 
 static bool set_up(struct bpf_source *self, uint64_t cgroup_id, struct error *error)
 {
@@ -220,6 +260,8 @@ static bool set_up(struct bpf_source *self, uint64_t cgroup_id, struct error *er
                       bpf_map__value_size(self->bpf->maps.scratch)))
         return bpf_step_failed("map the BPF ring", error);
     self->timers = (struct cpu_timers){.program = bpf_program__fd(self->bpf->progs.on_tick),
+                                       .event_program = bpf_program__fd(self->bpf->progs.on_event),
+                                       .options = self->options,
                                        .wake_fd = self->source.wake_fd,
                                        .consumer = &self->consumer};
     change_period(self, monotonic_now());

@@ -1,5 +1,6 @@
 #include "daemon/source/cpu_timers.h"
 
+#include <bpf/bpf.h>
 #include <errno.h>
 #include <sys/epoll.h>
 #include <sys/ioctl.h>
@@ -16,6 +17,9 @@ static void close_timer(struct cpu_timer *timer)
     perf_ring_unmap(&timer->ring);
     close_variable(&timer->fd);
     timer->fd = -1;
+    vector_each (fd, &timer->event_fds)
+        close(*fd);
+    vector_deinit(&timer->event_fds);
 }
 
 static bool start_timer(struct cpu_timers *timers, struct cpu_timer *timer, struct error *error)
@@ -31,6 +35,32 @@ static bool start_timer(struct cpu_timers *timers, struct cpu_timer *timer, stru
     return true;
 }
 
+static bool start_event(struct cpu_timers *timers, size_t cpu, size_t kind, struct error *error)
+{
+    const struct counted_event *event = &timers->options->events.items[kind];
+    struct perf_event_attr attributes = counted_event_attributes(event, timers->options->frequency);
+    struct cpu_timer *timer = &timers->by_cpu.items[cpu];
+    int fd = perf_event_open(&attributes, -1, cpu);
+    LIBBPF_OPTS(bpf_link_create_opts, options, .perf_event.bpf_cookie = kind);
+
+    if (fd < 0 && (errno == ENOENT || errno == EOPNOTSUPP || errno == EINVAL)) {
+        errno = EOPNOTSUPP;
+        return fail(error,
+                    "cannot sample %s: this machine has no such counter, as most virtual ones have "
+                    "none; page-faults and context-switches work everywhere",
+                    event->name);
+    }
+    if (fd < 0)
+        return bpf_step_failed("open a perf event", error);
+    vector_push(&timer->event_fds, fd);
+
+    int link = bpf_link_create(timers->event_program, fd, BPF_PERF_EVENT, &options);
+    if (link >= 0)
+        vector_push(&timer->event_fds, link);
+    return (link >= 0 && ioctl(fd, PERF_EVENT_IOC_ENABLE, 0) == 0) ||
+           bpf_step_failed("start a perf event", error);
+}
+
 /* A CPU that is offline is no failure. */
 static bool open_timer(struct cpu_timers *timers, size_t cpu, struct error *error)
 {
@@ -40,10 +70,13 @@ static bool open_timer(struct cpu_timers *timers, size_t cpu, struct error *erro
     timer->fd = perf_event_open(&attributes, -1, cpu);
     if (timer->fd < 0)
         return errno == ENODEV || bpf_step_failed("open a perf_event timer", error);
-    if (start_timer(timers, timer, error))
-        return true;
-    close_timer(timer);
-    return false;
+
+    bool is_open = start_timer(timers, timer, error);
+    for (size_t kind = 0; kind < timers->options->events.count; kind++)
+        is_open = is_open && start_event(timers, cpu, kind, error);
+    if (!is_open)
+        close_timer(timer);
+    return is_open;
 }
 
 bool cpu_timers_open(struct cpu_timers *timers, struct error *error)

@@ -5,15 +5,18 @@
 #pragma once
 
 #include "daemon/source/perf_ring.h"
+#include "daemon/source/source.h"
 
 struct cpu_timer {
     int fd; /* -1 while the CPU is offline */
     struct perf_ring ring;
+    VECTOR(int) event_fds; /* those of --event, and their links */
 };
 
 struct cpu_timers {
     /* Set by the owner, and borrowed. */
-    int program;
+    int program, event_program;
+    const struct source_options *options;
     int wake_fd; /* an epoll set, which gets each ring */
     struct perf_consumer *consumer;
 

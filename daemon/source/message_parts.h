@@ -10,7 +10,7 @@ typedef VECTOR(uint8_t) message_data;
 
 /* Zeroed, it is empty. */
 struct message_parts {
-    VECTOR(message_data) by_cpu;
+    VECTOR(message_data) by_slot;
 };
 
 void message_parts_deinit(struct message_parts *parts);

@@ -294,7 +294,7 @@ static void close_source(struct source *source)
 }
 
 static const struct source_operations operations = {follow, set_sampling, drain,
-                                                    NULL,   NULL,         close_source};
+                                                    NULL,   NULL,         .close = close_source};
 
 static bool map_rings(struct perf_source *self, size_t size)
 {

@@ -22,6 +22,8 @@ static const char *flag_needing_bpf(const struct source_options *options)
         return options->target == TARGET_ALL ? "--all" : "--cgroup";
     if (options->wall)
         return "--wall";
+    if (options->allocations || options->events.count)
+        return options->allocations ? "--alloc" : "--event";
     return options->flag_needing_bpf;
 }
 
@@ -30,7 +32,7 @@ struct source *source_open(const struct source_options *options, uint64_t cgroup
 {
     struct source *source = bpf_source_open(options, cgroup_id, error);
 
-    if (source || error->number == EMFILE)
+    if (source || error->number == EMFILE || error->number == EOPNOTSUPP)
         return source;
     if (flag_needing_bpf(options)) {
         error_set(error, "%s needs BPF: %s", flag_needing_bpf(options), error->message);

@@ -4,6 +4,7 @@
 #include "daemon/core/event.h"
 #include "daemon/core/warnings.h"
 #include "daemon/process/process.h"
+#include "daemon/source/event_kinds.h"
 #include "daemon/target/scope.h"
 #include "lib/base/error.h"
 
@@ -11,7 +12,8 @@ struct source_options {
     enum target_kind target;
     uint64_t frequency;
     uint64_t max_stack;
-    bool wall;
+    bool wall, allocations;
+    VECTOR(struct counted_event) events;
     bool faults;                  /* report them, if the source can */
     bool no_children;             /* descendants that exist already are not followed */
     const char *flag_needing_bpf; /* of another part of the daemon, or NULL */
@@ -34,6 +36,9 @@ struct source_operations {
     /* How much to copy of the process's stacks whose top is not known; 0 for the default. May be
      * NULL. */
     void (*set_window)(struct source *self, pid_t pid, uint32_t size);
+
+    /* Reports what hooks ring this bell for. NULL without BPF. */
+    bool (*listen)(struct source *self, int bell, struct error *error);
 
     void (*close)(struct source *self);
 };

@@ -70,6 +70,14 @@ static void prefetch(const struct stack_region *region)
         __builtin_prefetch(region->bytes + at);
 }
 
+static bool may_be_in_stub(const struct walk *walk)
+{
+    const struct stub_resolver *stubs = walk->process->stubs;
+
+    return walk->exact || (stubs && stubs->samples_allocations && walk->mapping &&
+                           walk->mapping->object->file.fd < 0);
+}
+
 /* False if the thread is not running for the program at all. */
 static bool leave_stub(struct walk *walk)
 {
@@ -79,7 +87,7 @@ static bool leave_stub(struct walk *walk)
         return false;
 
     uint64_t pc = walk->registers.value[REGISTER_PC];
-    walk->mapping = address_space_find(&walk->process->space, pc);
+    walk->mapping = address_space_find(&walk->process->space, walk_address(walk));
     return !(stubs && walk->mapping && stubs->is_borrowed(walk->mapping, pc));
 }
 
@@ -103,7 +111,7 @@ enum walk_end walker_walk(struct walker *walker, struct process *process,
     rule_cache_trim(&walker->rules, capture->time);
     for (size_t left = most_frames(capture);
          step == STEP_MOVED && left && switches < MAX_STACK_SWITCHES; left--) {
-        if (walk.exact && !leave_stub(&walk)) {
+        if (may_be_in_stub(&walk) && !leave_stub(&walk)) {
             vector_push(stack, marker_frame(TRACE_PATCHING));
             return WALK_WHOLE;
         }

@@ -64,7 +64,7 @@ static enum row_outcome read_loss(struct column_reader *rows, const struct trace
         return ROW_IS_MALFORMED;
 
     /* A later writer's cause is still a loss. */
-    uint64_t cause = row.cause <= TRACE_CUT_BY_MAX_STACK ? row.cause : TRACE_LOST_RING_FULL;
+    uint64_t cause = row.cause < TRACE_LOSS_CAUSES ? row.cause : TRACE_LOST_RING_FULL;
     event->kind = TRACE_EVENT_LOSS;
     event->loss = (struct trace_loss){row.time, cause, row.count, row.metric};
     return ROW_IS_EVENT;

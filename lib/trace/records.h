@@ -41,6 +41,10 @@ struct trace_metric {
     uint64_t period; /* the amount that one sample nominally stands for */
 };
 
+#define TRACE_ALLOCATED "allocated"
+#define TRACE_LIVE "live"
+#define TRACE_RESIDENT "resident"
+
 enum {
     TRACE_MAX_METRICS = 64
 };
@@ -90,6 +94,7 @@ static inline bool has_language_module(enum trace_function_kind kind)
 #define TRACE_THROTTLED "[throttled by its cgroup]"
 #define TRACE_EXIT "[exit]" /* the stack of a waker that was ending, and had no memory left */
 #define TRACE_PATCHING "[patching for --calls]"
+#define TRACE_RESIDENT_MEMORY "[resident memory]"
 #define TRACE_BUSY_WAIT "[scheduler busy-wait]"
 
 /* Starts a marker that names callers which left no frame, and which the code allows but not all. */
@@ -225,6 +230,11 @@ enum trace_loss_cause {
     TRACE_LOST_MAPPINGS = 2,    /* samples: dropped, as their mappings were not known */
     TRACE_LOST_WAITS = 3,       /* waits that were not recorded */
     TRACE_CUT_BY_MAX_STACK = 4, /* not lost: [truncated] samples that --max-stack would mend */
+    TRACE_LOST_UNTRACKED = 5,   /* samples of a level, whose release could not be followed */
+};
+
+enum {
+    TRACE_LOSS_CAUSES = TRACE_LOST_UNTRACKED + 1
 };
 
 struct trace_loss {

@@ -43,7 +43,7 @@ static void search_gap(struct haskell_code *code, const range_list *described, u
         if (!type || range_list_find(described, at))
             continue;
         if (last)
-            last->end = at - sizeof(struct info_table);
+            last->end = MAX(last->start + 1, at - sizeof(struct info_table));
         vector_push(&code->procedures, (struct procedure){at, end, .type = type});
         last = &code->procedures.items[code->procedures.count - 1];
     }

@@ -1,6 +1,7 @@
 #include "objects/patch_plan/planner.h"
 
 #include "arch/counter_layout.h"
+#include "objects/patch_plan/allocators.h"
 #include "objects/patch_plan/haskell_entries.h"
 #include "objects/patch_plan/hazards.h"
 #include "objects/patch_plan/program_text.h"
@@ -17,6 +18,7 @@ struct planner {
     struct symbol_table *table;
     body_list bodies;
     struct program_text text;
+    allocator_list allocators;
 };
 
 static struct planned_function *planned_at(const struct planner *planner, uint64_t start)
@@ -150,8 +152,40 @@ static void judge_body(struct planner *planner, struct unwind_table *rules,
     }
     if (body_kind(body) != BODY_WHOLE)
         function->refusal = body_kind(body) == BODY_PART ? "is inlined in part" : "is a cold part";
-    else if (!function->gate)
+    else if (!function->gate && !function->hook)
         function->refusal = hazard_of_body(rules, body);
+}
+
+static struct site_request request_site(struct planner *planner, struct unwind_table *rules,
+                                        struct planned_function *function)
+{
+    const struct body *body = bodies_find(&planner->bodies, function->start);
+    const struct allocator_function *hooked = allocators_at(&planner->allocators, function->start);
+    bool is_haskell = !body || body->procedure || function->hook == HOOK_GHC_NURSERY;
+
+    if (!is_haskell)
+        judge_body(planner, rules, function);
+    return (struct site_request){function->start, function->end, function->refusal,
+                                 .kept_arguments = hooked ? hooked->argument_count : 0,
+                                 .is_haskell = is_haskell};
+}
+
+/* A function whose every call goes on into a hooked one needs no hook. */
+static void settle_hook(struct planner *planner, struct planned_function *function,
+                        uint64_t first_transfer)
+{
+    const struct allocator_function *next = allocators_at(&planner->allocators, first_transfer);
+
+    if (next && (next->hook == HOOK_FREE) == (function->hook == HOOK_FREE) &&
+        next->hook != HOOK_MMAP && next->hook != HOOK_MUNMAP)
+        function->hook = HOOK_NONE;
+    else if (function->refusal)
+        vector_push(
+            &planner->plan.warnings,
+            selection_keep(&planner->selection,
+                           format_string("--alloc misses the calls of %s in %s: %s",
+                                         allocators_at(&planner->allocators, function->start)->name,
+                                         planner->file->path, function->refusal)));
 }
 
 static void choose_sites(struct planner *planner)
@@ -160,15 +194,8 @@ static void choose_sites(struct planner *planner)
     site_request_list requests = {0};
     size_t next = 0;
 
-    vector_each (function, &planner->plan.functions) {
-        const struct body *body = bodies_find(&planner->bodies, function->start);
-        bool is_haskell = !body || body->procedure;
-
-        if (!is_haskell)
-            judge_body(planner, rules, function);
-        vector_push(&requests, (struct site_request){function->start, function->end,
-                                                     function->refusal, .is_haskell = is_haskell});
-    }
+    vector_each (function, &planner->plan.functions)
+        vector_push(&requests, request_site(planner, rules, function));
     unwind_table_close(rules);
     sites_choose(&planner->text, &requests);
     vector_each (function, &planner->plan.functions) {
@@ -176,6 +203,8 @@ static void choose_sites(struct planner *planner)
 
         function->refusal = request->refusal;
         function->site = request->site;
+        if (function->hook)
+            settle_hook(planner, function, request->first_transfer);
         if (!request->is_haskell &&
             only_forwards(planner, bodies_find(&planner->bodies, function->start),
                           request->first_transfer))
@@ -184,7 +213,22 @@ static void choose_sites(struct planner *planner)
     vector_deinit(&requests);
 }
 
-static void plan_functions(struct planner *planner)
+static void add_hooks(struct planner *planner)
+{
+    allocators_find(&planner->selection, &planner->text, &planner->allocators);
+    vector_each (found, &planner->allocators) {
+        const struct body *body = bodies_find(&planner->bodies, found->start);
+        struct planned_function *function =
+            body ? planned_at(planner, body->start) ?: add_function(planner, body) : NULL;
+
+        if (function) {
+            function->hook = found->hook;
+            function->callee = found->callee ?: found->start;
+        }
+    }
+}
+
+static void plan_functions(struct planner *planner, bool samples_allocations)
 {
     const char *refusal = hazard_of_object(planner->table);
     size_t kept = 0;
@@ -192,6 +236,8 @@ static void plan_functions(struct planner *planner)
     if (!refusal &&
         !program_text_load(&planner->text, symbol_table_file(planner->table), &planner->bodies))
         refusal = "its object is too large or damaged to check";
+    if (samples_allocations)
+        add_hooks(planner);
     if (refusal) {
         vector_each (function, &planner->plan.functions)
             function->refusal = refusal;
@@ -201,9 +247,10 @@ static void plan_functions(struct planner *planner)
         if (body_is(body, SYMBOL_IFUNC) && planned_at(planner, body->start))
             add_variants(planner, body);
     }
-    choose_sites(planner);
+    if (planner->plan.functions.count)
+        choose_sites(planner);
     vector_each (function, &planner->plan.functions) {
-        if (function->counted || function->gate)
+        if (function->counted || function->gate || function->hook)
             planner->plan.functions.items[kept++] = *function;
     }
     planner->plan.functions.count = kept;
@@ -248,6 +295,24 @@ static void recognise(struct planner *planner, enum object_role role)
     plan->module_list = find_module_list(planner);
 }
 
+static void select_counted(struct planner *planner, const word_list *globs)
+{
+    struct selection *selection = &planner->selection;
+    struct patch_plan *plan = &planner->plan;
+    bool is_haskell = symbols_haskell(selection->symbols);
+
+    /* The C code in such a program is its runtime's. */
+    selection->takes_all =
+        !globs->count && plan->is_program && !plan->module_list.end && !is_haskell;
+    if (is_haskell)
+        haskell_entries_select(selection, &planner->bodies, &planner->text.data);
+    else
+        selection_add_bodies(selection, &planner->bodies);
+    if ((plan->functions.count || selection->takes_all || (plan->is_program && globs->count)) &&
+        !hazard_of_runtime(planner->table))
+        selection_add_inlined(selection);
+}
+
 static void plan_object(struct planner *planner, const struct plan_request *request)
 {
     struct patch_plan *plan = &planner->plan;
@@ -256,26 +321,15 @@ static void plan_object(struct planner *planner, const struct plan_request *requ
     if (plan->unsafe_runtime)
         return;
     bodies_list(&planner->bodies, planner->table);
-
-    /* The C code in such a program is its runtime's. */
-    planner->selection.takes_all = !request->globs.count && plan->is_program &&
-                                   !plan->module_list.end &&
-                                   !symbols_haskell(planner->selection.symbols);
-    if (symbols_haskell(planner->selection.symbols))
-        haskell_entries_select(&planner->selection, &planner->bodies, &planner->text.data);
-    else
-        selection_add_bodies(&planner->selection, &planner->bodies);
-    if ((plan->functions.count || planner->selection.takes_all ||
-         (plan->is_program && request->globs.count)) &&
-        !hazard_of_runtime(planner->table))
-        selection_add_inlined(&planner->selection);
+    if (request->counts)
+        select_counted(planner, &request->globs);
     if (request->watches_loader || (plan->is_loader && request->role == ROLE_EXECUTABLE))
         add_gate(planner, GATE_LOADER, "_dl_debug_state");
     add_gate(planner, GATE_EXEC, "execve");
-    if (plan->module_list.end)
+    if (plan->module_list.end && request->counts)
         add_gate(planner, GATE_MODULE, "__jit_debug_register_code");
-    if (plan->functions.count)
-        plan_functions(planner);
+    if (plan->functions.count || request->samples_allocations)
+        plan_functions(planner, request->samples_allocations);
 }
 
 void plan_patches(const struct object_file *file, struct symbols *symbols,
@@ -294,4 +348,5 @@ void plan_patches(const struct object_file *file, struct symbols *symbols,
     selection_deinit(&planner.selection);
     program_text_deinit(&planner.text);
     vector_deinit(&planner.bodies);
+    vector_deinit(&planner.allocators);
 }

@@ -41,6 +41,8 @@ void plan_request_write(const struct plan_request *request, byte_vector *bytes)
 {
     bytes_add_varint(bytes, request->role);
     bytes_add_varint(bytes, request->watches_loader);
+    bytes_add_varint(bytes, request->counts);
+    bytes_add_varint(bytes, request->samples_allocations);
     write_words(&request->globs, bytes);
 }
 
@@ -48,6 +50,8 @@ void plan_request_read(struct plan_request *request, struct cursor bytes)
 {
     *request = (struct plan_request){.role = cursor_varint(&bytes)};
     request->watches_loader = cursor_varint(&bytes);
+    request->counts = cursor_varint(&bytes);
+    request->samples_allocations = cursor_varint(&bytes);
     read_words(&request->globs, &bytes);
 }
 
@@ -57,7 +61,8 @@ bool plan_request_concerns(const struct plan_request *request, const char *path)
     const char *name = basename(path);
 
     return request->role != ROLE_LIBRARY || request->globs.count || strncmp(name, "ld-", 3) == 0 ||
-           strncmp(name, "libc.", 5) == 0 || strncmp(name, "libc-", 5) == 0;
+           strncmp(name, "libc.", 5) == 0 || strncmp(name, "libc-", 5) == 0 ||
+           (request->samples_allocations && (strstr(name, "malloc") || strstr(name, "libHSrts")));
 }
 
 static void write_function(const struct planned_function *function, byte_vector *bytes)
@@ -67,6 +72,8 @@ static void write_function(const struct planned_function *function, byte_vector 
     bytes_add_varint(bytes, function->named_at);
     bytes_add_string(bytes, function->refusal);
     bytes_add(bytes, (uint8_t[]){function->counted, function->inlined, function->gate}, 3);
+    bytes_add_varint(bytes, function->hook);
+    bytes_add_varint(bytes, function->callee);
     if (!function->refusal)
         bytes_add(bytes, &function->site, sizeof(function->site));
 }
@@ -80,6 +87,8 @@ static bool read_function(struct planned_function *function, struct cursor *byte
     function->counted = cursor_integer(bytes, 1);
     function->inlined = cursor_integer(bytes, 1);
     function->gate = cursor_integer(bytes, 1);
+    function->hook = cursor_varint(bytes) % HOOK_KIND_COUNT;
+    function->callee = cursor_varint(bytes);
     if (!function->refusal)
         cursor_copy(bytes, &function->site, sizeof(function->site));
     return function->gate <= LAST_GATE && (function->refusal || site_is_valid(&function->site));
@@ -92,6 +101,11 @@ void patch_plan_write(const struct patch_plan *plan, byte_vector *bytes)
     bytes_add_varint(bytes, plan->loader_state);
     bytes_add_varint(bytes, plan->module_list.start);
     bytes_add_varint(bytes, plan->module_list.end);
+    bytes_add_varint(bytes, plan->allocator_code.count);
+    vector_each (range, &plan->allocator_code) {
+        bytes_add_varint(bytes, range->start);
+        bytes_add_varint(bytes, range->end);
+    }
     write_words(&plan->matched_globs, bytes);
     write_words(&plan->warnings, bytes);
     bytes_add_varint(bytes, plan->functions.count);
@@ -112,6 +126,11 @@ bool patch_plan_read(struct patch_plan *plan, struct cursor bytes, const char *p
     plan->loader_state = cursor_varint(&bytes);
     plan->module_list.start = cursor_varint(&bytes);
     plan->module_list.end = cursor_varint(&bytes);
+    vector_resize(&plan->allocator_code, read_count(&bytes));
+    vector_each (range, &plan->allocator_code) {
+        range->start = cursor_varint(&bytes);
+        range->end = cursor_varint(&bytes);
+    }
     read_words(&plan->matched_globs, &bytes);
     read_words(&plan->warnings, &bytes);
 
@@ -132,6 +151,7 @@ void patch_plan_deinit(struct patch_plan *plan)
 {
     vector_deinit(&plan->functions);
     vector_deinit(&plan->only_inlined);
+    vector_deinit(&plan->allocator_code);
     vector_deinit(&plan->matched_globs);
     vector_deinit(&plan->warnings);
     *plan = (struct patch_plan){0};

@@ -1,6 +1,7 @@
 /* Which functions of an object to count, and where to patch each. Addresses are as in the file. */
 #pragma once
 
+#include "arch/hooks.h"
 #include "arch/sites.h"
 #include "lib/base/bytes.h"
 #include "lib/trace/records.h"
@@ -16,7 +17,7 @@ typedef VECTOR(const char *) word_list;
 
 struct plan_request {
     enum object_role role;
-    bool watches_loader;
+    bool watches_loader, counts, samples_allocations;
     word_list globs; /* empty: all functions of the program */
 };
 
@@ -32,9 +33,11 @@ struct planned_function {
     uint64_t start, end;
     uint64_t named_at;   /* its start, or that of the IFUNC that it was asked for as */
     const char *refusal; /* NULL if `site` may be patched */
-    bool counted;        /* otherwise it is only a gate */
+    bool counted;        /* otherwise it is only a gate or a hook */
     bool inlined;        /* some of its calls leave nothing to count */
     uint8_t gate;        /* or 0 */
+    enum hook_kind hook;
+    uint64_t callee; /* what its hook calls */
     struct site site;
 };
 
@@ -46,6 +49,7 @@ struct patch_plan {
     struct range module_list;   /* where an Erlang VM's is to be sought; empty in other objects */
     VECTOR(struct planned_function) functions;  /* ascending */
     VECTOR(struct trace_function) only_inlined; /* asked for, but with no body */
+    range_list allocator_code; /* ascending: what calls mmap for it, beside the hooked functions */
     word_list matched_globs, warnings;
 };
 

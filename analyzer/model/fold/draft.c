@@ -36,6 +36,7 @@ void draft_init(struct draft *draft, const struct tally *tally, struct profile *
     vector_append(&draft->functions, tally->functions.items, tally->functions.count);
     vector_append(&draft->threads, tally->threads.items, tally->threads.count);
     vector_append(&draft->stacks, tally->stacks.items, tally->stacks.count);
+    vector_append(&profile->curve, tally->curve.points.items, tally->curve.points.count);
     copy_tables(&profile->tables, &tally->tables);
     tally_settle(tally, &draft->functions, &profile->tables);
     add_holdings(draft, &tally->levels);

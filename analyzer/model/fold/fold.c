@@ -1,6 +1,7 @@
 #include "analyzer/model/fold/fold.h"
 
 #include "analyzer/model/fold/charges.h"
+#include "analyzer/model/fold/collections.h"
 #include "analyzer/model/fold/describe.h"
 #include "analyzer/model/fold/layout.h"
 #include "analyzer/model/fold/mine.h"
@@ -354,6 +355,7 @@ bool fold(const struct tally *tally, struct profile *profile, struct error *erro
     if (!marks)
         return false;
     describe_recording(&draft);
+    share_collections(&draft);
 
     AUTO_FREE uint32_t *shown_as = choose_shown_functions(&draft, marks, function_count);
     AUTO_FREE uint32_t *groups = choose_groups(&draft);

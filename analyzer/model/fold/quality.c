@@ -153,10 +153,12 @@ static void warn_of_losses(struct draft *draft)
                                  "Record with a lower --frequency",
         [TRACE_LOST_MAPPINGS] = "it was not known what code was mapped at that moment",
         [TRACE_LOST_WAITS] = "the daemon did not keep up. Waiting time is too low",
+        [TRACE_LOST_UNTRACKED] = "it could not be seen whether those blocks were freed. They are "
+                                 "left out; a larger --alloc=BYTES follows more memory",
     };
 
     for (size_t cause = 0; cause < COUNT_OF(causes); cause++) {
-        uint64_t count = draft->tally->losses[cause];
+        uint64_t count = causes[cause] ? draft->tally->losses[cause] : 0;
 
         draft->profile->summary.lost += count;
         if (count)

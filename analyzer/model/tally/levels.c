@@ -42,5 +42,6 @@ struct weight holding_weight(const struct levels *levels, const struct holding *
         return (struct weight){0};
     return (struct weight){.amount = taken->amount - released->amount,
                            .samples = taken->samples - released->samples,
-                           .variance = fmax(0, taken->variance - released->variance)};
+                           .variance = fmax(0, taken->variance - released->variance),
+                           .count = taken->count - released->count};
 }

@@ -9,14 +9,19 @@ uint32_t frame_intern(struct intern_table *frames, struct frame frame)
     return intern(frames, &frame, sizeof(frame), NULL);
 }
 
+uint32_t tally_marker(struct tally *tally, const char *name)
+{
+    return tally_function(tally,
+                          &(struct trace_function){TRACE_MARKER, name, "", "", "", .line = 0});
+}
+
 void tally_init(struct tally *tally, const struct selection *selection)
 {
     *tally = (struct tally){.selection = selection, .to = UINT64_MAX, .pool = string_pool_create()};
     tally->by_thread = selection->by_thread || groups_threads(selection);
     tally_string(tally, "");
     tally_function(tally, &(struct trace_function){TRACE_MARKER, "", "", "", "", .line = 0});
-    tally->other = tally_function(
-        tally, &(struct trace_function){TRACE_MARKER, OTHER_FUNCTION, "", "", "", .line = 0});
+    tally->other = tally_marker(tally, OTHER_FUNCTION);
     tally_thread(tally, "", &(struct trace_thread){0, 0, "", "", "", ""});
     frame_intern(&tally->frames, (struct frame){0});
     timeline_builder_init(&tally->timeline, selection->timeline);
@@ -48,6 +53,8 @@ void tally_deinit(struct tally *tally)
     vector_deinit(&tally->calls);
     uncounted_deinit(&tally->uncounted);
     levels_deinit(&tally->levels);
+    curve_builder_deinit(&tally->curve);
+    vector_deinit(&tally->managed_bytes);
     table_list_deinit(&tally->tables);
     unsettled_deinit(&tally->unsettled);
     timeline_builder_deinit(&tally->timeline);

@@ -6,6 +6,7 @@
  */
 #pragma once
 
+#include "analyzer/model/tally/curve.h"
 #include "analyzer/model/tally/identity.h"
 #include "analyzer/model/tally/levels.h"
 #include "analyzer/model/tally/stretches.h"
@@ -111,6 +112,9 @@ struct tally {
     struct intern_table frames;
     VECTOR(struct stack) stacks; /* whose nodes are frames; a level's weights are in `levels` */
     struct levels levels;
+    struct curve_builder curve;
+    VECTOR(uint64_t)
+    managed_bytes; /* by stack: what its callers allocated, if it is a collection */
     VECTOR(struct tally_calls) calls;
     struct uncounted uncounted;
     table_list tables;
@@ -123,7 +127,7 @@ struct tally {
     struct intern_table recordings, runs, notes;
 
     uint64_t all_amounts, all_calls, label_bytes;
-    uint64_t losses[TRACE_CUT_BY_MAX_STACK + 1];
+    uint64_t losses[TRACE_LOSS_CAUSES];
     uint64_t calls_misfit[2]; /* how far the stored calls overshoot or miss `from` and `to` */
     bool uneven;              /* some sample does not stand for one period */
     int64_t work_left;
@@ -164,6 +168,9 @@ static inline const char *tally_text(struct tally *tally, const char *raw)
 
     return tally->strings.items[id];
 }
+
+/* The function of a marker that no input need have. */
+uint32_t tally_marker(struct tally *tally, const char *name);
 
 uint32_t tally_process(struct tally *tally, const char *host, uint32_t pid);
 uint32_t tally_thread(struct tally *tally, const char *host, const struct trace_thread *thread);

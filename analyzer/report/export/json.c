@@ -88,9 +88,15 @@ static json_t *metric_value(const struct metric *metric)
 
 static json_t *weight_value(const struct profile *profile, const struct weight *weight)
 {
-    return json_pack("{s:o, s:o, s:o}", amount_name(profile), number(weight->amount), "waiting",
-                     number_if(profile->has_waiting, weight->waiting), "samples",
-                     number_if(isfinite(profile->summary.recorded.variance), weight->samples));
+    json_t *value =
+        json_pack("{s:o, s:o, s:o}", amount_name(profile), number(weight->amount), "waiting",
+                  number_if(profile->has_waiting, weight->waiting), "samples",
+                  number_if(isfinite(profile->summary.recorded.variance), weight->samples));
+
+    if (has_counts(profile))
+        json_object_set_new(value, "count",
+                            number_if(isfinite(weight->count), llround(weight->count)));
+    return value;
 }
 
 static json_t *share_value(const struct profile *profile, const struct weight *weight)

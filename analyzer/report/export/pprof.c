@@ -15,6 +15,7 @@ enum measure {
     CPU,
     WAITING,
     WALL,
+    OBJECTS,
     METRIC, /* any but time */
     CALLS,
     MEASURE_COUNT
@@ -210,6 +211,7 @@ static void write_stack(struct exporter *exporter, const struct stack *stack, ui
             [CPU] = weight->amount - weight->waiting,
             [WAITING] = weight->waiting,
             [WALL] = weight->amount,
+            [OBJECTS] = llround(weight->count),
             [METRIC] = weight->amount,
         });
 }
@@ -226,12 +228,23 @@ static void write_calls(struct exporter *exporter, const struct calls *calls)
         (uint64_t[MEASURE_COUNT]){[CALLS] = calls->count});
 }
 
+/* Such a metric has the names that Go's heap profiles use. */
+static bool is_of_heap(const struct metric *metric)
+{
+    return strcmp(metric->name, TRACE_ALLOCATED) == 0 || strcmp(metric->name, TRACE_LIVE) == 0;
+}
+
 static struct measure_words words_of(const struct exporter *exporter, enum measure measure)
 {
     const struct metric *metric = &exporter->profile->metric;
 
+    if (measure == OBJECTS)
+        return (struct measure_words){metric->is_level ? "inuse_objects" : "alloc_objects",
+                                      "count"};
     if (measure != METRIC)
         return measures[measure];
+    if (is_of_heap(metric))
+        return (struct measure_words){metric->is_level ? "inuse_space" : "alloc_space", "bytes"};
     return (struct measure_words){
         metric->name, metric->unit == UNIT_EVENTS ? "count" : unit_words(metric->unit)->name};
 }
@@ -297,6 +310,8 @@ static bool write_pprof(const struct report_request *request, FILE *out, struct 
                      [CPU] = sampled_measure(profile) == CPU,
                      [WAITING] = profile->has_waiting,
                      [WALL] = profile->has_waiting,
+                     [OBJECTS] = is_of_heap(&profile->metric) && has_counts(profile) &&
+                                 isfinite(profile_weight(profile)->count),
                      [METRIC] = sampled_measure(profile) == METRIC,
                      [CALLS] = profile->has_calls},
         .location_of_node = location_of_node,

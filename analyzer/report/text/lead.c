@@ -23,7 +23,7 @@ static uint32_t caller_of_mine(const struct profile *profile, uint32_t node)
     do
         node = profile->nodes.items[node].parent;
     while (node && node_function(profile, node)->origin != ORIGIN_MINE);
-    return profile->nodes.items[node].function;
+    return node;
 }
 
 void print_lead(const struct report_request *request, FILE *out)
@@ -41,7 +41,10 @@ void print_lead(const struct report_request *request, FILE *out)
             continue;
         }
 
-        uint32_t caller = caller_of_mine(profile, id);
+        /* That the outermost function is behind it all is no news. */
+        uint32_t above = caller_of_mine(profile, id);
+        uint32_t caller =
+            above && caller_of_mine(profile, above) ? profile->nodes.items[above].function : 0;
         amounts[caller] += node->total.amount;
         total += node->total.amount;
         best = amounts[caller] > amounts[best] ? caller : best;

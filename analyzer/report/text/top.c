@@ -1,4 +1,6 @@
 /* What was recorded, how good it is, and the hottest functions. */
+#include <math.h>
+
 #include "analyzer/report/text/changes.h"
 #include "analyzer/report/text/grid.h"
 #include "analyzer/report/text/lead.h"
@@ -8,6 +10,7 @@
 
 enum {
     DEFAULT_ROWS = 25,
+    ROWS_OF_MEMORY = 5,
     ROWS_OF_EACH = 15, /* where there are two tables */
 };
 
@@ -56,6 +59,8 @@ static void add_row(struct grid *grid, const struct report_request *request,
     grid_style(grid, 1, STYLE_FAINT);
     grid_add(grid, "%s", format_amount(profile, judged->amount).text);
     grid_add(grid, "%s", format_amount(profile, judged->waiting).text);
+    grid_add(grid, "%s",
+             isfinite(judged->count) ? format_count(llround(judged->count)).text : ABSENT);
     add_calls(grid, profile, row);
     grid_add(grid, "%s", row->label);
 
@@ -123,10 +128,20 @@ static void suggest_options(const struct report_request *request, FILE *out)
     if (profile->metric.unit == UNIT_UNKNOWN)
         print_prose(request, out, STYLE_FAINT, "There are no intervals. " UNKNOWN_COUNTS);
     vector_each (metric, &profile->summary.metrics) {
-        if (metric_is_time(&profile->metric))
+        if (metric_is_time(&profile->metric) && !profile_of_metric(request, metric->name) &&
+            strcmp(metric->name, TRACE_RESIDENT) != 0)
             print_prose(request, out, STYLE_FAINT, "Also recorded: %s; see --metric %s.",
                         metric->noun, metric->name);
     }
+}
+
+static bool charging_matters(const struct profile *profile)
+{
+    uint64_t moved = 0;
+
+    vector_each (charge, &profile->charges)
+        moved += charge->foreign;
+    return percent_of(moved, profile_weight(profile)->amount) >= MOVED_PERCENT;
 }
 
 struct table_kind {
@@ -145,13 +160,17 @@ static bool print_functions(const struct report_request *request, FILE *out, str
     AUTO_FREE char *amount_title = format_string("%s%s", judged_title, unit_title);
     AUTO_FREE char *per_call_title = format_string("%s/CALLS", plain_unit_title(profile));
     unsigned calls_trait = profile->has_calls ? 0 : COLUMN_HIDDEN;
-    unsigned expense_trait = kind.charged ? 0 : COLUMN_HIDDEN;
+    unsigned expense_trait =
+        kind.charged && (metric_is_time(&profile->metric) || charging_matters(profile))
+            ? 0
+            : COLUMN_HIDDEN;
     const struct column columns[] = {
         {kind.charged ? "CHARGED" : "OWN", 0, 0},
         {"TOTAL", kind.charged && !by_total ? COLUMN_OPTIONAL : 0, 0},
         {interval_title, COLUMN_OPTIONAL, 0},
         {unit_is_measured(profile->metric.unit) ? amount_title : unit_title, COLUMN_OPTIONAL, 0},
         {"WAITING", profile->has_waiting ? 0 : COLUMN_HIDDEN, 0},
+        {"COUNT", has_counts(profile) ? COLUMN_OPTIONAL : COLUMN_HIDDEN, 0},
         {"CALLS", calls_trait, 0},
         {per_call_title, calls_trait, 0},
         {"FUNCTION", COLUMN_NAME, 0},
@@ -183,15 +202,6 @@ static bool print_functions(const struct report_request *request, FILE *out, str
     return marked;
 }
 
-static bool charging_matters(const struct profile *profile)
-{
-    uint64_t moved = 0;
-
-    vector_each (charge, &profile->charges)
-        moved += charge->foreign;
-    return percent_of(moved, profile_weight(profile)->amount) >= MOVED_PERCENT;
-}
-
 static bool print_tables(const struct report_request *request, FILE *out)
 {
     const struct profile *profile = request->profile;
@@ -213,6 +223,28 @@ static bool print_tables(const struct report_request *request, FILE *out)
     return print_functions(request, out, (struct table_kind){false, ROWS_OF_EACH}) || marked;
 }
 
+static void print_memory(const struct report_request *request, FILE *out)
+{
+    vector_each (profile, &request->companions) {
+        struct report_request narrowed = *request;
+        const struct summary *summary = &profile->summary;
+
+        narrowed.profile = profile;
+        fputc('\n', out);
+        print_prose(request, out, STYLE_BOLD, "%s %s; --metric %s shows more%s",
+                    format_size(profile_weight(profile)->amount).text,
+                    profile->metric.is_level ? "of that is not freed by the end" : "was allocated",
+                    profile->metric.name, profile_weight(profile)->amount ? ":" : ".");
+        if (summary->lost)
+            print_prose(request, out, STYLE_WARNING,
+                        "! That is too low: %s of its samples were lost.",
+                        format_count(summary->lost).text);
+        print_functions(&narrowed, out,
+                        (struct table_kind){has_any_of_mine(profile) && profile->charges.count,
+                                            ROWS_OF_MEMORY});
+    }
+}
+
 static bool write_top(const struct report_request *request, FILE *out, struct error *error)
 {
     (void)error;
@@ -226,12 +258,14 @@ static bool write_top(const struct report_request *request, FILE *out, struct er
     if (print_tables(request, out))
         print_prose(request, out, STYLE_FAINT, "+ There were more calls, inlined or not counted.");
     print_lead(request, out);
+    print_memory(request, out);
     suggest_wall_time(request, out);
     suggest_options(request, out);
     return true;
 }
 
 const struct report top_report = {"top", "the recording's quality, your functions and the hottest",
-                                  REPORT_CHARGES | REPORT_WAITS | REPORT_SHORT_NAMES |
-                                      REPORT_COMPARES | REPORT_LIMITS | REPORT_WARNS,
+                                  REPORT_CHARGES | REPORT_MEMORY | REPORT_WAITS |
+                                      REPORT_SHORT_NAMES | REPORT_COMPARES | REPORT_LIMITS |
+                                      REPORT_WARNS,
                                   write_top};

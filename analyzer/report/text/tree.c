@@ -15,6 +15,7 @@ static const double FLAT_PERCENT = 1, MY_BRANCH_PERCENT = 0.1, FOREIGN_BRANCH_PE
 struct branch {
     uint32_t parent, function, depth;
     uint64_t own, inherited;
+    uint64_t own_bytes, inherited_bytes;
     uint32_t first_child, next_sibling;
     bool reentered, shown;
     uint32_t folded_count; /* of its children that are not shown */
@@ -23,12 +24,14 @@ struct branch {
 
 struct tree {
     const struct report_request *request;
-    const char *share_title; /* "%time" */
+    const char *share_title;         /* "%time" */
+    const struct profile *allocated; /* or NULL */
     struct graph graph;
     VECTOR(struct branch) branches;
     struct occurrences {
         uint32_t in_tree, open_until;
         struct call_count calls;
+        uint64_t own_bytes;
     } * functions;
 };
 
@@ -53,6 +56,48 @@ static uint32_t enter(struct tree *tree, struct intern_table *ids, uint32_t pare
     return id;
 }
 
+/* The branch that `function` would have under `parent`, or else that of its nearest caller. */
+static uint32_t find_branch(const struct tree *tree, const struct intern_table *ids,
+                            uint32_t parent, uint32_t function)
+{
+    uint32_t id;
+
+    if (intern_find(ids, (uint32_t[]){parent, function}, 2 * sizeof(uint32_t), &id))
+        return 1 + id;
+    for (id = parent; id && tree->branches.items[id].function != function;)
+        id = tree->branches.items[id].parent;
+    return id ?: parent;
+}
+
+/* The two profiles number their functions differently, but label them alike. */
+static void add_allocations(struct tree *tree, const struct profile *profile,
+                            const struct intern_table *ids)
+{
+    const struct profile *allocated = tree->allocated;
+    AUTO_FREE uint32_t *branch_of = allocate(allocated->nodes.count, sizeof(*branch_of));
+    AUTO_FREE uint32_t *by_label = allocate(profile->functions.count, sizeof(*by_label));
+    CLEANUP(intern_deinit) struct intern_table labels = {0};
+    struct branch *branches = tree->branches.items;
+
+    for (uint32_t id = 1; id < profile->functions.count; id++)
+        by_label[intern_string(&labels, profile->functions.items[id].label, NULL)] = id;
+    for (uint32_t id = 1; id < allocated->nodes.count; id++) {
+        const struct node *node = &allocated->nodes.items[id];
+        const char *label = node_function(allocated, id)->label;
+        uint32_t known = 0, function = intern_find(&labels, label, strlen(label), &known)
+                                           ? by_label[known]
+                                           : 0;
+
+        branch_of[id] = find_branch(tree, ids, branch_of[node->parent], function);
+        tree->functions[function].own_bytes += node->own.amount;
+        if (branches[branch_of[id]].function == function)
+            branches[branch_of[id]].own_bytes += node->own.amount;
+        branches[branch_of[id]].inherited_bytes += node->own.amount;
+    }
+    for (size_t id = tree->branches.count - 1; id; id--)
+        branches[branches[id].parent].inherited_bytes += branches[id].inherited_bytes;
+}
+
 static void grow_tree(struct tree *tree, const struct profile *profile)
 {
     AUTO_FREE uint32_t *branch_of = allocate(profile->nodes.count, sizeof(*branch_of));
@@ -74,6 +119,8 @@ static void grow_tree(struct tree *tree, const struct profile *profile)
         branch->inherited += branch->own;
         tree->branches.items[branch->parent].inherited += branch->inherited;
     }
+    if (tree->allocated)
+        add_allocations(tree, profile, &ids);
     intern_deinit(&ids);
 }
 
@@ -119,8 +166,10 @@ static void choose_branches(struct tree *tree, const uint32_t *heaviest_first, s
         bool is_mine =
             request->profile->functions.items[branches[id].function].origin == ORIGIN_MINE;
 
-        branches[id].shown |= percent_of(branches[id].inherited, branches[0].inherited) >=
-                              (is_mine ? MY_BRANCH_PERCENT : FOREIGN_BRANCH_PERCENT);
+        branches[id].shown |=
+            MAX(percent_of(branches[id].inherited, branches[0].inherited),
+                percent_of(branches[id].inherited_bytes, branches[0].inherited_bytes)) >=
+            (is_mine ? MY_BRANCH_PERCENT : FOREIGN_BRANCH_PERCENT);
         branches[branches[id].parent].shown |= branches[id].shown;
     }
 }
@@ -185,6 +234,11 @@ static void add_count(struct grid *grid, struct call_count calls)
         grid_add(grid, ABSENT);
 }
 
+static double percent_allocated(const struct tree *tree, uint64_t bytes)
+{
+    return percent_of(bytes, tree->branches.items[0].inherited_bytes);
+}
+
 static void print_flat(struct tree *tree, FILE *out)
 {
     const struct report_request *request = tree->request;
@@ -195,6 +249,7 @@ static void print_flat(struct tree *tree, FILE *out)
         {"SRC", COLUMN_LEFT | COLUMN_SHRINKS | COLUMN_OPTIONAL, 0},
         {"entries", profile->has_calls ? 0 : COLUMN_HIDDEN, 0},
         {tree->share_title, 0, 0},
+        {"%alloc", tree->allocated ? 0 : COLUMN_HIDDEN, 0},
     };
     size_t limit = rows_to_show(request, SIZE_MAX, SIZE_MAX), shown = 0;
     CLEANUP(grid_deinit) struct grid grid;
@@ -205,13 +260,16 @@ static void print_flat(struct tree *tree, FILE *out)
         grid_add(&grid, "%s", "");
     vector_each (row, &tree->graph.rows) {
         double share = percent_of(row->own.amount, tree->graph.weight.amount);
+        double allocated = percent_allocated(tree, tree->functions[row->function].own_bytes);
 
-        if ((request->limit ? !row->own.amount && !row->calls.count : share < FLAT_PERCENT) ||
+        if ((request->limit ? !row->own.amount && !row->calls.count
+                            : MAX(share, allocated) < FLAT_PERCENT) ||
             shown++ >= limit)
             continue;
         add_identity(&grid, request, row->function, 0);
         add_count(&grid, row->calls);
         grid_add(&grid, "%.1f", share);
+        grid_add(&grid, "%.1f", allocated);
     }
     grid_print(&grid, request, out);
 }
@@ -227,9 +285,10 @@ static void add_folded(struct grid *grid, const struct tree *tree, uint32_t id)
 
     AUTO_FREE char *name = format_string("[%s smaller]", format_count(branch->folded_count).text);
     add_indented(grid, tree->request, branch->depth, name, "");
-    for (size_t i = 2; i < grid->columns.count; i++)
+    for (size_t i = 3; i < grid->columns.count; i++)
         grid_add(grid, "%s", "");
     grid_add(grid, "%.1f", share);
+    grid_add(grid, "%s", "");
     grid_style(grid, grid->columns.count, STYLE_FAINT);
 }
 
@@ -243,10 +302,13 @@ static void print_branches(struct tree *tree, FILE *out)
         {"", COLUMN_OPTIONAL, 0},
         {"", 0, 0},
         {"individual", 0, 0},
+        {"", tree->allocated ? 0 : COLUMN_HIDDEN, 0},
         {"inherited", 0, 0},
+        {"", tree->allocated ? 0 : COLUMN_HIDDEN, 0},
     };
-    const char *const titles[] = {"COST CENTRE",     "MODULE",         "SRC", "no.", "entries",
-                                  tree->share_title, tree->share_title};
+    const char *const titles[] = {"COST CENTRE", "MODULE",          "SRC",
+                                  "no.",         "entries",         tree->share_title,
+                                  "%alloc",      tree->share_title, "%alloc"};
     const struct branch *branches = tree->branches.items;
     size_t omitted = link_branches(tree), number = 0;
     CLEANUP(grid_deinit) struct grid grid;
@@ -262,7 +324,9 @@ static void print_branches(struct tree *tree, FILE *out)
         grid_add(&grid, "%zu", ++number);
         add_count(&grid, entries_of(tree, branch));
         grid_add(&grid, "%.1f", percent_of(branch->own, branches[0].inherited));
+        grid_add(&grid, "%.1f", percent_allocated(tree, branch->own_bytes));
         grid_add(&grid, "%.1f", percent_of(branch->inherited, branches[0].inherited));
+        grid_add(&grid, "%.1f", percent_allocated(tree, branch->inherited_bytes));
         if (branch->first_child) {
             id = branch->first_child;
             continue;
@@ -281,7 +345,11 @@ static bool write_tree(const struct report_request *request, FILE *out, struct e
 {
     const struct profile *profile = request->profile;
     AUTO_FREE char *share_title = format_string("%%%s", profile->metric.name);
-    struct tree tree = {.request = request, .share_title = share_title};
+    struct tree tree = {.request = request,
+                        .share_title = share_title,
+                        .allocated = metric_is_time(&profile->metric)
+                                         ? profile_of_metric(request, TRACE_ALLOCATED)
+                                         : NULL};
 
     (void)error;
     tree.functions = allocate(profile->functions.count, sizeof(*tree.functions));
@@ -300,5 +368,6 @@ static bool write_tree(const struct report_request *request, FILE *out, struct e
     return true;
 }
 
-const struct report tree_report = {"tree", "a flat table and the call tree, as GHC's report",
-                                   REPORT_SHORT_NAMES | REPORT_LIMITS | REPORT_WARNS, write_tree};
+const struct report tree_report = {
+    "tree", "a flat table and the call tree, as GHC's report",
+    REPORT_SHORT_NAMES | REPORT_MEMORY | REPORT_LIMITS | REPORT_WARNS, write_tree};

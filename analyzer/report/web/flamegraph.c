@@ -26,7 +26,7 @@ static bool write_flamegraph(const struct report_request *request, FILE *out, st
     fputs("<script type=\"text/css\" id=\"style\"><![CDATA[\n", out);
     write_style(out, DOCUMENT_PICTURE);
     fputs("]]></script>\n", out);
-    write_script_data(out, DOCUMENT_PICTURE, request, &headline, &colouring);
+    write_script_data(out, DOCUMENT_PICTURE, request, &headline, &colouring, false);
     fputs("<script><![CDATA[\n", out);
     write_script(out, DOCUMENT_PICTURE);
     fputs("]]></script>\n</svg>\n", out);

@@ -34,6 +34,20 @@ static void write_scriptless_summary(FILE *out, const struct headline *headline)
     fputs("</noscript>\n", out);
 }
 
+static void write_companion(FILE *out, struct report_request request, const struct profile *profile)
+{
+    if (strcmp(profile->metric.name, TRACE_RESIDENT) == 0)
+        return;
+
+    CLEANUP(headline_deinit) struct headline headline;
+    CLEANUP(colouring_deinit) struct colouring colouring;
+
+    request.profile = profile;
+    headline_init(&headline, &request);
+    colouring_init(&colouring, &request);
+    write_script_data(out, DOCUMENT_PAGE, &request, &headline, &colouring, true);
+}
+
 static bool write_html(const struct report_request *request, FILE *out, struct error *error)
 {
     CLEANUP(headline_deinit) struct headline headline;
@@ -46,7 +60,10 @@ static bool write_html(const struct report_request *request, FILE *out, struct e
     write_head(out, &headline);
     fputs("<body>\n", out);
     write_scriptless_summary(out, &headline);
-    write_script_data(out, DOCUMENT_PAGE, request, &headline, &colouring);
+    write_script_data(out, DOCUMENT_PAGE, request, &headline, &colouring, false);
+    vector_each (profile, &request->companions)
+        write_companion(out, *request, profile);
+    write_memory_data(out, request);
     fputs("<script>\n", out);
     write_script(out, DOCUMENT_PAGE);
     fputs("</script>\n</body>\n</html>\n", out);
@@ -56,6 +73,6 @@ static bool write_html(const struct report_request *request, FILE *out, struct e
 const struct report html_report = {
     .name = "html",
     .purpose = "one offline page: timeline, flame graph and functions",
-    .traits = REPORT_SHORT_NAMES | REPORT_TIMELINE | REPORT_LINES | REPORT_CHARGES,
+    .traits = REPORT_SHORT_NAMES | REPORT_TIMELINE | REPORT_LINES | REPORT_CHARGES | REPORT_METRICS,
     .write = write_html,
 };

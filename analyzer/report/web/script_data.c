@@ -230,12 +230,16 @@ static void write_timeline(FILE *out, const struct profile *profile)
 }
 
 void write_script_data(FILE *out, enum document document, const struct report_request *request,
-                       const struct headline *headline, const struct colouring *colouring)
+                       const struct headline *headline, const struct colouring *colouring,
+                       bool is_companion)
 {
     const struct profile *profile = request->profile;
     json_t *functions = functions_json(profile, colouring);
 
-    fputs("<script type=\"application/json\" id=\"report\">{\n", out);
+    fputs("<script type=\"application/json\" ", out);
+    fputs(is_companion ? "data-metric=\"" : "id=\"report\" data-metric=\"", out);
+    markup_text(out, profile->metric.name);
+    fputs("\">{\n", out);
     write_member(out, "headline", headline_json(headline));
     write_colours(out, colouring);
     write_nodes(out, profile, colouring);
@@ -249,4 +253,30 @@ void write_script_data(FILE *out, enum document document, const struct report_re
     fprintf(out, "\"unit\":\"%s\",\"counted\":%d,\"widestFirst\":%d}</script>\n",
             unit_words(profile->metric.unit)->name, profile->has_calls,
             request->sort == SORT_DEFAULT);
+}
+
+static json_t *curve_json(const struct profile *profile)
+{
+    json_t *points = json_array();
+
+    vector_each (point, &profile->curve)
+        json_array_append_new(
+            points,
+            json_pack("[II]", (json_int_t)(point->time - MIN(point->time, profile->summary.start)),
+                      (json_int_t)point->amount));
+    return points;
+}
+
+void write_memory_data(FILE *out, const struct report_request *request)
+{
+    const struct profile *live = profile_of_metric(request, TRACE_LIVE);
+    const struct profile *resident = profile_of_metric(request, TRACE_RESIDENT);
+
+    if (!live || !resident)
+        return;
+    fputs("<script type=\"application/json\" id=\"memory\">", out);
+    markup_json(out, json_pack("{sI so so}", "duration",
+                               (json_int_t)(live->summary.end - live->summary.start), "live",
+                               curve_json(live), "resident", curve_json(resident)));
+    fputs("</script>\n", out);
 }

@@ -6,4 +6,8 @@
 #include "analyzer/report/web/headline.h"
 
 void write_script_data(FILE *out, enum document document, const struct report_request *request,
-                       const struct headline *headline, const struct colouring *colouring);
+                       const struct headline *headline, const struct colouring *colouring,
+                       bool is_companion);
+
+/* Live and resident bytes over time, if the request has both. */
+void write_memory_data(FILE *out, const struct report_request *request);

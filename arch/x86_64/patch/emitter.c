@@ -17,6 +17,11 @@ uint64_t routine_offset(const uint8_t *label)
     return (uintptr_t)label - (uintptr_t)routine_start;
 }
 
+uint64_t routine_size(void)
+{
+    return routine_offset(routine_parameters) + sizeof(struct parameters);
+}
+
 uint64_t here(const struct emitter *emitter)
 {
     return emitter->places.code + emitter->origin + emitter->stubs->code.count;

@@ -15,6 +15,7 @@ enum {
 extern const uint8_t routine_start[], routine_spin[], routine_passed[], routine_parameters[];
 
 uint64_t routine_offset(const uint8_t *label);
+uint64_t routine_size(void);
 
 struct emitter {
     struct stubs *stubs;

@@ -2,6 +2,7 @@
 
 #include <sys/param.h>
 
+#include "arch/x86_64/decoder.h"
 #include "arch/x86_64/patch/decode.h"
 
 enum {
@@ -139,6 +140,40 @@ static bool follow_depth(const struct step *step, int64_t *depth)
     return *depth >= 0 && *depth <= MAX_DEPTH;
 }
 
+static bool is_register(const ZydisDecodedOperand *operand, unsigned number)
+{
+    return operand->type == ZYDIS_OPERAND_TYPE_REGISTER &&
+           register_holding(operand->reg.value) == number;
+}
+
+/* Notes a push. False if after this the call could not be taken back and made again. */
+static bool follow_saves(const struct step *step, unsigned kept_arguments, int64_t depth,
+                         uint32_t *saved_at)
+{
+    bool is_push = step->bare.parts.meta.category == ZYDIS_CATEGORY_PUSH;
+
+    for (const ZydisDecodedOperand *operand = step->operands;
+         operand < step->operands + step->bare.parts.operand_count; operand++) {
+        bool is_written = operand->actions & ZYDIS_OPERAND_ACTION_MASK_WRITE;
+
+        for (unsigned i = 0; i < PRESERVED_COUNT; i++) {
+            if (!is_register(operand, preserved_registers[i]) || saved_at[i])
+                continue;
+            if (is_written)
+                return false;
+            saved_at[i] = is_push ? depth : 0;
+        }
+        for (unsigned i = 0; i < kept_arguments && is_written; i++) {
+            if (is_register(operand, argument_registers[i]))
+                return false;
+        }
+        if (is_written && operand->type == ZYDIS_OPERAND_TYPE_MEMORY &&
+            operand->mem.base != ZYDIS_REGISTER_RSP)
+            return false;
+    }
+    return step->bare.parts.meta.category != ZYDIS_CATEGORY_POP;
+}
+
 static bool plan_transfer(const struct bare_instruction *instruction, struct displaced *displaced)
 {
     const ZydisDecodedInstruction *parts = &instruction->parts;
@@ -215,6 +250,7 @@ void entry_block_read(struct entry_block *block, const struct references *refere
     uint64_t limit = block_limit(references->text, request), address = request->start;
     uint64_t entered = references_next(references, address + 1, limit);
     bool after_fault = false, knows_depth = true;
+    uint32_t saved_at[PRESERVED_COUNT] = {0};
     size_t undecided = 0;
     int64_t depth = 0;
     struct step step;
@@ -230,9 +266,12 @@ void entry_block_read(struct entry_block *block, const struct references *refere
         block->is_cut_short = instruction_end(&step.bare) > entered;
         *site = (struct site){address, depth, after_fault, .has_no_caller = request->is_haskell};
 
+        memcpy(site->saved_at, saved_at, sizeof(saved_at));
+
         bool may_fault = !request->is_haskell && can_fault(&step);
         if (knows_depth && !block->is_cut_short && !may_fault &&
-            plan_move(&step.bare, &site->displaced)) {
+            plan_move(&step.bare, &site->displaced) &&
+            !(request->kept_arguments && site->displaced.move >= MOVE_CALL)) {
             cursor_copy(&bytes, site->displaced.bytes, MIN(bytes.left, MAX_INSTRUCTION_SIZE));
             block->count++;
         }
@@ -243,7 +282,9 @@ void entry_block_read(struct entry_block *block, const struct references *refere
         }
         follow_flags(block, &step.bare.parts, &undecided);
         after_fault |= may_fault;
-        knows_depth = knows_depth && follow_depth(&step, &depth);
+        knows_depth = knows_depth && follow_depth(&step, &depth) &&
+                      (!request->kept_arguments ||
+                       follow_saves(&step, request->kept_arguments, depth, saved_at));
     }
 }
 

@@ -115,21 +115,43 @@ static void notice_instruction(struct search *search, const struct range *body,
     }
 }
 
+/* Where a long jump or call at that offset would go; or 0. */
+static uint64_t long_destination(struct cursor code, uint64_t address, size_t offset)
+{
+    const uint8_t *opcode = code.next + offset;
+    int32_t distance;
+
+    if (*opcode != OPCODE_CALL && *opcode != OPCODE_JUMP &&
+        (*opcode >> 4 != 8 || offset == 0 || opcode[-1] != OPCODE_ESCAPE))
+        return 0;
+    memcpy(&distance, opcode + 1, sizeof(distance));
+    return address + offset + JUMP_SIZE + distance;
+}
+
 /* Looks at every offset, so it misses no long jump and needs no decoding. */
 static void skim(struct search *search, const struct range *body, uint64_t address,
                  struct cursor code)
 {
     for (size_t i = 0; i + JUMP_SIZE <= code.left; i++) {
-        const uint8_t *opcode = code.next + i;
-        int32_t distance;
+        uint64_t destination = long_destination(code, address, i);
 
-        if (*opcode != OPCODE_CALL && *opcode != OPCODE_JUMP &&
-            (*opcode >> 4 != 8 || i == 0 || opcode[-1] != OPCODE_ESCAPE))
-            continue;
-        memcpy(&distance, opcode + 1, sizeof(distance));
-        notice_transfer(search, *opcode == OPCODE_CALL ? NULL : body,
-                        address + i + JUMP_SIZE + distance);
+        if (destination)
+            notice_transfer(search, code.next[i] == OPCODE_CALL ? NULL : body, destination);
     }
+}
+
+/* Bytes that only look like such a jump would cost a function its site, so they are decoded. */
+static bool may_enter_block(const struct search *search, uint64_t address, struct cursor code)
+{
+    for (size_t i = 0; i + JUMP_SIZE <= code.left; i++) {
+        uint64_t destination = long_destination(code, address, i);
+        size_t count = destination ? count_up_to(search->requests, destination - 1) : 0;
+
+        if (count && destination - search->requests->items[count - 1].start < MAX_BLOCK_SIZE &&
+            destination < search->requests->items[count - 1].end)
+            return true;
+    }
+    return false;
 }
 
 /* The end of the filler that `code` starts with. */
@@ -259,7 +281,8 @@ static void search_code(struct search *search, const struct loaded_section *sect
             size = bodies->items[next].start - start;
         if (body && body->end - start < size)
             size = body->end - start;
-        if ((body && wanted[body->owner]) || is_near_request(search, start, start + size))
+        if ((body && wanted[body->owner]) || is_near_request(search, start, start + size) ||
+            (body && may_enter_block(search, start, cursor_over(code.next, size))))
             sweep(search, body, start, cursor_split(&code, size));
         else
             skim(search, body, start, cursor_split(&code, size));

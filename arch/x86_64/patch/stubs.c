@@ -4,16 +4,21 @@
 
 #include "arch/arch.h"
 #include "arch/x86_64/patch/decode.h"
-#include "arch/x86_64/patch/emitter.h"
+#include "arch/x86_64/patch/hooks.h"
 
-static void emit_edge_count(struct emitter *emitter, const struct site *site, uint32_t number)
+static void emit_edge_count(struct emitter *emitter, const struct stub_request *request,
+                            uint32_t number)
 {
+    const struct site *site = request->site;
+
     if (site->has_no_caller) {
         EMIT(emitter, "\x31\xc0"); /* xor %eax, %eax */
     } else {
         EMIT(emitter, "\x48\x8b\x84\x24"); /* mov return address(%rsp), %rax */
         emit_number(emitter, emitter->depth + site->depth, sizeof(int32_t));
     }
+    if (hook_makes_the_call(request->hook))
+        emit_true_caller(emitter, site);
     emit_routine_call(emitter, number);
 }
 
@@ -60,18 +65,20 @@ static void emit_stub(struct emitter *emitter, const struct stub_request *reques
 {
     const struct site *site = request->site;
     bool is_quick = request->counts && !emitter->layout->edge_bits;
-    struct side_path side = {0};
+    struct side_path side = {0}, hook = {0};
 
     emitter->original = site->address;
     emitter->depth = is_call(site) ? WORD_SIZE : 0;
     mark(emitter, 0);
     emit_saves(emitter, site->displaced.flags_dead);
+    if (request->hook)
+        hook = emit_quick_hook(emitter, request);
     if (request->counts)
         emit_key(emitter, KEY_FROM_STACK);
     if (is_quick)
         side = emit_quick_count(emitter, number);
     else if (request->counts)
-        emit_edge_count(emitter, site, number);
+        emit_edge_count(emitter, request, number);
     if (request->gate)
         emit_routine_call(emitter, -request->gate);
     emit_restores(emitter, site->displaced.flags_dead);
@@ -88,6 +95,8 @@ static void emit_stub(struct emitter *emitter, const struct stub_request *reques
         emit_routine_call(emitter, number);
         emit_side_end(emitter, side);
     }
+    if (request->hook)
+        emit_slow_hook(emitter, request, hook);
 }
 
 void stubs_write(struct stubs *stubs, const struct stub_request *requests,
@@ -98,6 +107,10 @@ void stubs_write(struct stubs *stubs, const struct stub_request *requests,
 
     *stubs = (struct stubs){0};
     emit_routine(&emitter, gate_spins);
+    for (uint32_t i = 0; i < layout->stub_count && stubs->code.count == routine_size(); i++) {
+        if (requests[i].hook)
+            emit_hook_body(&emitter);
+    }
     for (uint32_t i = 0; i < layout->stub_count; i++) {
         vector_resize(&stubs->code, round_up(stubs->code.count, STUB_ALIGNMENT));
         vector_push(&stubs->entries, stubs->code.count);

@@ -71,7 +71,7 @@ bool counted_process_claim(struct counted_process *self, bool waits, struct erro
         return fail(error, "it has ended");
     for (; flock(claim, LOCK_EX | LOCK_NB) != 0; sleep_for(CLAIM_NAP)) {
         if (monotonic_now() > deadline)
-            return fail(error, "another kiri-sampled is counting them; wait for it to end");
+            return fail(error, "another kiri-sampled has patched it; wait for it to end");
     }
     self->claim = take_fd(&claim);
     return true;
@@ -157,8 +157,9 @@ void counted_process_report(struct counted_process *self, uint64_t now)
 static struct patch_news news_of(const struct counted_process *self,
                                  const struct counted_patch *patch, uint64_t now)
 {
-    return (struct patch_news){self->pid, patch->plan->number, now, patch->patch.bias,
-                               patch->patch.arena.code};
+    return (struct patch_news){
+        self->pid,         patch->plan->number,     now,
+        patch->patch.bias, patch->patch.arena.code, arena_bell(&patch->patch.arena)};
 }
 
 /* Callers can be named only while `space` is still the patch's. */
@@ -186,6 +187,7 @@ void counted_process_add_patch(struct counted_process *self, struct counted_patc
     struct patch_news news = news_of(self, patch, patch->is_inherited ? 0 : now);
 
     patch->reported = now;
+    counters_set_period(patch->patch.counters, self->roster->period);
     news_post(NEWS_PATCH, &news, sizeof(news), patch->patch.troubles.items,
               patch->patch.troubles.count);
     pthread_mutex_lock(&self->roster->lock);

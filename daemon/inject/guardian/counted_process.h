@@ -38,6 +38,7 @@ struct loaded_object {
 struct roster {
     struct plans plans;
     uint32_t gate_spins;
+    atomic_uint_fast64_t period; /* of the hooks */
     bool is_launch; /* the processes were started to be counted, so they wait for their plans */
     atomic_bool is_leaving;
     atomic_bool has_reported_all;

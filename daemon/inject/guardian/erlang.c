@@ -287,6 +287,32 @@ static void check_entries(struct erlang_vm *vm, uint64_t now)
     vm->watched.count = kept;
 }
 
+/* A module that is loaded at its predecessor's address may be listed just as that one was. */
+static void find_reloaded(struct erlang_vm *vm)
+{
+    const struct beam_module *previous = NULL;
+    uint8_t bytes[MAX_EDIT_SIZE];
+    bool is_reloaded = false;
+    size_t kept = 0;
+
+    vector_each (each, &vm->watched) {
+        struct beam_module *module = each->function.module;
+
+        if (module != previous) {
+            is_reloaded = memory_read_exactly(vm->catalogue.memory, each->edit.address, bytes,
+                                              each->edit.size) &&
+                          memcmp(bytes, each->edit.original, each->edit.size) == 0 &&
+                          beam_catalogue_find(&vm->catalogue, module->base, UINT64_MAX) == module;
+            if (is_reloaded)
+                notice_module(&vm->catalogue, module);
+        }
+        previous = module;
+        if (!is_reloaded)
+            vm->watched.items[kept++] = *each;
+    }
+    vm->watched.count = kept;
+}
+
 static bool look(struct erlang_vm *vm, struct error *error)
 {
     struct range list = vm->emulator.plan->table.module_list;
@@ -302,6 +328,8 @@ static bool look(struct erlang_vm *vm, struct error *error)
                               list.end + vm->emulator.bias))
         is_understood = beam_catalogue_update(&vm->catalogue, now);
     jit_map_advance(&vm->catalogue.jit_map, now);
+    if (!vm->has_found_module)
+        find_reloaded(vm);
     if (!vm->has_found_module)
         check_entries(vm, now);
     if (!vm->has_found_module && vm->process->roster->plans.callers)
@@ -321,7 +349,8 @@ bool erlang_follow(struct counted_process *process, struct error *error)
     struct erlang_vm *vm = process->erlang;
 
     vector_each (loaded, &process->loaded) {
-        if (loaded->plan->table.module_list.end && !process->is_heir)
+        if (loaded->plan->table.module_list.end && !process->is_heir &&
+            process->roster->plans.counts)
             emulator = loaded;
     }
     if (vm ? !emulator || memcmp(emulator, &vm->emulator, sizeof(*emulator)) != 0 : !!emulator) {

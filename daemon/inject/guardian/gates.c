@@ -118,7 +118,8 @@ void job_launch(struct counted_process *self)
             break;
 
         /* It has run none of its own code, and was started only to be counted. */
-        news_post_text(NEWS_FAILURE, "cannot count calls in pid %d: %s", self->pid, error.message);
+        news_post_text(NEWS_FAILURE, "cannot %s in pid %d: %s", plans_purpose(&self->roster->plans),
+                       self->pid, error.message);
         syscall(SYS_pidfd_send_signal, self->pidfd, SIGKILL, NULL, 0);
         break;
     }
@@ -147,6 +148,7 @@ static bool adopt_patch(struct counted_process *self, struct counted_patch *patc
 
     if (!own)
         return false;
+    counters_set_period(own, self->roster->period);
     pthread_mutex_lock(&self->roster->lock);
     patch->patch.counters = own;
     patch->is_inherited = false;
@@ -173,8 +175,8 @@ static void adopt(struct counted_process *self)
         is_heir |= patch && patch->is_inherited;
     }
     self->is_heir = is_heir;
-    if (has_failed && process_memory_is_current(&self->borrower.memory) &&
-        !self->roster->is_leaving)
+    if (has_failed && self->roster->plans.counts &&
+        process_memory_is_current(&self->borrower.memory) && !self->roster->is_leaving)
         news_post_text(NEWS_WARNING, "a forked child's calls are counted as its parent's: %s",
                        error.message);
 }

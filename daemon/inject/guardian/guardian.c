@@ -184,6 +184,8 @@ static void take_orders(struct guardian *self, uint64_t now)
         } else if (order.kind == ORDER_REPORT) {
             report(self, order.time);
             news_post(NEWS_READY, &order, sizeof(order), NULL, 0);
+        } else if (order.kind == ORDER_PERIOD) {
+            self->roster.period = order.time;
         } else if (order.kind == ORDER_LOOK) {
             order_look(self, order.pid, now);
         } else {
@@ -205,6 +207,7 @@ static unsigned take_rings(struct guardian *self, struct counted_process *proces
     vector_each (each, &process->patches) {
         struct counters *counters = (*each)->patch.counters;
 
+        counters_set_period(counters, self->roster.period);
         if ((*each)->is_inherited)
             continue;
         rings |= counters_take_rings(counters);
@@ -387,23 +390,27 @@ int guardian_run(int argc, char **argv)
     struct plans *plans = &self.roster.plans;
     struct error error;
 
-    if (argc < 2 || fcntl(GUARDIAN_SOCKET, F_SETFD, FD_CLOEXEC) != 0 ||
+    if (argc < 3 || fcntl(GUARDIAN_SOCKET, F_SETFD, FD_CLOEXEC) != 0 ||
         fcntl(GUARDIAN_NEWS, F_SETFD, FD_CLOEXEC) != 0)
         return EXIT_MISUSE;
     prctl(PR_SET_NAME, GUARDIAN_NAME);
     prctl(PR_SET_TIMERSLACK, 1);
     raise_priority();
     code_aliases_prepare();
-    plans->callers = strcmp(argv[1], GUARDIAN_CALLERS) == 0;
+    fcntl(GUARDIAN_BELL, F_SETFD, FD_CLOEXEC);
+    self.roster.period = strtoull(argv[2], NULL, 10);
+    plans->counts = strtol(argv[1], NULL, 10) != COUNT_NOTHING;
+    plans->callers = strtol(argv[1], NULL, 10) == COUNT_CALLERS;
+    plans->samples_allocations = self.roster.period;
     plans->wake_fd = self.wake_fd;
-    vector_append(&plans->globs, argv + 2, argc - 2);
+    vector_append(&plans->globs, argv + 3, argc - 3);
     self.roster.gate_spins = calibrate_gates();
 
     bool is_open = plans_open(plans, &error);
     if (is_open)
         serve(&self);
     else
-        news_post_text(NEWS_FAILURE, "cannot count calls: %s", error.message);
+        news_post_text(NEWS_FAILURE, "cannot %s: %s", plans_purpose(plans), error.message);
     vector_each (process, &self.roster.processes)
         counted_process_destroy(*process);
     vector_deinit(&self.roster.processes);

@@ -2,6 +2,7 @@
 
 #include <errno.h>
 #include <fcntl.h>
+#include <inttypes.h>
 #include <poll.h>
 #include <signal.h>
 #include <spawn.h>
@@ -13,16 +14,17 @@
 #include "lib/base/clock.h"
 
 enum {
-    FIRST_FREE_FD = 5,
+    FIRST_FREE_FD = 6,
     SENDING_PATIENCE_MICROSECONDS = 100000,
     ENDING_PATIENCE_MILLISECONDS = 500,
     READ_NEWS_KEPT = 1 << 20,
 };
 
-static int spawn(pid_t *pid, char *const words[], int socket, int news)
+static int spawn(pid_t *pid, char *const words[], int socket, int news, int bell)
 {
     AUTO_CLOSE int high_socket = fcntl(socket, F_DUPFD_CLOEXEC, FIRST_FREE_FD);
     AUTO_CLOSE int high_news = fcntl(news, F_DUPFD_CLOEXEC, FIRST_FREE_FD);
+    AUTO_CLOSE int high_bell = fcntl(bell, F_DUPFD_CLOEXEC, FIRST_FREE_FD);
     posix_spawn_file_actions_t actions;
     posix_spawnattr_t attributes;
     sigset_t all;
@@ -34,7 +36,9 @@ static int spawn(pid_t *pid, char *const words[], int socket, int news)
     posix_spawn_file_actions_init(&actions);
     posix_spawn_file_actions_adddup2(&actions, high_socket, GUARDIAN_SOCKET);
     posix_spawn_file_actions_adddup2(&actions, high_news, GUARDIAN_NEWS);
-    posix_spawn_file_actions_addclosefrom_np(&actions, FIRST_FREE_FD);
+    if (bell >= 0)
+        posix_spawn_file_actions_adddup2(&actions, high_bell, GUARDIAN_BELL);
+    posix_spawn_file_actions_addclosefrom_np(&actions, GUARDIAN_BELL + (bell >= 0));
     posix_spawn_file_actions_addopen(&actions, STDIN_FILENO, "/dev/null", O_RDONLY, 0);
     posix_spawn_file_actions_addopen(&actions, STDOUT_FILENO, "/dev/null", O_WRONLY, 0);
 
@@ -44,11 +48,13 @@ static int spawn(pid_t *pid, char *const words[], int socket, int news)
     return cause;
 }
 
-bool guardian_start(struct guardian_link *link, const word_list *globs, bool callers,
+bool guardian_start(struct guardian_link *link, const struct guardian_task *task,
                     struct error *error)
 {
     struct timeval patience = {.tv_usec = SENDING_PATIENCE_MICROSECONDS};
     AUTO_CLOSE int news = memfd_create(GUARDIAN_NAME, MFD_CLOEXEC);
+    AUTO_FREE char *counting = format_string("%d", task->counting);
+    AUTO_FREE char *period = format_string("%" PRIu64, task->period);
     word_list words = {0};
     int ends[2];
     pid_t pid;
@@ -60,11 +66,12 @@ bool guardian_start(struct guardian_link *link, const word_list *globs, bool cal
     AUTO_CLOSE int ours = ends[0], theirs = ends[1];
     setsockopt(ours, SOL_SOCKET, SO_SNDTIMEO, &patience, sizeof(patience));
     vector_push(&words, GUARDIAN_NAME);
-    vector_push(&words, callers ? GUARDIAN_CALLERS : GUARDIAN_CALLS);
-    vector_append(&words, globs->items, globs->count);
+    vector_push(&words, counting);
+    vector_push(&words, period);
+    vector_append(&words, task->globs->items, task->globs->count);
     vector_push(&words, NULL);
 
-    int cause = spawn(&pid, (char *const *)words.items, theirs, news);
+    int cause = spawn(&pid, (char *const *)words.items, theirs, news, task->bell);
     vector_deinit(&words);
     errno = cause;
     if (cause)

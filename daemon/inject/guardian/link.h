@@ -14,7 +14,14 @@ struct guardian_link {
     bool is_gone;
 };
 
-bool guardian_start(struct guardian_link *link, const word_list *globs, bool callers,
+struct guardian_task {
+    enum counting counting;
+    const word_list *globs;
+    uint64_t period; /* of the hooks; 0 for none */
+    int bell;
+};
+
+bool guardian_start(struct guardian_link *link, const struct guardian_task *task,
                     struct error *error);
 
 /* The guardian then restores whatever is left. Unless it `lingers` for that, waits for its end. */

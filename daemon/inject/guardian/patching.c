@@ -33,7 +33,8 @@ void report_trouble(struct counted_process *self, bool is_fatal, const struct er
         return;
     self->is_given_up = true;
     news_post_text(is_fatal && !self->roster->is_leaving ? NEWS_FAILURE : NEWS_WARNING,
-                   "cannot count calls in pid %d: %s", self->pid, error->message);
+                   "cannot %s in pid %d: %s", plans_purpose(&self->roster->plans), self->pid,
+                   error->message);
 }
 
 static bool is_listed(const struct loaded_object *items, size_t count,
@@ -167,7 +168,7 @@ static void announce_unpatched(const struct counted_process *self, struct patch 
 {
     struct patch_news news = {self->pid, plan->number, monotonic_now(), .bias = patch->bias};
 
-    if (has_failed && !self->is_named && !counted_process_counts(self))
+    if (has_failed && !self->is_named && !counted_process_counts(self) && !plan->stubs.has_hooks)
         return;
     if (has_failed) {
         vector_resize(&patch->troubles, plan->stubs.requests.count);
@@ -195,7 +196,8 @@ static bool patch_object(struct counted_process *self, struct loaded_object obje
     struct counted_patch *patch = allocate(1, sizeof(*patch));
     struct installing installing = {self, patch, false};
     struct patch_setting setting = {&self->borrower, .gate_spins = self->roster->gate_spins,
-                                    .announce = announce, .context = &installing};
+                                    .bell = GUARDIAN_BELL, .announce = announce,
+                                    .context = &installing};
 
     if (occasion != OCCASION_START)
         setting.guard = counted_process_guard(self, NULL);

@@ -8,7 +8,8 @@
 
 static struct plan_request request_for(const struct plans *plans, const struct plan *plan)
 {
-    return (struct plan_request){plan->role, plans->globs.count || plans->callers, plans->globs};
+    return (struct plan_request){plan->role, plans->globs.count || plans->callers, plans->counts,
+                                 plans->samples_allocations, plans->globs};
 }
 
 /* With the lock held. */

@@ -25,7 +25,7 @@ struct plan {
 
 struct plans {
     word_list globs;
-    bool callers;
+    bool counts, callers, samples_allocations;
     int wake_fd; /* an eventfd to raise when a plan gets ready */
 
     struct warnings *warnings;
@@ -45,7 +45,7 @@ struct plans {
     bool is_closing;
 };
 
-/* Fill in the first three fields, and zero the rest. Close it even after a failure. */
+/* Fill in the fields up to `wake_fd`, and zero the rest. Close it even after a failure. */
 bool plans_open(struct plans *plans, struct error *error);
 void plans_close(struct plans *plans);
 
@@ -61,6 +61,12 @@ struct plan *plans_get(struct plans *plans, struct object *object, enum object_r
 
 /* Whether it is ready by then. */
 bool plans_await(struct plans *plans, const struct plan *plan, uint64_t deadline);
+
+/* For "cannot ... in pid 7". */
+static inline const char *plans_purpose(const struct plans *plans)
+{
+    return plans->counts ? "count calls" : "sample allocations";
+}
 
 /* Passes on what the helpers have warned of. */
 void plans_post_warnings(struct plans *plans);

@@ -12,14 +12,19 @@
 #include <stdint.h>
 #include <sys/types.h>
 
-/* Its arguments are GUARDIAN_CALLS or GUARDIAN_CALLERS, and then the patterns. */
+/* Its arguments are an `enum counting` and the hooks' period as numbers, and then the patterns. */
 #define GUARDIAN_NAME "kiri-guardian"
-#define GUARDIAN_CALLS "calls"
-#define GUARDIAN_CALLERS "callers"
+
+enum counting {
+    COUNT_NOTHING,
+    COUNT_CALLS,
+    COUNT_CALLERS,
+};
 
 enum {
     GUARDIAN_SOCKET = 3,
     GUARDIAN_NEWS = 4,
+    GUARDIAN_BELL = 5, /* if there is a period */
 };
 
 enum order_kind {
@@ -27,6 +32,7 @@ enum order_kind {
     ORDER_LAUNCH, /* likewise, to a command that is about to call exec */
     ORDER_JOIN,   /* to a descendant that existed already; answered by NEWS_READY */
     ORDER_LOOK,   /* at a process that is to be counted, as it is new or has mapped code */
+    ORDER_PERIOD, /* the hooks' is now `time` bytes */
     ORDER_REPORT, /* the calls up to `time`; answered by NEWS_READY */
     ORDER_DETACH, /* likewise, and then restores all; answered by NEWS_DETACHED */
 };
@@ -74,6 +80,7 @@ struct patch_news {
     uint32_t plan;
     uint64_t time;
     uint64_t bias, code; /* `code` is 0 if nothing could be patched */
+    uint64_t bell;
 };
 
 /* More stubs in a pool. */

@@ -3,7 +3,7 @@
 #include <errno.h>
 #include <sys/mman.h>
 
-#define MAGIC "kiri-calls/3"
+#define MAGIC "kiri-calls/4"
 #define NO_FILE UINT64_MAX
 
 enum {
@@ -14,6 +14,7 @@ enum {
 static bool map_at_code(const struct arena *arena, struct borrower *borrower, struct error *error)
 {
     uint64_t flags = MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, page = arena_private_page(arena);
+    uint64_t size = arena_counters(arena) - page;
     struct error ignored;
 
     if (!borrower_call(borrower,
@@ -21,12 +22,11 @@ static bool map_at_code(const struct arena *arena, struct borrower *borrower, st
                                    flags | MAP_FIXED_NOREPLACE, NO_FILE),
                        NULL, error))
         return false;
-    if (borrower_call(borrower,
-                      SYSTEM_CALL(mmap, page, CODE_PAGE_SIZE, PROT_READ | PROT_WRITE,
-                                  flags | MAP_FIXED, NO_FILE),
-                      NULL, error) &&
-        borrower_call(borrower, SYSTEM_CALL(madvise, page, CODE_PAGE_SIZE, MADV_WIPEONFORK), NULL,
-                      error))
+    if (borrower_call(
+            borrower,
+            SYSTEM_CALL(mmap, page, size, PROT_READ | PROT_WRITE, flags | MAP_FIXED, NO_FILE), NULL,
+            error) &&
+        borrower_call(borrower, SYSTEM_CALL(madvise, page, size, MADV_WIPEONFORK), NULL, error))
         return true;
     arena_unmap(arena, borrower, &ignored);
     return false;
@@ -72,6 +72,20 @@ bool arena_unmap(const struct arena *arena, struct borrower *borrower, struct er
     return arena_unmap_scratch(arena, borrower, error) &&
            borrower_call(borrower, SYSTEM_CALL(munmap, arena->code, arena_size(arena)), NULL,
                          error);
+}
+
+bool arena_awaits_return(const struct arena *arena, const struct process_memory *memory)
+{
+    struct hook_lane lanes[1 << HOOK_LANE_BITS];
+    uint64_t inside = 0;
+
+    if (!arena->hooks_size)
+        return false;
+    if (!process_memory_read(memory, arena_hooks(arena), lanes, sizeof(lanes)))
+        return true;
+    for (size_t i = 0; i < COUNT_OF(lanes); i++)
+        inside |= lanes[i].inside;
+    return inside;
 }
 
 bool arena_store(struct arena *arena, const struct process_memory *memory, struct error *error)

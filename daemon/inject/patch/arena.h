@@ -1,7 +1,7 @@
 /*
  * An arena is all that is mapped into a process for one object, in one piece:
  *
- *     stubs, undo log, trailer | seed | private page | counters
+ *     stubs, undo log, trailer | seed | private page | hooks' memory | counters | bell
  *
  * The seed is an unchanged page of the object; see text_swap.h. An arena describes itself,
  * so it can be removed from a forked child, or after those who made it have died. A forged one only
@@ -16,6 +16,7 @@
 struct arena {
     char magic[16];
     uint64_t code, code_size, counters_size;
+    uint64_t hooks_size;  /* 0 if it has neither their memory nor a bell */
     struct range scratch; /* a copy of the object's code that is being changed */
     uint64_t edit_count;
     struct code_edit witness; /* one that is in place for as long as any is */
@@ -34,14 +35,24 @@ static inline uint64_t arena_private_page(const struct arena *arena)
     return arena_seed(arena) + CODE_PAGE_SIZE;
 }
 
-static inline uint64_t arena_counters(const struct arena *arena)
+static inline uint64_t arena_hooks(const struct arena *arena)
 {
     return arena_private_page(arena) + CODE_PAGE_SIZE;
 }
 
+static inline uint64_t arena_counters(const struct arena *arena)
+{
+    return arena_hooks(arena) + arena->hooks_size;
+}
+
+static inline uint64_t arena_bell(const struct arena *arena)
+{
+    return arena_counters(arena) + arena->counters_size;
+}
+
 static inline uint64_t arena_size(const struct arena *arena)
 {
-    return arena_counters(arena) + arena->counters_size - arena->code;
+    return arena_bell(arena) + (arena->hooks_size ? CODE_PAGE_SIZE : 0) - arena->code;
 }
 
 /*
@@ -55,6 +66,9 @@ bool arena_unmap(const struct arena *arena, struct borrower *borrower, struct er
 
 /* Only the copy that was being changed when a guardian died, if there is one. */
 bool arena_unmap_scratch(const struct arena *arena, struct borrower *borrower, struct error *error);
+
+/* Whether a thread has called out of a hook, and is yet to return into the arena. */
+bool arena_awaits_return(const struct arena *arena, const struct process_memory *memory);
 
 /* Writes the trailer. */
 bool arena_store(struct arena *arena, const struct process_memory *memory, struct error *error);

@@ -238,6 +238,12 @@ void counters_open_gate(struct counters *counters, unsigned gate)
     __atomic_fetch_add(&gates_of(counters)->turn[gate], 1, __ATOMIC_SEQ_CST);
 }
 
+void counters_set_period(struct counters *counters, uint64_t period)
+{
+    if (__atomic_load_n(&gates_of(counters)->period, __ATOMIC_RELAXED) != period)
+        __atomic_store_n(&gates_of(counters)->period, period, __ATOMIC_RELAXED);
+}
+
 void counters_set_gates(struct counters *counters, enum gate_bypass bypass)
 {
     __atomic_store_n(&gates_of(counters)->bypassed, bypass, __ATOMIC_SEQ_CST);

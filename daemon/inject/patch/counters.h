@@ -49,6 +49,7 @@ bool counters_sees_waiter(struct counters *counters, unsigned gate);
 /* Lets those that wait there go on. */
 void counters_open_gate(struct counters *counters, unsigned gate);
 
+void counters_set_period(struct counters *counters, uint64_t period);
 void counters_set_gates(struct counters *counters, enum gate_bypass bypass);
 bool counters_gates_are_in_use(const struct counters *counters);
 

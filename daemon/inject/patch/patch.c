@@ -2,6 +2,7 @@
 
 #include <sys/param.h>
 
+#include "daemon/inject/patch/bell.h"
 #include "daemon/inject/patch/budget.h"
 #include "daemon/inject/patch/standstill.h"
 
@@ -138,6 +139,8 @@ static bool place_arena(struct installation *self, size_t edit_count, struct err
 {
     struct arena *arena = &self->patch->arena;
 
+    arena->hooks_size =
+        self->patch->stubs->has_hooks ? round_up(sizeof(struct hook_memory), CODE_PAGE_SIZE) : 0;
     write_stubs(self);
     arena->code_size = round_up(self->stubs.code.count + undo_log_size(edit_count), CODE_PAGE_SIZE);
     arena->counters_size = self->layout.size;
@@ -155,6 +158,8 @@ static bool build_arena(struct installation *self, size_t edit_count, struct err
         return false;
     if (arena_store(&patch->arena, self->memory, error) &&
         text_swap_plant_seed(&self->swap, &text, self->seed, error) &&
+        (!patch->arena.hooks_size ||
+         bell_map(self->setting->bell, &patch->arena, self->swap.borrower, error)) &&
         (patch->counters =
              counters_create(&patch->arena, self->layout, self->swap.borrower, error)))
         return true;

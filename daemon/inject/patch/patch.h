@@ -29,6 +29,7 @@ struct patch_setting {
     struct borrower *borrower;
     struct loader_guard guard;
     uint32_t gate_spins;
+    int bell; /* for hooks */
 
     /* Called once, just before the first site takes effect. */
     void (*announce)(const struct patch *patch, void *context);

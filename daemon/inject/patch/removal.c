@@ -127,6 +127,19 @@ static void await_threads(struct work *work)
     vector_deinit(&tids);
 }
 
+/* One that has left the slow path's count is in the arena, or has gone for good. */
+static void await_hooks(struct work *work)
+{
+    bool has_hooks = false;
+
+    vector_each (leaving, &work->arenas) {
+        has_hooks |= leaving->arena.hooks_size > 0;
+        leaving->is_in_use |= arena_awaits_return(&leaving->arena, &work->borrower->memory);
+    }
+    if (has_hooks)
+        await_threads(work);
+}
+
 /* A handler that returns while we search leaves its thread in a stub, hence the second look. */
 static bool find_users(struct work *work)
 {
@@ -144,6 +157,7 @@ static bool find_users(struct work *work)
         find_user(work, *pc, true);
     vector_deinit(&returns);
     await_threads(work);
+    await_hooks(work);
     vector_each (leaving, &work->arenas)
         is_vacant &= !leaving->is_in_use;
     return is_vacant;

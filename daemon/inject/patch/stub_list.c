@@ -9,8 +9,10 @@ void stub_list_init(struct stub_list *list, struct patch_plan *plan, bool caller
         if (function->refusal)
             continue;
         vector_push(&list->requests,
-                    (struct stub_request){&function->site, function->counted, function->gate});
+                    (struct stub_request){&function->site, function->counted, function->gate,
+                                          function->hook, function->start, function->callee});
         vector_push(&list->functions, function);
+        list->has_hooks |= function->hook != HOOK_NONE;
         list->counts |= function->counted;
         list->has_loader_gate |= function->gate == GATE_LOADER;
     }

@@ -8,7 +8,7 @@
 struct stub_list {
     VECTOR(struct stub_request) requests;
     VECTOR(const struct planned_function *) functions;
-    bool counts, has_edges, has_loader_gate;
+    bool counts, has_edges, has_loader_gate, has_hooks;
 };
 
 /* Borrows the plan, and refuses those of its functions for which there are no more numbers. */

@@ -1,7 +1,9 @@
-/* The instrument behind --calls and --callers. docs/calls.md explains how the parts fit. */
+/* The instrument that patches, for --calls and --alloc. docs/calls.md explains how the parts fit.
+ */
 #include <signal.h>
 
 #include "daemon/inject/borrow/injector.h"
+#include "daemon/instruments/calls/hooks.h"
 #include "daemon/instruments/calls/named_entries.h"
 #include "daemon/instruments/calls/process_view.h"
 #include "lib/base/clock.h"
@@ -14,6 +16,8 @@ struct calls {
     struct instrument instrument;
     const struct instrument_options *options;
     struct recorder *recorder;
+    int bell;
+    bool has_hooked;
 
     struct guardian_link guardian;
     uint64_t informed; /* all news up to this time has been read */
@@ -48,13 +52,21 @@ static bool resolve(struct stub_resolver *resolver, const struct capture *captur
     return process_view_resolve(view, capture, registers);
 }
 
+static enum allocation_use judge(struct stub_resolver *resolver, const frames *callers,
+                                 bool is_mapping)
+{
+    return hooks_judge(CONTAINER_OF(resolver, struct process_view, resolver), callers, is_mapping);
+}
+
 static struct process_view *view_of(struct calls *calls, pid_t pid)
 {
     struct process_view *view = id_map_get(&calls->views, pid);
 
     if (!view) {
         view = allocate(1, sizeof(*view));
-        *view = (struct process_view){{resolve, injector_runs_at}, .owner = &calls->instrument};
+        *view = (struct process_view){{resolve, injector_runs_at, judge, calls->options->calls,
+                                       calls->options->allocation_period},
+                                      .owner = &calls->instrument};
         id_map_put(&calls->views, pid, view);
     }
     return view;
@@ -78,6 +90,8 @@ static void take_patch(struct calls *calls, enum news_kind kind, struct cursor n
     struct counted_plan *plan = counted_files_plan(&calls->files, patch.plan);
     if (kind == NEWS_PATCH) {
         process_view_add(view_of(calls, patch.pid), plan, &patch);
+        hooks_notice(view_of(calls, patch.pid), plan, news, calls->recorder);
+        calls->has_hooked |= plan->stubs.has_hooks;
         post_coverage(calls->recorder, plan, news, &calls->totals);
     } else if (id_map_get(&calls->views, patch.pid)) {
         process_view_retire(view_of(calls, patch.pid), &patch);
@@ -197,9 +211,13 @@ static const struct counted_file *program_of(struct calls *calls, const struct p
 static bool attach(struct instrument *self, struct process *process, bool held, struct error *error)
 {
     struct calls *calls = calls_of(self);
+    const struct instrument_options *options = calls->options;
+    struct guardian_task task = {options->callers ? COUNT_CALLERS
+                                 : options->calls ? COUNT_CALLS
+                                                  : COUNT_NOTHING,
+                                 &options->call_globs, options->allocation_period, calls->bell};
 
-    if (!calls->guardian.pid &&
-        !guardian_start(&calls->guardian, &calls->options->call_globs, calls->files.callers, error))
+    if (!calls->guardian.pid && !guardian_start(&calls->guardian, &task, error))
         return false;
     vector_push(&calls->named, process->pid);
     vector_push(&calls->programs, program_of(calls, process));
@@ -221,7 +239,7 @@ static void attach_descendant(struct instrument *self, struct process *process,
                               struct process *ancestor)
 {
     struct calls *calls = calls_of(self);
-    bool is_wanted = calls->options->call_globs.count;
+    bool is_wanted = calls->options->call_globs.count || calls->options->allocation_period;
 
     (void)ancestor;
     vector_each (mapping, &process->space.mappings)
@@ -340,6 +358,12 @@ static void forget(struct instrument *self, struct process *process)
     destroy_view(id_map_remove(&calls->views, process->pid));
 }
 
+static void set_allocation_period(struct instrument *self, uint64_t period)
+{
+    if (calls_of(self)->guardian.pid)
+        guardian_order(&calls_of(self)->guardian, (struct order){ORDER_PERIOD, 0, period});
+}
+
 static void post_strays(struct calls *calls)
 {
     id_map_each (struct process_view, view, &calls->views)
@@ -392,10 +416,13 @@ static bool detach(struct instrument *self, uint64_t now, struct error *error)
         return false;
     if (!calls->has_detached)
         print_notice(GUARDIAN_NAME " is still restoring the code, and ends by itself");
-    else if (calls->files.plans.count)
+    else if (calls->files.plans.count && calls->options->calls)
         print_totals(calls);
     if (calls->files.plans.count)
         warn_of_unmatched_globs(calls);
+    if (calls->options->allocation_period && !calls->has_hooked)
+        recorder_warn(calls->recorder, "--alloc found no allocator, so nothing was measured; a "
+                                       "program that is linked statically needs its symbols");
     return true;
 }
 
@@ -426,19 +453,21 @@ bool calls_create(const struct instrument_options *options, struct instrument_co
         .notice_fault = notice_fault,
         .forget = forget,
         .collect = collect,
+        .set_allocation_period = set_allocation_period,
         .detach = detach,
         .destroy = destroy,
     };
 
     (void)error;
     *instrument = NULL;
-    if (!options->calls)
+    if (!options->calls && !options->allocation_period)
         return true;
 
     struct calls *calls = allocate(1, sizeof(*calls));
     *calls = (struct calls){{&operations},
                             options,
                             context.recorder,
+                            context.bell,
                             .files = {context.objects, .callers = options->callers}};
     *instrument = &calls->instrument;
     return true;

@@ -1,6 +1,7 @@
 #include "daemon/instruments/calls/process_view.h"
 
 #include "daemon/instruments/calls/entries.h"
+#include "daemon/instruments/calls/hooks.h"
 #include "lib/base/units.h"
 
 #define RETIREMENT (10 * SECOND) /* for samples that are still on their way */
@@ -33,8 +34,8 @@ void process_view_add(struct process_view *view, struct counted_plan *plan,
 {
     if (!news->code && !plan->stubs.counts)
         return;
-    vector_push(&view->patches,
-                (struct patch_view){plan, news->code, news->bias, news->time, .until = UINT64_MAX});
+    vector_push(&view->patches, (struct patch_view){plan, news->code, news->bell, news->bias,
+                                                    news->time, .until = UINT64_MAX});
     view->counts |= news->code && plan->stubs.counts;
 }
 
@@ -71,10 +72,12 @@ static bool is_in_force(const struct patch_view *patch, uint64_t time)
 void process_view_inherit(struct process_view *view, const struct process_view *parent,
                           uint64_t time)
 {
+    view->has_managed_heap = parent->has_managed_heap;
+    view->misses_releases = parent->misses_releases;
     vector_each (patch, &parent->patches) {
         if (is_in_force(patch, time))
-            vector_push(&view->patches, (struct patch_view){patch->plan, patch->code, patch->bias,
-                                                            time, UINT64_MAX, true});
+            vector_push(&view->patches, (struct patch_view){patch->plan, patch->code, patch->bell,
+                                                            patch->bias, time, UINT64_MAX, true});
     }
 }
 
@@ -132,6 +135,8 @@ bool process_view_resolve(struct process_view *view, const struct capture *captu
     vector_each (patch, &view->patches) {
         if (!patch->code || !is_in_force(patch, capture->time))
             continue;
+        if (hooks_leave(patch, capture, registers))
+            return true;
         if (pc - patch->code >= patch->plan->model.code.count) {
             leave_relay(patch, registers);
             continue;

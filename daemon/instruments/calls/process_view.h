@@ -8,7 +8,7 @@
 struct patch_view {
     struct counted_plan *plan;
     uint64_t code; /* of its arena, or 0 */
-    uint64_t bias, since, until;
+    uint64_t bell, bias, since, until;
     bool is_inherited;
 };
 
@@ -23,6 +23,7 @@ struct process_view {
     struct instrument *owner;
     VECTOR(struct patch_view) patches;
     VECTOR(struct pool_view) pools;
+    bool has_managed_heap, misses_releases;
     bool counts;                /* or has counted, something */
     struct intern_table strays; /* struct stray: frames that were sampled while not counted */
 };

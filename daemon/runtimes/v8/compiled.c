@@ -12,7 +12,7 @@ enum {
     INSTRUCTIONS_ALIGNMENT = 32,
     SMALL_CODE_REACH = 64 << 10,
     LARGE_CODE_REACH = 1 << 20,
-    MAX_CANDIDATES = 64,
+    MAX_HOLDERS = 64,
     MAX_TABLE_SIZE = 1 << 20,
     MAX_INLININGS = 1024,
 
@@ -151,7 +151,7 @@ static bool search_back(struct v8_heap *heap, uint64_t address, uint64_t reach,
     uint64_t start = address - address % INSTRUCTIONS_ALIGNMENT, chunk = 0;
     uint8_t bytes[CHUNK_SIZE];
 
-    for (size_t candidates = 0; address - start < reach && candidates < MAX_CANDIDATES;
+    for (size_t candidates = 0; address - start < reach && candidates < MAX_HOLDERS;
          start -= INSTRUCTIONS_ALIGNMENT) {
         uint64_t header = start - header_size, within = header % CHUNK_SIZE;
 

@@ -1,6 +1,7 @@
 // The HTML report. Its parts change the address, and are then shown as that says.
 
-const report = new Report(document.getElementById("report"));
+const metrics = new Metrics();
+const report = new Report(metrics.data);
 const address = new Address(showPage);
 const flameGraph = new FlameGraph(report, address, (fn) => ({ function: fn }));
 const table = new FunctionTable(report, address, (fn) => flameGraph.zoomToFunction(fn));
@@ -33,6 +34,8 @@ document.body.append(
         "main",
         { class: "report" },
         headlineView(report.headline),
+        metrics.element,
+        memoryView(document.getElementById("memory")),
         timeline?.element,
         offersMine && html("div", { class: "toolbar whose" }, code.element, explanation),
         flameGraph.element,

@@ -1,0 +1,259 @@
+#include "arch/x86_64/patch/hooks.h"
+
+#include <stddef.h>
+
+#include "arch/arch.h"
+#include "lib/base/embed.h"
+
+EMBED(hook_body, "hook_body.bin");
+
+enum {
+    RETURN_POINT = 11, /* in hook_entry.s */
+    LANE_SHIFT = 6,
+    OPCODE_STORE = 0x89,
+    OPCODE_LOAD = 0x8b,
+    OPCODE_ADDRESS = 0x8d,
+    OPCODE_COMPARE = 0x39,
+    CONDITION_NO_CARRY = 3,
+    CONDITION_EQUAL = 4,
+    CONDITION_NOT_EQUAL = 5,
+};
+
+_Static_assert(sizeof(struct hook_lane) == 1 << LANE_SHIFT, "the quick path shifts by that");
+
+/* The kernel emulates a nop of one byte, where it would step through another instruction. */
+const uint8_t bell_code[] = {0x90, 0xc3};
+const unsigned bell_code_size = sizeof(bell_code);
+
+static uint64_t body_offset(void)
+{
+    return round_up(routine_size(), STUB_ALIGNMENT);
+}
+
+bool hooks_body_holds(uint64_t offset)
+{
+    return offset - body_offset() < (uint64_t)(hook_body_end - hook_body);
+}
+
+uint64_t hooks_return_point(void)
+{
+    return body_offset() + RETURN_POINT;
+}
+
+void emit_hook_body(struct emitter *emitter)
+{
+    vector_resize(&emitter->stubs->code, body_offset());
+    emit(emitter, hook_body, hook_body_end - hook_body);
+}
+
+/* `number` is DWARF's. */
+static void emit_stack_access(struct emitter *emitter, uint8_t opcode, unsigned number,
+                              uint64_t offset)
+{
+    static const uint8_t encodings[] = {0, 2, 1, 3, 6, 7, 5, 4, 8, 9, 10, 11, 12, 13, 14, 15};
+    uint8_t code = encodings[number];
+
+    emit(emitter, (uint8_t[]){0x48 | code >> 3 << 2, opcode, 0x84 | (code & 7) << 3, 0x24}, 4);
+    emit_number(emitter, offset, sizeof(int32_t));
+}
+
+static void emit_address(struct emitter *emitter, unsigned number, uint64_t address)
+{
+    emit(emitter, number == REGISTER_RAX ? "\x48\x8d\x05" : "\x48\x8d\x0d", 3); /* lea, or to rcx */
+    emit_distance(emitter, address);
+}
+
+/* Returns the end of the instruction, for `land`. */
+static size_t emit_branch(struct emitter *emitter, uint8_t condition)
+{
+    emit(emitter, (uint8_t[]){0x0f, 0x80 | condition, 0, 0, 0, 0}, 6);
+    return emitter->stubs->code.count;
+}
+
+static void land(struct emitter *emitter, size_t branch)
+{
+    uint32_t distance = emitter->stubs->code.count - branch;
+
+    memcpy(emitter->stubs->code.items + branch - sizeof(distance), &distance, sizeof(distance));
+}
+
+static uint64_t hook_memory_of(const struct emitter *emitter)
+{
+    return emitter->places.private_page + CODE_PAGE_SIZE;
+}
+
+/* Leaves `bits` bits of the hash of rax, shifted down first. */
+static void emit_hash(struct emitter *emitter, uint8_t shift, uint8_t bits)
+{
+    emit(emitter, (uint8_t[]){0x48, 0xc1, 0xe8, shift, 0x69, 0xc0}, 6); /* shr; imul */
+    emit_number(emitter, HOOK_HASH, sizeof(int32_t));
+    emit(emitter, (uint8_t[]){0xc1, 0xe8, 32 - bits}, 3); /* shr */
+}
+
+/* A countdown that has run out is never stored, as another thread could make that last. */
+static size_t emit_countdown(struct emitter *emitter, enum hook_kind kind)
+{
+    emit_stack_access(emitter, OPCODE_ADDRESS, REGISTER_RAX, emitter->depth);
+    emit_hash(emitter, HOOK_STACK_SHIFT, HOOK_LANE_BITS);
+    emit(emitter, (uint8_t[]){0xc1, 0xe0, LANE_SHIFT}, 3); /* shl %eax */
+    emit_address(emitter, REGISTER_RCX, hook_memory_of(emitter));
+    EMIT(emitter, "\x48\x01\xc8\x48\x89\xf9"); /* add %rcx, %rax; mov %rdi, %rcx */
+    if (kind == HOOK_CALLOC)
+        EMIT(emitter, "\x48\x0f\xaf\xce");     /* imul %rsi, %rcx */
+    EMIT(emitter, "\x48\xf7\xd1\x48\x03\x08"); /* not %rcx; add (%rax), %rcx */
+
+    size_t branch = emit_branch(emitter, CONDITION_NO_CARRY);
+    EMIT(emitter, "\x48\xff\xc1\x48\x89\x08"); /* inc %rcx; mov %rcx, (%rax) */
+    return branch;
+}
+
+static size_t emit_filter(struct emitter *emitter)
+{
+    EMIT(emitter, "\x48\x89\xf8"); /* mov %rdi, %rax */
+    emit_hash(emitter, HOOK_ADDRESS_SHIFT, HOOK_BUCKET_BITS);
+    emit_address(emitter, REGISTER_RCX,
+                 hook_memory_of(emitter) + offsetof(struct hook_memory, counts));
+    EMIT(emitter, "\x80\x3c\x01\x00"); /* cmpb $0, (%rcx,%rax) */
+    return emit_branch(emitter, CONDITION_NOT_EQUAL);
+}
+
+struct side_path emit_quick_hook(struct emitter *emitter, const struct stub_request *request)
+{
+    struct side_path side = {.depth = emitter->depth};
+    size_t nested = 0;
+
+    if (hook_makes_the_call(request->hook)) {
+        emit_address(emitter, REGISTER_RAX, emitter->places.code + hooks_return_point());
+        emit_stack_access(emitter, OPCODE_COMPARE, REGISTER_RAX,
+                          emitter->depth + request->site->depth);
+        nested = emit_branch(emitter, CONDITION_EQUAL);
+    }
+    if (request->hook <= HOOK_ALIGNED_NEW) {
+        side.branch = emit_countdown(emitter, request->hook);
+    } else if (request->hook == HOOK_FREE) {
+        side.branch = emit_filter(emitter);
+    } else {
+        emit_jump(emitter, 0);
+        side.branch = emitter->stubs->code.count;
+    }
+    if (nested)
+        land(emitter, nested);
+    side.rejoin = emitter->stubs->code.count;
+    return side;
+}
+
+void emit_true_caller(struct emitter *emitter, const struct site *site)
+{
+    EMIT(emitter, "\x51"); /* push %rcx */
+    mark(emitter, WORD_SIZE);
+    emit_address(emitter, REGISTER_RCX, emitter->places.code + hooks_return_point());
+    EMIT(emitter, "\x48\x39\xc8\x59"); /* cmp %rcx, %rax; pop %rcx */
+    mark(emitter, -WORD_SIZE);
+
+    size_t ordinary = emit_branch(emitter, CONDITION_NOT_EQUAL);
+    emit_stack_access(emitter, OPCODE_LOAD, REGISTER_RAX, emitter->depth + site->depth + WORD_SIZE);
+    land(emitter, ordinary);
+}
+
+#define FIELD(name) offsetof(struct hook_frame, name)
+
+static uint64_t slot_of(unsigned number)
+{
+    return FIELD(report.registers) + number * sizeof(uint64_t);
+}
+
+static void emit_field(struct emitter *emitter, uint64_t offset, uint64_t address)
+{
+    emit_address(emitter, REGISTER_RAX, address);
+    emit_stack_access(emitter, OPCODE_STORE, REGISTER_RAX, offset);
+}
+
+static void emit_copy(struct emitter *emitter, uint8_t opcode, uint64_t from, uint64_t to)
+{
+    emit_stack_access(emitter, opcode, REGISTER_RAX, from);
+    emit_stack_access(emitter, OPCODE_STORE, REGISTER_RAX, to);
+}
+
+static void emit_constant(struct emitter *emitter, uint64_t offset, uint32_t number)
+{
+    EMIT(emitter, "\x48\xc7\x84\x24"); /* movq $number, offset(%rsp) */
+    emit_number(emitter, offset, sizeof(int32_t));
+    emit_number(emitter, number, sizeof(number));
+}
+
+/* Where emit_saves has put it: rcx, then rax. */
+static uint64_t saved_place(const struct emitter *emitter, unsigned number)
+{
+    return emitter->depth - RED_ZONE_SIZE - (number == REGISTER_RCX ? 1 : 2) * WORD_SIZE;
+}
+
+static void emit_frame(struct emitter *emitter, const struct stub_request *request)
+{
+    const struct stub_places *places = &emitter->places;
+
+    emit_stack_step(emitter, sizeof(struct hook_frame));
+    for (unsigned number = 0; number < REGISTER_RIP; number++) {
+        if (number == REGISTER_RAX || number == REGISTER_RCX)
+            emit_copy(emitter, OPCODE_LOAD, saved_place(emitter, number), slot_of(number));
+        else if (number == REGISTER_RSP)
+            emit_copy(emitter, OPCODE_ADDRESS, emitter->depth, slot_of(number));
+        else
+            emit_stack_access(emitter, OPCODE_STORE, number, slot_of(number));
+    }
+    emit_field(emitter, slot_of(REGISTER_RIP), places->bias + request->site->address);
+    emit_constant(emitter, FIELD(kind), request->hook);
+    emit_field(emitter, FIELD(function), places->bias + request->callee);
+    emit_copy(emitter, OPCODE_LOAD, emitter->depth + request->site->depth, FIELD(return_address));
+    emit_field(emitter, FIELD(memory), hook_memory_of(emitter));
+    emit_field(emitter, FIELD(period), places->counters + offsetof(struct gates, period));
+    emit_field(emitter, FIELD(bell), places->counters + emitter->layout->size);
+    EMIT(emitter, "\x48\xb8"); /* movabs $HOOK_MARK, %rax */
+    emit_number(emitter, HOOK_MARK, sizeof(uint64_t));
+    EMIT(emitter, "\x48\x31\xe0"); /* xor %rsp, %rax */
+    emit_stack_access(emitter, OPCODE_STORE, REGISTER_RAX, FIELD(mark));
+}
+
+/* Undoes what the function did before its site, and returns from it. */
+static void emit_return(struct emitter *emitter, const struct stub_request *request)
+{
+    const struct site *site = request->site;
+
+    emit_copy(emitter, OPCODE_LOAD, FIELD(result), saved_place(emitter, REGISTER_RAX));
+    emit_stack_step(emitter, -(int)sizeof(struct hook_frame));
+    emit_restores(emitter, site->displaced.flags_dead);
+    for (int i = 0; i < PRESERVED_COUNT; i++) {
+        if (site->saved_at[i])
+            emit_stack_access(emitter, OPCODE_LOAD, preserved_registers[i],
+                              site->depth - site->saved_at[i]);
+    }
+    emit_stack_access(emitter, OPCODE_ADDRESS, REGISTER_RSP, site->depth);
+    emitter->original = request->start;
+    mark(emitter, 0);
+    EMIT(emitter, "\xc3");
+}
+
+void emit_slow_hook(struct emitter *emitter, const struct stub_request *request,
+                    struct side_path side)
+{
+    static const uint8_t scratch[] = {REGISTER_RDX, REGISTER_RSI, REGISTER_RDI, REGISTER_R8,
+                                      REGISTER_R9,  REGISTER_R10, REGISTER_R11};
+    uint64_t rejoin = emitter->places.code + side.rejoin;
+
+    land(emitter, side.branch);
+    emitter->depth = side.depth;
+    mark(emitter, 0);
+    emit_frame(emitter, request);
+    EMIT(emitter, "\x48\x89\xe7\xe8"); /* mov %rsp, %rdi; call */
+    emit_distance(emitter, emitter->places.code + body_offset());
+    emit_constant(emitter, FIELD(mark), 0);
+    for (size_t i = 0; i < COUNT_OF(scratch); i++)
+        emit_stack_access(emitter, OPCODE_LOAD, scratch[i], slot_of(scratch[i]));
+    EMIT(emitter, "\x84\xc0"); /* test %al, %al */
+
+    size_t has_called = emit_branch(emitter, CONDITION_NOT_EQUAL);
+    emit_stack_step(emitter, -(int)sizeof(struct hook_frame));
+    emit_jump(emitter, rejoin);
+    land(emitter, has_called);
+    mark(emitter, sizeof(struct hook_frame));
+    emit_return(emitter, request);
+}

@@ -1,0 +1,7 @@
+PACKAGES_bench += heaptrack g++
+
+.PHONY: bench-memory
+
+bench-memory: deps-bench
+	@$(PARALLEL) -s all
+	$(AS_ROOT) env KIRI_BUILD=$(abspath $(BUILD)) $(PYTHON) bench/memory/run $(BENCH)

@@ -1,0 +1,1 @@
+PACKAGES_full += libjemalloc-dev libgoogle-perftools-dev
