@@ -1,5 +1,6 @@
 /* The sampler's entry points. SPDX-License-Identifier: BSD-2-Clause OR GPL-2.0-only */
 #include "bpf/allocations.h"
+#include "bpf/costly_captures.h"
 #include "bpf/counted_events.h"
 #include "bpf/faults.h"
 #include "bpf/following.h"
@@ -26,17 +27,21 @@ int on_tick(struct bpf_perf_event_data *context)
     struct task_struct *task = bpf_get_current_task_btf();
     __u64 now = bpf_ktime_get_ns(), weight = tick_weight(now);
     __u32 pid = sampling ? followed_pid(task) : 0;
+    struct capture_cost *cost = pid ? capture_cost_of(pid) : NULL;
+    __u64 ticks = cost ? choose_tick(cost) : 1;
 
-    if (!pid)
+    if (!pid || !ticks)
         return 0;
     change_slot(1);
     if (!send_interrupted(context, (struct message_header){now, pid, thread_id(task),
-                                                           MESSAGE_RUNNING, 0, weight}))
+                                                           MESSAGE_RUNNING, 0, ticks * weight}))
         __sync_fetch_and_add(&lost_samples, 1);
     change_slot(-1);
+    if (cost)
+        note_cost(cost, bpf_ktime_get_ns() - now);
     if (timing) {
         __sync_fetch_and_add(&timed_nanoseconds, bpf_ktime_get_ns() - now);
-        __sync_fetch_and_add(&timed_samples, 1);
+        __sync_fetch_and_add(&timed_samples, ticks);
     }
     return 0; /* perf_event itself records nothing */
 }

@@ -2,6 +2,8 @@
 
 #include <errno.h>
 
+#include "daemon/process/expected_libraries.h"
+#include "daemon/runtimes/runtime.h"
 #include "daemon/target/lineage.h"
 #include "lib/base/clock.h"
 
@@ -113,6 +115,22 @@ static bool attach_instruments(struct session *session, const descendant_list *d
     return true;
 }
 
+/* Reading a runtime's file takes a while, in which a command would run with no capture. */
+static void prepare_runtimes(struct session *session)
+{
+    CLEANUP(expected_libraries_deinit) struct expected_libraries expected;
+
+    expected_libraries_init(&expected, &session->collector.tracker.objects,
+                            (char *[]){session->options->target.command[0], NULL});
+    vector_each (each, &expected.objects) {
+        struct machine_code *code = object_machine_code(each->object);
+
+        runtimes_prepare(each->object);
+        if (each->object->runtime_files.count)
+            code->describe(code, each->object->summary.code.items->address); /* loads its CFI */
+    }
+}
+
 bool session_attach(struct session *session, struct error *error)
 {
     const struct target_options *options = &session->options->target;
@@ -120,6 +138,8 @@ bool session_attach(struct session *session, struct error *error)
 
     if (!follow_target(session, error))
         return false;
+    if (options->kind == TARGET_COMMAND)
+        prepare_runtimes(session);
     if (options->kind == TARGET_PIDS && !options->no_children)
         follow_descendants(session, &descendants);
     collector_refresh(&session->collector, monotonic_now());

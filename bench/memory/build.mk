@@ -1,4 +1,4 @@
-PACKAGES_bench += heaptrack g++
+PACKAGES_bench += heaptrack g++ redis-tools
 
 .PHONY: bench-memory
 

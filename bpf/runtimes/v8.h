@@ -10,7 +10,7 @@
 #include "bpf/runtimes/v8_frames.h"
 
 enum {
-    V8_MAX_FRAMES = 256,         /* the daemon finds the outer ones, which last longer, itself */
+    V8_MAX_FRAMES = 1024,        /* the daemon finds the outer ones, which last longer, itself */
     V8_MAX_FRAME_SIZE = 1 << 20, /* with the native frames under it */
     V8_SEARCH_WORDS = 16,
     V8_SEARCH_ROUNDS = 32,

@@ -78,18 +78,9 @@ static bool recognises(const struct runtime_operations *operations, struct objec
     return operations->recognises && object->file.fd >= 0 && operations->recognises(object);
 }
 
-bool runtimes_recognise(struct object *object)
+void runtimes_prepare(struct object *object)
 {
-    for (size_t i = 0; i < COUNT_OF(known_runtimes); i++) {
-        if (recognises(known_runtimes[i], object))
-            return true;
-    }
-    return false;
-}
-
-static void probe(struct object *object)
-{
-    for (size_t i = 0; i < COUNT_OF(known_runtimes); i++) {
+    for (size_t i = 0; i < COUNT_OF(known_runtimes) && !object->is_probed; i++) {
         const struct runtime_operations *operations = known_runtimes[i];
         struct object_data *file =
             recognises(operations, object) ? operations->open_file(object) : NULL;
@@ -132,8 +123,7 @@ static struct runtime *attach(struct process *process, size_t row, const struct 
 void runtimes_notice_mapping(struct process *process, const struct mapping *mapping,
                              struct warnings *warnings)
 {
-    if (!mapping->object->is_probed)
-        probe(mapping->object);
+    runtimes_prepare(mapping->object);
     for (size_t row = 0; row < COUNT_OF(known_runtimes); row++) {
         const struct runtime_operations *operations = known_runtimes[row];
         struct object_data *file = runtime_file(operations, mapping->object);

@@ -79,8 +79,8 @@ static inline bool is_generated_code(const struct mapping *mapping)
 
 /* --- For the collector --- */
 
-/* Whether some runtime will want the file's symbols. */
-bool runtimes_recognise(struct object *object);
+/* Has them read the file now, rather than when it is first mapped. */
+void runtimes_prepare(struct object *object);
 
 /* For each mapping, once it is in `process->space`; also for those that a child inherits. */
 void runtimes_notice_mapping(struct process *process, const struct mapping *mapping,

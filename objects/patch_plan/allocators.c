@@ -157,6 +157,26 @@ static void consider_operator(struct search *self, const struct symbol *symbol, 
             callee);
 }
 
+static bool is_jemallocs_slow_path(const struct search *self, const struct symbol *symbol)
+{
+    (void)self;
+    return strcmp(symbol->name, "je_malloc_default") == 0 ||
+           strcmp(symbol->name, "je_free_default") == 0;
+}
+
+/* Link-time optimisation copies jemalloc's quick paths into the program's own functions. */
+static bool is_inlined(const struct search *self)
+{
+    if (!symbol_table_find(self->table, "je_malloc_default"))
+        return false;
+    vector_each (symbol, symbol_table_code(self->table)) {
+        if (!allocators_at(self->found, symbol->address) && !strstr(symbol->name, "je_") &&
+            !starts_with(symbol->name, "_Z") && leads_to(self, symbol, is_jemallocs_slow_path))
+            return true;
+    }
+    return false;
+}
+
 static void find_family(struct search *self, struct patch_plan *plan)
 {
     const symbol_list *symbols = symbol_table_all(self->table);
@@ -169,6 +189,12 @@ static void find_family(struct search *self, struct patch_plan *plan)
     }
     if (!address_of(self, HOOK_MALLOC, 1) || !address_of(self, HOOK_FREE, 1))
         return (void)(self->found->count = 0);
+    if (is_inlined(self)) {
+        vector_push(&plan->warnings,
+                    "--alloc cannot see single allocations, as jemalloc was inlined into the "
+                    "program. It shows only who made jemalloc map more memory.");
+        return (void)(self->found->count = 0);
+    }
     vector_each (symbol, symbols) {
         if (symbol->kind == SYMBOL_FUNCTION && symbol->binding != STB_LOCAL &&
             (has_jemalloc || starts_with(symbol->name, "tc_")))

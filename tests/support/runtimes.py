@@ -27,6 +27,17 @@ def erl_command(release, folder):
             "PROGNAME=erl", programs / "erlexec"]
 
 
+def node_program(release):
+    return conda_environment(f"node-{release}", f"nodejs={release}") / "bin" / "node"
+
+
+def java_programs(release):
+    """The folder of java and javac. Debian's is 17."""
+    if release == "17":
+        return Path(require("javac")).parent
+    return conda_environment(f"jdk-{release}", f"openjdk={release}") / "bin"
+
+
 def write_corpus(folder):
     """Lines of kana, for tokenizer.exs."""
     chance = random.Random(1)

@@ -35,7 +35,7 @@ static void warn_of_unnamed(struct profile *profile, const char *object, uint64_
     else
         profile_warn(profile,
                      "%s of the %s %s in code with no name%s%s. If a JIT compiler made it, have "
-                     "that write a perf map (node --perf-basic-prof, python -X perf), and record "
+                     "that write a perf map, and record "
                      "again.",
                      share.text, profile->metric.noun, verb_for(profile), *object ? ", in " : "",
                      object);

@@ -3,8 +3,8 @@
 
 #include <fcntl.h>
 
-#include "daemon/instruments/tables/expected_libraries.h"
 #include "daemon/instruments/tables/table.h"
+#include "daemon/process/expected_libraries.h"
 #include "lib/base/clock.h"
 
 enum {
@@ -14,6 +14,7 @@ enum {
 struct tables {
     struct instrument instrument;
     const struct instrument_options *options;
+    struct object_store *store;
     struct table_statistics statistics;
     VECTOR(struct table) all;
     size_t unattached; /* targets */
@@ -61,13 +62,13 @@ static bool probe_expected(struct table *table, const struct expected_libraries 
 }
 
 /* The file that the request names by its path, which the process may map at any time. */
-static bool probe_named_file(struct table *table, pid_t pid, bool held, struct error *error)
+static bool probe_named_file(struct table *table, struct object_store *store, pid_t pid, bool held,
+                             struct error *error)
 {
     if (!table_request_has_path(&table->request))
         return true;
 
-    struct object *object =
-        open_local_object(recorder_helpers(table->recorder), table->request.place);
+    struct object *object = open_local_object(store, table->request.place);
     if (!object)
         return table->name || fail(error, "--table %s: cannot read %s: %m", table->request.text,
                                    table->request.place);
@@ -125,18 +126,18 @@ static bool collect(struct instrument *self, uint64_t now, struct error *error)
 static bool attach(struct instrument *self, struct process *process, bool held, struct error *error)
 {
     struct tables *tables = tables_of(self);
-    CLEANUP(expected_libraries_deinit) struct expected_libraries expected = {.is_complete = true};
+    CLEANUP(expected_libraries_deinit) struct expected_libraries expected = {0};
     bool is_last = --tables->unattached == 0;
 
     if (held)
-        expected_libraries_init(&expected, recorder_helpers(tables->statistics.recorder),
-                                tables->options->target->command);
+        expected_libraries_init(&expected, tables->store, tables->options->target->command);
     vector_each (table, &tables->all) {
         if (!table_load(table, error) ||
             !(held ? probe_expected(table, &expected, process->pid, error)
                    : probe_running(table, process, error)) ||
-            !probe_named_file(table, process->pid, held, error) ||
-            (is_last && !check_found(tables, table, !expected.is_complete, error)))
+            !probe_named_file(table, tables->store, process->pid, held, error) ||
+            (is_last &&
+             !check_found(tables, table, held && expected_libraries_may_grow(&expected), error)))
             return false;
     }
     return true;
@@ -252,7 +253,8 @@ bool tables_create(const struct instrument_options *options, struct instrument_c
         return fail(error, "--table can be given at most %d times", MAX_TABLES);
 
     struct tables *tables = allocate(1, sizeof(*tables));
-    *tables = (struct tables){{&operations}, options, .statistics.recorder = context.recorder};
+    *tables = (struct tables){
+        {&operations}, options, context.objects, .statistics.recorder = context.recorder};
     tables->unattached = options->target->kind == TARGET_PIDS ? options->target->pids.count : 1;
     vector_resize(&tables->all, options->tables.count);
     for (size_t i = 0; i < tables->all.count; i++) {

@@ -8,7 +8,7 @@ from pathlib import Path
 import pytest
 
 from support.counting import Counts, arenas, ask, changed_files, counting, finish, ready
-from support.programs import require, run
+from support.programs import conda_environment, require, run
 from support.recording import build, record, recording, share, wait_until
 from support.traces import analyze, folded, profile
 
@@ -166,3 +166,11 @@ def test_a_killed_daemon_leaves_the_target_running(program, tmp_path):
 def test_a_program_with_no_allocator_to_be_found_is_said_to_be(tmp_path):
     built = build(PROGRAMS / "allocations.c", tmp_path, "-static", "-s")
     assert "found no allocator" in analyze(record(tmp_path, "--alloc", "--", built)).stdout
+
+
+@FULL
+def test_an_allocator_that_was_inlined_is_said_to_be(tmp_path):
+    """conda-forge builds Redis and its jemalloc with link-time optimisation."""
+    server = conda_environment("redis", "redis-server") / "bin" / "redis-server"
+    trace = record(tmp_path, "--alloc", "--", server, "--version")
+    assert "jemalloc was inlined" in analyze(trace).stdout

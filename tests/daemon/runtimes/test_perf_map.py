@@ -5,8 +5,9 @@ from pathlib import Path
 
 import pytest
 
-from support.programs import conda_environment, require, run
+from support.programs import require, run
 from support.recording import build, record, recording, running, share, wait_until
+from support.runtimes import java_programs, node_program
 from support.traces import analyze, folded, profile
 
 PROGRAMS = Path(__file__).parent / "programs"
@@ -80,40 +81,25 @@ def test_samples_that_wait_for_a_map_stay_in_their_own_files(tmp_path, jit_map):
     assert sum(folded(*files).values()) == pytest.approx(2000, rel=0.1)
 
 
-def check_hot_function(folder, command, source):
-    trace = record_leaving_no_map(folder, *command, PROGRAMS / source)
+@pytest.mark.full
+def test_a_release_of_node_that_is_not_read_has_its_map(tmp_path):
+    trace = record_leaving_no_map(tmp_path, node_program("18"), "--perf-basic-prof",
+                                  "--no-turbo-inlining", "--interpreted-frames-native-stack",
+                                  PROGRAMS / "hot.js")
     stacks = folded(trace)
-    print(share(stacks, "hot"), share(stacks, "_start", "outer", "middle", "hot"),
-          share(stacks, "[truncated]"))
     assert share(stacks, "_start", "outer", "middle", "hot") > 0.8 * share(stacks, "hot") > 40
     assert share(stacks, "[truncated]") < 3
-    assert [function["module"] for function in profile(trace)["functions"]
-            if function["name"] == "hot"] == [source]
-
-
-@pytest.mark.full
-@pytest.mark.parametrize("release", ["debian", "26"])
-def test_node(tmp_path, release):
-    node = (require("node") if release == "debian"
-            else conda_environment("node-26", "nodejs=26") / "bin" / "node")
-    check_hot_function(tmp_path, [node, "--perf-basic-prof", "--no-turbo-inlining",
-                                  "--no-maglev-inlining",
-                                  "--interpreted-frames-native-stack"], "hot.js")
-
-
-@pytest.mark.full
-def test_python(tmp_path):
-    python = conda_environment("python-3.12", "python=3.12") / "bin" / "python"
-    check_hot_function(tmp_path, [python, "-X", "perf"], "hot.py")
+    report = profile(trace)
+    assert [each["module"] for each in report["functions"] if each["name"] == "hot"] == ["hot.js"]
+    assert len([text for text in report["summary"]["warnings"] if "has V8 10.2" in text]) == 1
 
 
 @pytest.mark.full
 @pytest.mark.parametrize("flags", [[], ["-Xint"], ["-XX:CompileOnly=Hot::hot"]],
                          ids=["compiled", "interpreted", "mixed"])
-@pytest.mark.parametrize("release", ["debian", pytest.param("25", marks=pytest.mark.matrix)])
+@pytest.mark.parametrize("release", ["17", pytest.param("25", marks=pytest.mark.matrix)])
 def test_java_with_frame_pointers(tmp_path, release, flags):
-    java = (require("java") if release == "debian"
-            else conda_environment("jdk-25", "openjdk=25") / "bin" / "java")
+    java = java_programs(release) / "java"
     run(require("javac"), "-d", tmp_path, PROGRAMS / "Hot.java")
     stacks = folded(record_leaving_no_map(
         tmp_path, java, "-XX:+PreserveFramePointer", "-XX:+UnlockDiagnosticVMOptions",

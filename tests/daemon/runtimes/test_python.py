@@ -211,3 +211,13 @@ def test_other_builds_get_a_warning_and_native_frames(tmp_path, name, package, r
     assert len([text for text in report["summary"]["warnings"] if reason in text]) == 1
     assert not [function for function in report["functions"] if function["kind"] == "python"]
     assert share(folded(trace), "_start", "_PyEval_EvalFrameDefault") > 90
+
+
+@pytest.mark.full
+def test_other_metrics_have_the_same_frames(tmp_path):
+    (tmp_path / "grow.py").write_text("def grow():\n    return [b'x' * 99999 for _ in range(999)]\n"
+                                      "kept = grow()\n")
+    trace = record(tmp_path, "--alloc", "-e", "page-faults", "--", DEBIAN, "grow.py")
+    for metric in "allocated", "page-faults":
+        assert share(folded("--metric", metric, trace), "grow.<module>", "grow.grow") > 80
+    assert "Python's own heap" in analyze(trace).stdout

@@ -8,7 +8,7 @@ from support.fuzzing import SECONDS
 from support.programs import BUILD, require, run
 from support.recording import CASES, build, share
 from support.python import PROGRAMS as PYTHON_PROGRAMS, VERSIONS, python_program
-from support.runtimes import build_go, erl_command
+from support.runtimes import build_go, erl_command, java_programs, node_program
 
 PROGRAMS = Path(__file__).parent / "programs"
 TOOL = Path("tests/daemon/runtimes/replay_tool")
@@ -71,3 +71,18 @@ def test_python(tmp_path, version):
     stacks = replay(tmp_path, 300, python_program(version, tmp_path), "-B",
                     PYTHON_PROGRAMS / "steady.py")
     assert share(stacks, "_start", "<module>", "by_weight", "Cart.total", "spin") > 80
+
+
+@pytest.mark.full
+@pytest.mark.parametrize("release", ["26", pytest.param("20", marks=pytest.mark.matrix)])
+def test_v8(tmp_path, release):
+    stacks = replay(tmp_path, 700, node_program(release), PROGRAMS / "shares.js", 1000, "plain")
+    assert share(stacks, "_start", "round", "spin") > 80
+
+
+@pytest.mark.full
+@pytest.mark.parametrize("release", ["17", pytest.param("25", marks=pytest.mark.matrix)])
+def test_jvm(tmp_path, release):
+    run(java_programs("17") / "javac", "-d", tmp_path, PROGRAMS / "Hot.java")
+    stacks = replay(tmp_path, 700, java_programs(release) / "java", "Hot", "forever")
+    assert share(stacks, "main", "outer") > 80

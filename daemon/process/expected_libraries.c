@@ -1,4 +1,4 @@
-#include "daemon/instruments/tables/expected_libraries.h"
+#include "daemon/process/expected_libraries.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -13,7 +13,7 @@ enum {
     LOADER_SECONDS = 5,
 };
 
-struct object *open_local_object(const struct helpers *helpers, const char *path)
+struct object *open_local_object(struct object_store *store, const char *path)
 {
     AUTO_FREE char *real = realpath(path, NULL);
     AUTO_CLOSE int root = open("/", O_PATH | O_CLOEXEC);
@@ -22,7 +22,7 @@ struct object *open_local_object(const struct helpers *helpers, const char *path
     if (fd < 0)
         return NULL;
 
-    struct object *object = object_create(helpers, fd, root, real);
+    struct object *object = object_store_share(store, fd, root, real);
     if (object->file.fd >= 0)
         return object;
     code_release(&object->code);
@@ -30,7 +30,7 @@ struct object *open_local_object(const struct helpers *helpers, const char *path
     return NULL;
 }
 
-static struct object *open_program(const struct helpers *helpers, const char *word)
+static struct object *open_program(struct object_store *store, const char *word)
 {
     const char *search_path = getenv("PATH");
     AUTO_FREE char *folders = copy_string(search_path ? search_path : "/bin:/usr/bin");
@@ -40,9 +40,9 @@ static struct object *open_program(const struct helpers *helpers, const char *wo
         AUTO_FREE char *path = format_string("%s/%s", *folder ? folder : ".", word);
 
         if (access(path, X_OK) == 0)
-            return open_local_object(helpers, path);
+            return open_local_object(store, path);
     }
-    return open_local_object(helpers, word);
+    return open_local_object(store, word);
 }
 
 static void add(struct expected_libraries *expected, struct object *object, bool is_program)
@@ -80,7 +80,7 @@ static void add_libraries(struct expected_libraries *expected, char *loader, cha
         if (line[0] == '\t' && address && address > line + 1) {
             address[-1] = '\0';
             add(expected,
-                open_local_object(expected->helpers, arrow ? arrow + strlen(" => ") : line + 1),
+                open_local_object(expected->store, arrow ? arrow + strlen(" => ") : line + 1),
                 false);
         }
     }
@@ -105,8 +105,10 @@ static bool imports_means_to_run_more(const struct object *object)
     return found;
 }
 
-static bool may_run_more(const struct expected_libraries *expected)
+bool expected_libraries_may_grow(const struct expected_libraries *expected)
 {
+    if (!expected->has_program)
+        return true;
     vector_each (each, &expected->objects) {
         if (imports_means_to_run_more(each->object))
             return true;
@@ -114,21 +116,21 @@ static bool may_run_more(const struct expected_libraries *expected)
     return false;
 }
 
-void expected_libraries_init(struct expected_libraries *expected, const struct helpers *helpers,
+void expected_libraries_init(struct expected_libraries *expected, struct object_store *store,
                              char *const command[])
 {
-    struct object *executable = open_program(helpers, command[0]);
+    struct object *executable = open_program(store, command[0]);
 
-    *expected = (struct expected_libraries){.helpers = helpers};
+    *expected = (struct expected_libraries){.store = store};
     add(expected, executable, true);
     /* For `env NAME=VALUE ./program`, `taskset`, `./host ./plugin.so` and their like. */
     for (size_t i = 1; i < MAX_WORDS && command[i]; i++)
-        add(expected, open_program(helpers, command[i]), true);
+        add(expected, open_program(store, command[i]), true);
     if (!executable)
         return;
     if (executable->summary.interpreter[0])
         add_libraries(expected, (char *)executable->summary.interpreter, executable->file.path);
-    expected->is_complete = !may_run_more(expected);
+    expected->has_program = true;
 }
 
 void expected_libraries_deinit(struct expected_libraries *expected)
