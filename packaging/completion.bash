@@ -19,6 +19,7 @@ _kiri_values() {
     case $2 in
     FORMAT) "$1" --help | awk 'listed { print $1 } /^Formats:/ { listed = 1 }' ;;
     PID*) compgen -G '/proc/[0-9]*' | cut -d / -f 3 ;;
+    NAME\[*) echo page-faults major-faults context-switches cycles cache-misses ;;
     KEY) echo own total calls name ;;
     KIND) echo cpu waiting both ;;
     UNIT) echo samples ns us ms s bytes events ;;

@@ -7,9 +7,9 @@ from pathlib import Path
 
 import pytest
 
+from kiri_servers import AS_NOBODY
 from support.debuginfod import URL, broken_server, client_environment, debuginfod
 from support.naming import compile_program, split_off_debug_file
-from support.packages import AS_NOBODY
 from support.programs import BIN, ROOT, run
 from support.recording import HELPER, SAMPLED, record, share
 from support.traces import folded, profile

@@ -18,6 +18,7 @@ ASSET(picture_js, "picture.js");
 ASSET(timeline_js, "timeline.js");
 ASSET(function_table_js, "function_table.js");
 ASSET(metrics_js, "metrics.js");
+ASSET(delays_js, "delays.js");
 ASSET(page_js, "page.js");
 
 void write_style(FILE *out, enum document document)
@@ -32,8 +33,8 @@ void write_script(FILE *out, enum document document)
     fprintf(out, "%s%s%s%s%s%s%s", widgets_js, address_js, stacks_js, frames_js, flame_view_js,
             search_js, flame_graph_js);
     if (document == DOCUMENT_PAGE)
-        fprintf(out, "%s%s%s%s%s", timeline_js, function_details_js, function_table_js, metrics_js,
-                page_js);
+        fprintf(out, "%s%s%s%s%s%s", timeline_js, function_details_js, function_table_js,
+                metrics_js, delays_js, page_js);
     else
         fputs(picture_js, out);
 }

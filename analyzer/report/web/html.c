@@ -73,6 +73,7 @@ static bool write_html(const struct report_request *request, FILE *out, struct e
 const struct report html_report = {
     .name = "html",
     .purpose = "one offline page: timeline, flame graph and functions",
-    .traits = REPORT_SHORT_NAMES | REPORT_TIMELINE | REPORT_LINES | REPORT_CHARGES | REPORT_METRICS,
+    .traits = REPORT_SHORT_NAMES | REPORT_TIMELINE | REPORT_LINES | REPORT_CHARGES |
+              REPORT_METRICS | REPORT_WAITS | REPORT_STALLS,
     .write = write_html,
 };

@@ -4,6 +4,7 @@
 #include <sys/param.h>
 
 #include "analyzer/report/json_texts.h"
+#include "analyzer/report/web/delay_data.h"
 #include "analyzer/report/web/markup.h"
 
 /* Nodes and cells come by the million, so each of their fields is one array, written directly. */
@@ -216,6 +217,7 @@ static void write_timeline(FILE *out, const struct profile *profile)
                                         "weight", (json_int_t)thread->weight.amount));
     }
     write_member(out, "threads", threads);
+    write_member(out, "stalls", stalls_json(profile));
     write_member(out, "timeline",
                  json_pack("{sI sI si sI}", "start",
                            (json_int_t)(timeline->start - profile->summary.origin), "width",
@@ -246,6 +248,7 @@ void write_script_data(FILE *out, enum document document, const struct report_re
     if (document == DOCUMENT_PAGE) {
         write_graph(out, profile, functions);
         write_places(out, profile);
+        write_member(out, "waits", waits_json(profile));
     }
     if (profile->timeline.bucket_count)
         write_timeline(out, profile);

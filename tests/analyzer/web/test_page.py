@@ -6,7 +6,8 @@ import re
 import pytest
 from selenium.webdriver import Keys
 
-from support.known_profiles import awkward_trace, memory_trace, phased_trace, random_trace
+from support.known_profiles import (awkward_trace, contended_trace, memory_trace, phased_trace,
+                                    random_trace, stalled_trace)
 from support.traces import CALLS, Frame, Thread, Trace, analyze
 
 pytestmark = pytest.mark.unsanitized
@@ -260,3 +261,33 @@ def test_100000_stacks_make_few_elements(browser, show):
     assert browser.evaluate("document.querySelectorAll('*').length") < 5000
     browser.press("/", "leaf99999", Keys.ENTER)
     assert browser.texts(".frame")[-1] == "leaf99999"
+
+
+def test_a_button_switches_the_metric(browser, show, tmp_path):
+    show(memory_trace(tmp_path / "t"))
+    assert browser.texts(".metrics button") == ["time", "allocated", "live", "page-faults"]
+    browser.click(".metrics button", "live")
+    browser.wait_for("document.querySelector('.functions')?.textContent.includes('10.0 MiB')")
+    assert own_times(browser) == {"leak": "10.0 MiB"}
+
+
+def test_a_wall_trace_leads_with_contention(browser, show, tmp_path):
+    show(contended_trace(tmp_path / "t"))
+    assert browser.texts("main > section h2")[0] == "Waits"
+    assert browser.rows(".waits details[open] tr[tabindex]") == [
+        ["400 ms", "51", "300 ms", "lock", "app.c:post", "75% ledger, 1 more", "75% app.c:audit"],
+        ["100 ms", "1", "100 ms", "disk", "app.c:save", "-", "-"]]
+    assert browser.texts(".waits summary")[2].endswith(": 4.00 s")
+    browser.click(".waits td", "app.c:post")
+    assert "75.0% woken by thread auditor in app.c:audit < app.c:main" in \
+        browser.element(".waits .explained").text
+    show(stalled_trace(tmp_path / "t"))
+    assert not browser.texts(".waits")
+
+
+def test_a_click_on_a_stall_selects_it(browser, show, tmp_path):
+    show(stalled_trace(tmp_path / "t"))
+    length, _, start, thread, function = browser.rows(".stalls tbody tr")[0]
+    assert (length, start, thread, function) == ("120 ms", "1.500 s", "app 100", "app.c:keys")
+    browser.click(".stalls td", "app.c:keys")
+    assert own_times(browser) == {"match": "60.0 ms", "next": "60.0 ms"}

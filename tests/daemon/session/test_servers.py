@@ -8,7 +8,7 @@ from pathlib import Path
 
 import pytest
 
-from support.packages import free_port, postgresql_server, unpacked
+from kiri_servers import free_port, postgresql_server, unpacked
 from support.programs import run
 from support.recording import SAMPLED, record, recording, running, share, wait_until
 from support.traces import SECOND, by_name, folded, profile

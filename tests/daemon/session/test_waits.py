@@ -5,8 +5,8 @@ from pathlib import Path
 
 import pytest
 
+from kiri_servers import postgresql_server
 from support.delays import bare, seconds, stalls, waits
-from support.packages import postgresql_server
 from support.programs import conda_environment, run
 from support.recording import SAMPLED, build, recording, running, share, wait_until
 from support.traces import analyze, folded

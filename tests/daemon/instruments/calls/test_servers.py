@@ -6,8 +6,8 @@ from pathlib import Path
 
 import pytest
 
+from kiri_servers import AS_NOBODY, unpacked_postgresql
 from support.counting import Counts, arenas, ask, changed_files, counting, finish, ready
-from support.packages import AS_NOBODY, unpacked_postgresql
 from support.programs import conda_environment, run, sudachi_environment
 from support.recording import running, wait_until
 
