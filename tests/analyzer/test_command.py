@@ -11,10 +11,10 @@ import pytest
 
 from support.programs import BIN, ROOT
 from support.terminal import on_terminal
-from support.traces import (CALLS, CUT_BY_MAX_STACK, FORMATS, RING_FULL, UNNAMED, Frame, Trace,
-                            analyze)
+from support.traces import (CALLS, CUT_BY_MAX_STACK, FORMATS, RING_FULL, UNNAMED, WALL, Frame,
+                            Trace, analyze)
 
-WARNING_THEMSELVES = ["top", "tree", "callers", "lines", "source", "tables"]
+WARNING_THEMSELVES = ["top", "tree", "callers", "lines", "source", "tables", "waits", "stalls"]
 COLOUR = re.compile(r"\x1b\[\d+m")
 
 
@@ -52,7 +52,8 @@ def test_misuse(flags, message):
 @pytest.fixture(scope="module")
 def flawed(tmp_path_factory):
     unnamed = Frame("libz.so+0x10", "libz.so", "/lib/libz.so", UNNAMED)
-    trace = Trace(CALLS).sample("main;f", 70).sample("[truncated];f", 10).sample([unnamed], 20)
+    trace = Trace(CALLS | WALL).sample("main;f", 70).sample("[truncated];f", 10).sample([unnamed],
+                                                                                        20)
     trace.loss(RING_FULL, 12).loss(CUT_BY_MAX_STACK, 10).note("A note from the recorder.")
     trace.calls("f", 1).table("t", [("", 0, 1, 1)])
     return trace.write(tmp_path_factory.mktemp("flawed") / "t.trace", finished=False)

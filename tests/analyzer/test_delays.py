@@ -50,7 +50,8 @@ def test_selections_apply(contended):
 def test_a_sampled_waker_stands_for_those_that_were_passed_over(tmp_path):
     trace = Trace(WALL | REASONS)
     for scale in 3, 0, 0:
-        trace.wait("main;f", SECOND, "lock", waker="main;often" if scale else None, waker_scale=scale)
+        trace.wait("main;f", SECOND, "lock", waker="main;often" if scale else None,
+                   waker_scale=scale)
     trace.wait("main;f", SECOND, "lock", waker="main;seldom")
     assert waits(trace.write(tmp_path / "t"))["f", "lock"]["WOKEN BY"] == "75% app.c:often"
 
@@ -80,7 +81,8 @@ def test_the_stack_tells_contention_from_idling(tmp_path, inner, reason, kind, s
 
 def test_an_earlier_release_has_no_reasons(tmp_path):
     trace = Trace(WALL).sample("main;f", weight=SECOND, waiting=True)
-    trace.sample(["main", "g", libc("epoll_wait")], weight=SECOND, waiting=True).write(tmp_path / "t")
+    trace.sample(["main", "g", libc("epoll_wait")], weight=SECOND,
+                 waiting=True).write(tmp_path / "t")
     row, = waits(tmp_path / "t", kind="Blocked").values()
     assert list(row.values()) == ["1.00 s", "50.0%", "-", "-", "-", "app.c:f"]
     assert list(waits(tmp_path / "t", kind="Idle")) == [("g", "-")]
@@ -119,7 +121,7 @@ def test_a_rare_stretch_ranks_above_longer_usual_ones(tmp_path):
 
 def requests(trace, count=50, root="main;loop", **options):
     for _ in range(count):
-        trace.sample(f"{root};handle", 2, **options).sample(f"{root};read", 1, **options)
+        trace.sample(f"{root};handle", 2, **options).sample(f"{root};next_request", 1, **options)
     return trace
 
 
@@ -127,12 +129,12 @@ def test_a_stall_may_run_and_wait(tmp_path):
     trace = requests(Trace(WALL | REASONS)).sample("main;loop;handle", 20)
     trace.wait(["main", "loop", "handle", libc("usleep")], 70 * MILLISECOND, "sleep")
     trace.wait("main;loop;handle;[waiting for a CPU]", 10 * MILLISECOND, "cpu")
-    trace.wait(["main", "loop", "read", libc("poll")], 2 * SECOND, "poll")
+    trace.wait(["main", "loop", "next_request", libc("poll")], 2 * SECOND, "poll")
     requests(trace).write(tmp_path / "t")
     stall, = stalls(tmp_path / "t")
     assert (stall["FUNCTION"], stall["LENGTH"], stall["RUNNING"], stall["WAITING"]) == \
         ("app.c:handle", "100 ms", "20.0 ms", "80.0 ms")
-    assert brief(stalls(tmp_path / "t", kind="Mostly")) == [("read", "2.00 s")]
+    assert brief(stalls(tmp_path / "t", kind="Mostly")) == [("next_request", "2.00 s")]
 
 
 def test_a_gap_breaks_a_stretch_and_one_truncated_stack_does_not(tmp_path):

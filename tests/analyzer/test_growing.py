@@ -25,12 +25,14 @@ def recording_of(seconds):
 
 
 @pytest.mark.parametrize("flags", [
-    "-f json", "-f tables", "-f html", "-f rows --per 3", "-f json --group module --focus steady",
+    "-f json", "-f tables", "-f speedscope", "-f rows --per 3",
+    "-f json --group module --focus steady",
     "-f fprof --group process", "-f folded --limit 2", "-f top --cost-centre main",
     "-f json --metric live"])
 def test_each_profile_is_that_of_the_trace_so_far(tmp_path, flags):
     traces = [recording_of(last + 1).write(tmp_path / str(last)) for last in range(SECONDS)]
-    expected = [analyze(trace, *flags.split()).stdout for trace in traces]
+    expected = [analyze(*flags.split(), "-", input=trace.read_bytes(), text=False).stdout.decode()
+                for trace in traces]
     with traces[-1].open() as whole:
         result = run(BUILD / "tests/analyzer/growing_tool", *flags.split(), "-", stdin=whole)
     assert len(set(expected)) == SECONDS

@@ -6,8 +6,8 @@ import shutil
 import pytest
 
 from support.fuzzing import fuzz
-from support.traces import (CALLS, FORMATS, MILLISECOND, SECOND, START, Frame, Thread, Trace,
-                            analyze, by_name, folded, profile)
+from support.traces import (CALLS, FORMATS, MILLISECOND, SECOND, START, WALL, Frame, Thread,
+                            Trace, analyze, by_name, folded, profile)
 
 
 def test_inputs_are_summed_by_time(tmp_path):
@@ -162,7 +162,7 @@ def test_damage_in_the_middle_says_what_was_lost(tmp_path):
 
 def test_deep_recursion_needs_no_stack_of_ours(tmp_path):
     depth = 20000
-    trace = Trace(CALLS).sample(["main"] + ["even", "odd"] * (depth // 2), 7).calls("odd", 1)
+    trace = Trace(CALLS | WALL).sample(["main"] + ["even", "odd"] * (depth // 2), 7).calls("odd", 1)
     path = trace.table("t", [("", 0, 1, 1)]).write(tmp_path / "t.trace")
     for name in FORMATS:
         analyze(path, "-f", name, text=False,

@@ -29,12 +29,12 @@ def test_each_metric_has_its_own_stacks_and_losses(memory):
     assert folded(memory, "--metric", "page-faults") == {"main;leak": 2560}
     assert [profile(memory, "--metric", name)["summary"]["lost"]
             for name in ("time", "allocated", "live")] == [0, 3, 0]
-    assert "see --metric live" in analyze(memory).stdout
+    assert "see --metric page-faults" in analyze(memory).stdout
 
 
 @pytest.mark.parametrize("name, expected", {
-    "top": r"40 samples: 40.0 MiB allocated.*OWN BYTES +CALLS +BYTES/CALLS"
-           r".*30.0 MiB +60 +524288.00",
+    "top": r"40 samples: 40.0 MiB allocated.*OWN BYTES +COUNT +CALLS +BYTES/CALLS"
+           r".*30.0 MiB +491,520 +60 +524288.00",
     "eprof": r"BYTES  \[BYTES / CALLS\].*churn +60 +75.00 +31457280  \[ +524288.00\]",
     "fprof": r"are bytes, not milliseconds.*totals, +60,41943040.000,41943040.000",
     "cprof": r"churn: 60",
@@ -52,7 +52,8 @@ def test_reports_speak_the_metrics_unit(memory, name, expected):
 def test_json_and_rows(memory):
     report = profile(memory, "--metric", "allocated")
     assert (report["unit"], report["metric"]["kind"]) == ("bytes", "flow")
-    assert report["summary"]["selected"] == {"amount": 40 * MIB, "waiting": None, "samples": 40}
+    assert report["summary"]["selected"] == {"amount": 40 * MIB, "waiting": None, "samples": 40,
+                                             "count": 40 * MIB // 64}
     assert by_name(report)["churn"]["amount_per_call"] == MIB / 2
     assert [tuple(metric.values()) for metric in profile(memory)["summary"]["metrics"]] == [
         ("allocated", "bytes", "flow"), ("live", "bytes", "level"),

@@ -35,7 +35,8 @@ def test_top(shares):
         "30.0%  30.0%  27.2-32.9    300 ms     30  10000.00  app.c:medium\n"
         "20.0%  20.0%  17.6-22.6    200 ms      -         -  libc.so.6:memcpy\n"
         "10.0%  10.0%   8.3-12.0    100 ms  4,000     25.00  app.c:small\n"
-        "3 more functions; --limit 0 shows all.\n")
+        "3 more functions; --limit 0 shows all.\n"
+        "100% of app.c:large is for app.c:left; -f callers shows more.\n")
     assert ["0.0%", "100.0%", "99.6-100.0", "1.00", "s", "0", "-", "app.c:main"] in words(
         shares, "--sort", "total")
     assert ["10.0%", "100", "ms", "worker-1", "(thread", "101)"] in words(shares, "--group=thread")
@@ -169,7 +170,7 @@ AWKWARD_NAMES = ["a;b", "a\\x3bb", "a b 1", " a", "a ", "a", "# a", "a\nb", "a\t
 
 
 def test_any_name_stays_text_and_distinct(tmp_path):
-    trace = Trace(CALLS, target="\x1b]0;x\a", host=b"\xfe").note("\x1b[2J")
+    trace = Trace(CALLS | WALL, target="\x1b]0;x\a", host=b"\xfe").note("\x1b[2J")
     for count, name in enumerate(AWKWARD_NAMES, 1):
         trace.sample([Frame(name)], count, Thread(name=name)).calls(Frame(name), count)
         trace.table(name, [(name, 1, 1, 1)])
@@ -243,6 +244,6 @@ def test_haskell_functions_known_only_by_address_are_unnamed(tmp_path):
     trace = Trace().sample([Frame("unexported+0x409838", "Main", kind=HASKELL)], 22)
     trace.sample([Frame("unexported", "Main", kind=HASKELL)], 78).write(tmp_path / "t")
     text = analyze(tmp_path / "t").stdout
-    assert "22.0% unnamed" in text and "-fexpose-internal-symbols" in text and "dbgsym" not in text
+    assert "22.0% unnamed" in text and " -g" in text and "dbgsym" not in text
     stacks = analyze(tmp_path / "t", "-f", "folded").stdout
     assert "22.0% unnamed" in analyze("-", input=stacks).stdout

@@ -324,6 +324,7 @@ static void destroy(struct runtime *runtime)
 }
 
 const struct runtime_operations go_runtime = {
+    .uncounted_language = "Go",
     .recognises = recognises,
     .open_file = open_file,
     .attach = attach,

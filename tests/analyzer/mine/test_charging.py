@@ -5,7 +5,8 @@ import pytest
 
 from support.known_profiles import memory_trace
 from support.traces import (BEAM, CALLERS, CALLS, FORMATS, HASKELL, JAVA, JIT, KERNEL, NATIVE,
-                            PYTHON, UNNAMED, Frame, Thread, Trace, analyze, by_name, folded, profile)
+                            PYTHON, UNNAMED, Frame, Thread, Trace, analyze, by_name, folded,
+                            profile)
 
 LIBC = "/usr/lib/x86_64-linux-gnu/libc.so.6"
 EMULATOR = "/usr/lib/erlang/erts-13.1.5/bin/beam.smp"
@@ -140,7 +141,7 @@ def test_mine_charges_in_every_format(shop, tmp_path):
     changes = profile(shop, "--mine", "--base", shop)["changes"]
     assert {row["label"]: row["own"]["base"] for row in changes}["app.c:load"] == 450e6
     memory = memory_trace(tmp_path / "t")
-    assert tables(memory, "--mine", "--metric", "live")[0][0].endswith("app.c:leak 100% itself")
+    assert tables(memory, "--mine", "--metric", "live")[0][0].endswith("163,840 app.c:leak")
 
 
 def test_my_function_inlined_into_a_library_is_never_hidden(tmp_path):

@@ -267,7 +267,7 @@ def test_a_button_switches_the_metric(browser, show, tmp_path):
     show(memory_trace(tmp_path / "t"))
     assert browser.texts(".metrics button") == ["time", "allocated", "live", "page-faults"]
     browser.click(".metrics button", "live")
-    browser.wait_for("document.querySelector('.functions')?.textContent.includes('10.0 MiB')")
+    browser.wait_for(lambda: "leak" in table(browser))
     assert own_times(browser) == {"leak": "10.0 MiB"}
 
 
@@ -290,4 +290,6 @@ def test_a_click_on_a_stall_selects_it(browser, show, tmp_path):
     length, _, start, thread, function = browser.rows(".stalls tbody tr")[0]
     assert (length, start, thread, function) == ("120 ms", "1.500 s", "app 100", "app.c:keys")
     browser.click(".stalls td", "app.c:keys")
-    assert own_times(browser) == {"match": "60.0 ms", "next": "60.0 ms"}
+    times = own_times(browser)
+    assert (times.pop("match"), times.pop("next")) == ("60.0 ms", "60.0 ms")
+    assert sum(map(milliseconds, times.values())) <= 20, "at most one more step at each end"

@@ -25,7 +25,8 @@ ALLOCATORS = [
     pytest.param("musl-gcc", [], id="musl", marks=FULL),
     pytest.param("musl-gcc", ["-static"], id="static musl", marks=FULL),
     pytest.param("gcc", ["-ljemalloc"], id="jemalloc", marks=FULL),
-    pytest.param("gcc", ["-l:libjemalloc_pic.a", "-lstdc++", "-lm"], id="static jemalloc", marks=FULL),
+    pytest.param("gcc", ["-l:libjemalloc_pic.a", "-lstdc++", "-lm"], id="static jemalloc",
+                 marks=FULL),
     pytest.param("gcc", ["-ltcmalloc_minimal"], id="tcmalloc", marks=FULL),
     pytest.param("gcc", ["-l:libtcmalloc_minimal.a", "-lstdc++", "-lm"], id="static tcmalloc",
                  marks=FULL),
@@ -35,7 +36,8 @@ ALLOCATORS = [
 def mebibytes(metric, *arguments):
     """By the function that each is charged to, where that has more than one."""
     return {function["name"]: function["own"]["amount"] / MIB
-            for function in profile("--metric", metric, "--mine", "--no-inline", *arguments)["functions"]
+            for function in profile("--metric", metric, "--mine", "--no-inline",
+                                    *arguments)["functions"]
             if function["own"]["amount"] > MIB}
 
 
@@ -115,7 +117,8 @@ def test_attaching_with_calls_and_wall_leaves_the_process_as_it_was(program, tmp
 
 def test_from_and_to_show_growth_across_rotated_files(program, tmp_path):
     with ready(program, "rounds") as process:
-        with recording(tmp_path / "traces", "--pid", process.pid, FINE, "--rotate", "300ms") as daemon:
+        with recording(tmp_path / "traces", "--pid", process.pid, FINE, "--rotate",
+                       "300ms") as daemon:
             wait_until(lambda: any((tmp_path / "traces").iterdir()))
             assert ask(process) == "done"
             time.sleep(0.4)

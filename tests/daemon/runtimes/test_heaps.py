@@ -21,7 +21,8 @@ def test_agdas_allocation_and_its_collections_go_to_append(version):
         trace = record(tools.folder, "--alloc", "--", *command)
         stacks = folded("--metric", "allocated", trace)
         assert share(stacks, "Foo.slow-reverse", "Foo.append") > 85
-        assert re.search(r"%alloc\n\n(.*\n)?append +Foo .* (9\d|100)\.\d\n", analyze("-f", "tree", trace).stdout)
+        assert re.search(r"%alloc\n\n(.*\n)?append +Foo .* (9\d|100)\.\d\n",
+                         analyze("-f", "tree", trace).stdout)
         report = analyze("--mine", trace).stdout
         assert "shared out by what each function allocated" in report
         assert share(folded("--mine", trace), "Foo.append") > 85
@@ -29,10 +30,12 @@ def test_agdas_allocation_and_its_collections_go_to_append(version):
 
 def test_haskells_allocation_agrees_with_ghcs_figures():
     with toolchain("9.0") as tools:
-        tools.run(*tools.ghc(CASES / "Lazy.hs", "profiled", "-prof", "-fprof-auto-top"), "+RTS", "-p")
+        tools.run(*tools.ghc(CASES / "Lazy.hs", "profiled", "-prof", "-fprof-auto-top"), "+RTS",
+                  "-p")
         theirs = dict(re.findall(r"^(\w+) +Main +\S+ +\S+ +(\S+)$",
                                  (tools.folder / "profiled.prof").read_text(), re.M))
-        printed = run(SAMPLED, "--alloc=64K", "--", *tools.ghc(CASES / "Lazy.hs", "lazy", "-g", "-rtsopts"),
+        printed = run(SAMPLED, "--alloc=64K", "--",
+                      *tools.ghc(CASES / "Lazy.hs", "lazy", "-g", "-rtsopts"),
                       "+RTS", "-s", cwd=tools.folder).stderr
         report = profile("--metric", "allocated", "--mine", tools.folder / "kiri.trace")
     total = int(re.search(r"([\d,]+) bytes allocated", printed)[1].replace(",", ""))
@@ -54,4 +57,5 @@ def test_erlangs_allocation_agrees_with_tprof(tmp_path, release):
     ours = by_name(profile("--metric", "allocated", "--cost-centre", "heaps:*", trace))
     whole = sum(theirs.values())
     assert sum(ours[name]["own"]["amount"] for name in theirs) == pytest.approx(whole, rel=0.05)
-    assert {name: ours[name]["own"]["amount"] for name in theirs} == pytest.approx(theirs, abs=whole / 10)
+    assert {name: ours[name]["own"]["amount"] for name in theirs} == pytest.approx(theirs,
+                                                                                   abs=whole / 10)

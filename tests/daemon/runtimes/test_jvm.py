@@ -32,7 +32,8 @@ def java(request, classes):
 def record_mixture(folder, java, *flags, options=()):
     printed = run(SAMPLED, *options, "--", *java, *flags, "shop.Mixture", java[-1] / "mixture.so",
                   250, cwd=folder).stdout
-    used = {f"shop.Mixture.{name}": int(time) for name, time in re.findall(r"^(\w+) (\d+)$", printed, re.M)}
+    used = {f"shop.Mixture.{name}": int(time) for name,
+            time in re.findall(r"^(\w+) (\d+)$", printed, re.M)}
     return folder / "kiri.trace", used
 
 
@@ -69,7 +70,8 @@ def test_known_shares(tmp_path, java, flags):
 def test_a_frame_that_awaits_deoptimisation(tmp_path, java):
     stacks = folded(record(tmp_path, "--", *java, "-Xbatch", "-XX:CompileCommand=quiet",
                            "-XX:CompileCommand=dontinline,Deoptimised::callee", "Deoptimised"))
-    assert share(stacks, *(f"Deoptimised.{name}" for name in ("main", "victim", "inlined", "afterwards"))) \
+    assert share(stacks,
+                 *(f"Deoptimised.{name}" for name in ("main", "victim", "inlined", "afterwards"))) \
         == share(stacks, "Deoptimised.afterwards") > 20
 
 
@@ -94,7 +96,8 @@ def test_other_metrics_have_the_same_frames(tmp_path, java):
     trace, _ = record_mixture(tmp_path, java, options=["--wall", "--alloc=4K", "-e", "page-faults"])
     assert share(folded("--metric", "page-faults", trace), "shop.Mixture.allocating") > 1
     assert share(folded("--metric", "allocated", trace), "shop.Mixture.main") > 0
-    assert share(folded("--time", "waiting", trace), "java.lang.ref.Reference$ReferenceHandler.run") > 1
+    assert share(folded("--time", "waiting", trace),
+                 "java.lang.ref.Reference$ReferenceHandler.run") > 1
     assert "Java's own heap" in analyze(trace).stdout
 
 
@@ -102,4 +105,5 @@ def test_other_metrics_have_the_same_frames(tmp_path, java):
 def test_another_release_gets_a_warning(tmp_path):
     old = conda_environment("jdk-11", "openjdk=11") / "bin" / "java"
     trace = record(tmp_path, "--", old, PROGRAMS.parent / "Hot.java")
-    assert len([text for text in profile(trace)["summary"]["warnings"] if "HotSpot 11" in text]) == 1
+    assert len([text for text in profile(trace)["summary"]["warnings"]
+                if "HotSpot 11" in text]) == 1

@@ -82,7 +82,8 @@ def test_a_perf_map_makes_no_duplicates(tmp_path, node):
     report = profile(trace)
     Path(f"/tmp/perf-{report['threads'][0]['pid']}.map").unlink(missing_ok=True)
     assert_shares(trace, used)
-    assert [each["kind"] for each in report["functions"] if each["name"] == "spin"] == ["javascript"]
+    assert [each["kind"] for each in report["functions"]
+            if each["name"] == "spin"] == ["javascript"]
 
 
 def test_other_metrics_have_the_same_frames(tmp_path, node):

@@ -41,7 +41,7 @@ def test_known_reasons(reasons, kind, function, reason, lock, waker):
     assert row["LOCK"] == printed.get(lock, lock)
     assert waker is None or bare(row["WOKEN BY"]).endswith(waker)
 
-    # The program's own figure includes waiting for a CPU, and a busy machine may make it miss a turn.
+    # The program's own figure includes waiting for a CPU, and on a busy machine it may miss a turn.
     assert DELAY < seconds(row["WAITED"]) < 1.02 * float(printed[function])
     assert ROUNDS / 2 <= int(row["COUNT"]) <= 3 * ROUNDS
     assert seconds(row["WAITED"]) / int(row["COUNT"]) < 1.02 * seconds(row["LONGEST"])
@@ -108,7 +108,8 @@ def test_two_transactions_of_postgresql_contend_for_a_row(tmp_path):
     details = " ".join(analyze(tmp_path / "t", "-f", "waits", "--focus", "XactLockTableWait")
                        .stdout.split())
     assert re.search(r"Waited most in [^%]*heap_update", details)
-    assert re.search(r"woken by thread postgres in [^%]*LockReleaseAll[^%]*CommitTransaction", details)
+    assert re.search(r"woken by thread postgres in [^%]*LockReleaseAll[^%]*CommitTransaction",
+                     details)
     assert re.search(r"lock \(poll\) +\S*XactLockTableWait",
                      analyze(tmp_path / "t").stdout.split("Apart from that")[0])
     idle = waits(tmp_path / "t", kind="Idle").values()
