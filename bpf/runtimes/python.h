@@ -31,16 +31,18 @@ struct python_cursor {
     __u64 interpreter, state; /* the thread state */
     __u64 frame, cframe;
     __u64 code, file, flags;
+
+    /* The frame that has been read, and the addresses of its texts. */
+    struct python_frame read;
+    __u64 name_text, file_text;
 };
 
-/* Returns the address of a string's characters, or 0. */
+/* Returns the address of a string's characters, or 0. `header` is scratch space. */
 INLINED __u64 python_find_text(thread_handle thread, const struct python_settings *python,
-                               __u64 string, struct python_text *text)
+                               __u64 string, struct python_text *text, __u64 *header)
 {
-    __u64 header[3];
-
     *text = (struct python_text){0};
-    if (!string || !read_bytes(thread, string + PYTHON_STRING_LENGTH, header, sizeof(header)))
+    if (!string || !read_bytes(thread, string + PYTHON_STRING_LENGTH, header, 3 * sizeof(*header)))
         return 0;
 
     __u64 length = header[0], state = header[2], width = state >> PYTHON_STATE_WIDTH_SHIFT & 7;
@@ -117,33 +119,32 @@ INLINED __u64 python_field(const __u64 words[PYTHON_CODE_WORDS], __u64 offset)
     return words[index] >> offset % sizeof(__u64) * 8;
 }
 
-/* Adds the frame, with what its code object says. `words` is scratch space. */
-INLINED bool python_add_code(thread_handle thread, const struct python_settings *python,
-                             struct python_cursor *at, struct python_frame *frame, __u64 *words)
+/* Adds what the frame's code object says. `words` is scratch space. */
+INLINED void python_read_code(thread_handle thread, const struct python_settings *python,
+                              struct python_cursor *at, __u64 *words)
 {
+    struct python_frame *frame = &at->read;
+
     if (!read_bytes(thread, frame->code + PYTHON_CODE_START, words,
                     PYTHON_CODE_WORDS * sizeof(__u64)))
-        return extend_section(thread, frame, sizeof(*frame));
+        return;
 
     __u64 name = python_field(words, python->code_name - PYTHON_CODE_START);
-    __u64 file = python_field(words, python->code_file - PYTHON_CODE_START), file_text = 0;
+    __u64 file = python_field(words, python->code_file - PYTHON_CODE_START);
 
     frame->line_table = python_field(words, python->code_line_table - PYTHON_CODE_START);
     frame->first_line = python_field(words, python->code_first_line - PYTHON_CODE_START);
-    name = python_find_text(thread, python, name, &frame->name);
+    at->name_text = python_find_text(thread, python, name, &frame->name, words);
     if (file == at->file)
         frame->flags |= PYTHON_SAME_FILE;
     else
-        file_text = python_find_text(thread, python, file, &frame->file);
+        at->file_text = python_find_text(thread, python, file, &frame->file, words);
     at->file = file;
-    return extend_section(thread, frame, sizeof(*frame)) &&
-           extend_region(thread, name, frame->name.size) &&
-           (!file_text || extend_region(thread, file_text, frame->file.size));
 }
 
-/* Adds the cursor's frame, and moves to its caller. False after the last. */
-SUBPROGRAM int python_add_frame(thread_handle thread, const struct python_settings *python,
-                                struct python_cursor *at)
+/* Reads the cursor's frame, and moves to its caller. False after the last. */
+SUBPROGRAM int python_read_frame(thread_handle thread, const struct python_settings *python,
+                                 struct python_cursor *at)
 {
     __u64 words[PYTHON_CODE_WORDS] = {0};
 
@@ -159,40 +160,52 @@ SUBPROGRAM int python_add_frame(thread_handle thread, const struct python_settin
 
     __u64 instruction = python_field(words, python->frame_instruction);
     __u8 entry = python_field(words, python->frame_entry);
-    struct python_frame frame = {
+    struct python_frame *frame = &at->read;
+
+    *frame = (struct python_frame){
         .code = python_field(words, python->frame_code) & ~(__u64)PYTHON_REFERENCE_TAGS,
         .globals = python_field(words, python->frame_globals),
         .flags = at->flags,
     };
-
-    frame.instruction = python->code_instructions
-                            ? instruction - frame.code - python->code_instructions
-                            : instruction * PYTHON_INSTRUCTION_SIZE;
+    at->name_text = at->file_text = 0;
+    frame->instruction = python->code_instructions
+                             ? instruction - frame->code - python->code_instructions
+                             : instruction * PYTHON_INSTRUCTION_SIZE;
     at->frame = python_field(words, python->frame_previous);
     if (!at->frame)
-        frame.flags |= PYTHON_OUTERMOST;
+        frame->flags |= PYTHON_OUTERMOST;
     if (python->entry == PYTHON_ENTRY_OWNER && entry >= PYTHON_OWNED_BY_INTERPRETER) {
-        frame.anchor = address;
-        frame.flags |= PYTHON_NO_CODE;
-        return extend_section(thread, &frame, sizeof(frame));
+        frame->anchor = address;
+        frame->flags |= PYTHON_NO_CODE;
+        return true;
     }
     if (python->entry == PYTHON_ENTRY_ALWAYS || (python->entry == PYTHON_ENTRY_FLAG && entry)) {
-        frame.anchor = at->cframe;
-        at->cframe = read_field(thread, at->cframe, python->cframe_previous);
+        frame->anchor = at->cframe;
+        if (!at->cframe || !read_bytes(thread, at->cframe + python->cframe_previous, &at->cframe,
+                                       sizeof(at->cframe)))
+            at->cframe = 0;
     }
-    if (frame.code == at->code) {
-        frame.flags |= PYTHON_SAME_CODE;
-        return extend_section(thread, &frame, sizeof(frame));
-    }
-    at->code = frame.code;
-    return python_add_code(thread, python, at, &frame, words);
+    if (frame->code == at->code)
+        frame->flags |= PYTHON_SAME_CODE;
+    else
+        python_read_code(thread, python, at, words);
+    at->code = frame->code;
+    return true;
+}
+
+/* Apart from the reading, as BPF's stack has no room for both. */
+SUBPROGRAM int python_write_frame(thread_handle thread, const struct python_cursor *at)
+{
+    return at && extend_section(thread, &at->read, sizeof(at->read)) &&
+           (!at->name_text || extend_region(thread, at->name_text, at->read.name.size)) &&
+           (!at->file_text || extend_region(thread, at->file_text, at->read.file.size));
 }
 
 SUBPROGRAM int python_add_frames(thread_handle thread, const struct python_settings *python,
                                  struct python_cursor *at)
 {
     for (int i = 0; i < PYTHON_FRAME_BATCH; i++) {
-        if (!python_add_frame(thread, python, at))
+        if (!python_read_frame(thread, python, at) || !python_write_frame(thread, at))
             return false;
     }
     return true;

@@ -60,8 +60,12 @@ static __always_inline __u64 original_pc(struct task_struct___machine *task, __u
     return offset < UPROBE_SLOT_SIZE ? BPF_CORE_READ(stepping, vaddr) + offset : pc;
 }
 
-/* As they were when it last entered the kernel, which for a user-mode sample is just now. */
-static __always_inline bool read_user_registers(struct task_struct *task, __u64 *registers)
+/*
+ * As they were when it last entered the kernel, which for a user-mode sample is just now. Inlined,
+ * its copy would add to every chain of calls, which may have 512 bytes of stack in all.
+ */
+static __noinline __attribute__((unused)) bool read_user_registers(struct task_struct *task,
+                                                                   __u64 *registers)
 {
     struct pt_regs saved;
 

@@ -71,8 +71,9 @@ uint64_t jvm_catalogue_poll(struct jvm_catalogue *catalogue)
     uint32_t count;
 
     catalogue->polled_at = monotonic_now();
-    if (memory_read_exactly(catalogue->reader->memory, catalogue->counter, &count, sizeof(count)) &&
-        count != catalogue->epoch) {
+    catalogue->has_ended =
+        !memory_read_exactly(catalogue->reader->memory, catalogue->counter, &count, sizeof(count));
+    if (!catalogue->has_ended && count != catalogue->epoch) {
         catalogue->epoch = count;
         if (catalogue->counts_classes)
             catalogue->unloaded_at = monotonic_now();
@@ -92,36 +93,36 @@ void jvm_catalogue_retire(struct jvm_catalogue *catalogue, struct code *code)
     vector_push(&catalogue->retired, code);
 }
 
-static bool are_same(const struct jvm_method *old, const struct jvm_method *new)
+static bool are_same(const struct jvm_method *old, const struct jvm_method *fresh)
 {
-    return old->const_method == new->const_method && old->bytecode.end == new->bytecode.end &&
-           old->function.line ==
-               new->function.line &&strcmp(old->function.name, new->function.name) == 0 &&
-           strcmp(old->function.module, new->function.module) == 0 &&
-           strcmp(old->function.variant, new->function.variant) == 0;
+    return old->const_method == fresh->const_method && old->bytecode.end == fresh->bytecode.end &&
+           old->function.line == fresh->function.line &&
+           strcmp(old->function.name, fresh->function.name) == 0 &&
+           strcmp(old->function.module, fresh->function.module) == 0 &&
+           strcmp(old->function.variant, fresh->function.variant) == 0;
 }
 
 static struct jvm_method *read_again(struct jvm_catalogue *catalogue, uint64_t address,
                                      struct jvm_method *old)
 {
     uint64_t epoch = catalogue->epoch;
-    struct jvm_method *new = jvm_method_read(catalogue->reader, address);
+    struct jvm_method *fresh = jvm_method_read(catalogue->reader, address);
 
-    if (!new)
+    if (!fresh)
         return NULL;
-    if (old && are_same(old, new)) {
-        code_release(&new->code);
+    if (old && are_same(old, fresh)) {
+        code_release(&fresh->code);
         old->epoch = epoch;
         return old;
     }
     if (old)
         jvm_catalogue_retire(catalogue, &old->code);
-    new->epoch = epoch;
-    new->since = jvm_catalogue_poll(catalogue);
+    fresh->epoch = epoch;
+    fresh->since = jvm_catalogue_poll(catalogue);
     if (old && !catalogue->counts_classes)
-        new->since = catalogue->polled_at;
-    id_map_put(&catalogue->methods, address, new);
-    return new;
+        fresh->since = catalogue->polled_at;
+    id_map_put(&catalogue->methods, address, fresh);
+    return fresh;
 }
 
 static bool holds(const struct jvm_method *method, uint64_t address)

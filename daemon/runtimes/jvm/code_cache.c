@@ -166,9 +166,9 @@ struct jvm_blob *jvm_code_cache_find(struct jvm_code_cache *cache, struct jvm_ca
         return known;
     }
 
-    /* If nothing has taken its place, the thread was in it just before it was freed. */
-    return read_blob(cache, catalogue, address, time)
-               ?: (known->checked_at + RECENTLY > time ? known : NULL);
+    /* Even if its place is empty now, other code may have come and gone meanwhile. */
+    jvm_catalogue_poll(catalogue);
+    return catalogue->has_ended ? known : read_blob(cache, catalogue, address, time);
 }
 
 void jvm_code_cache_trim(struct jvm_code_cache *cache, uint64_t time)

@@ -197,8 +197,10 @@ static bool leave_interpreted(struct jvm *jvm, struct walk *walk, struct jvm_blo
 static void add_site(struct jvm *jvm, struct walk *walk, struct jvm_blob *blob, uint64_t scope)
 {
     struct jvm_site *site = jvm_site_of(&jvm->catalogue, blob, scope);
+    bool was_there =
+        site && site->since <= walk->capture->time && blob->since <= walk->capture->time;
 
-    add_java_frame(jvm, walk, site && site->since <= walk->capture->time ? &site->code : NULL, 0);
+    add_java_frame(jvm, walk, was_there ? &site->code : NULL, 0);
 }
 
 static bool leave_spot(struct jvm *jvm, struct walk *walk, struct jvm_blob *blob,
@@ -245,10 +247,7 @@ static bool leave_compiled(struct jvm *jvm, struct walk *walk, struct jvm_blob *
     if (has_moved && pc >= blob->stubs && blob->places.count &&
         walk->registers.value[REGISTER_SP] == sp + WORD_SIZE)
         return true;
-    if (spot && blob->since > walk->capture->time)
-        add_java_frame(jvm, walk, NULL, 0);
-    else
-        add_site(jvm, walk, blob, spot ? spot->scope : scope);
+    add_site(jvm, walk, blob, spot ? spot->scope : scope);
     return has_moved;
 }
 

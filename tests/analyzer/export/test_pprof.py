@@ -84,8 +84,9 @@ def test_folded_input_is_counts(pprof):
 @pytest.mark.full
 def test_other_metrics(pprof, tmp_path):
     trace = memory_trace(tmp_path / "t")
-    assert re.search(r"Type: allocated\n.* 30MB +75.00%.* churn",
+    assert re.search(r"Type: alloc_space\n.* 30MB +75.00%.* churn",
                      pprof(trace, "-top", metric="allocated"), re.S)
+    assert flat(pprof, trace, "-sample_index=inuse_objects", metric="live") == {"leak": 163840}
     assert flat(pprof, trace, metric="page-faults") == {"leak": 2560}
     assert flat(pprof, trace, "-sample_index=samples", metric="live") == {"leak": 10}
 

@@ -267,7 +267,7 @@ def test_a_button_switches_the_metric(browser, show, tmp_path):
     show(memory_trace(tmp_path / "t"))
     assert browser.texts(".metrics button") == ["time", "allocated", "live", "page-faults"]
     browser.click(".metrics button", "live")
-    browser.wait_for(lambda: "leak" in table(browser))
+    browser.wait_for(lambda: browser.texts(".metrics [aria-pressed=true]") == ["live"])
     assert own_times(browser) == {"leak": "10.0 MiB"}
 
 

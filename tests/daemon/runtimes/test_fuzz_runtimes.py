@@ -25,6 +25,6 @@ def test_fuzz_parsers(tmp_path):
     fuzz(corpus, ["tests/daemon/runtimes/parsers_fuzz.c", "daemon/runtimes/beam/module.c",
                   "objects/haskell/names.c", "daemon/runtimes/perf_map/line.c",
                   "daemon/unwind/live_code.c",
-                  "daemon/core/target_memory.c", "arch/machine_code.c", "arch/x86_64/decoder.c",
+                  "daemon/core/*.c", "arch/machine_code.c", "arch/x86_64/*.c",
                   "arch/x86_64/runtimes/beam_transfers.c", "lib/base/*.c"], "-lutf8proc",
          "-lZydis")

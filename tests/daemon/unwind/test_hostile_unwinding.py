@@ -62,7 +62,7 @@ def test_fuzz_walker(corpus):
         seed.write_bytes(seed.read_bytes() + random.Random(index).randbytes(64))
     build(PROGRAMS / "described.S", corpus, *small)
     fuzz(corpus, [f"{HERE}/walker_fuzz.c", "daemon/unwind/*.c",
-                  "arch/**/*.[cS]", "objects/**/*.c", "daemon/process/object.c",
+                  "arch/*.c", "arch/x86_64/**/*.[cS]", "objects/**/*.c", "daemon/process/object.c",
                   "daemon/process/object_names.c", "tests/support/inline_helper.c",
                   "daemon/process/process.c", "daemon/process/address_space.c",
                   "daemon/core/*.c", "lib/base/*.c"],

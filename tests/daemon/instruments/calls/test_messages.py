@@ -74,7 +74,7 @@ def test_commands_that_exit_at_once(tmp_path):
 @pytest.mark.full
 def test_what_is_not_counted_in_a_ghc_program(tmp_path):
     run(require("ghc"), "-O", "-outputdir", tmp_path, "-o", tmp_path / "lazy", CASES / "Lazy.hs")
-    trace = record(tmp_path, "--calls", "--", tmp_path / "lazy")
+    trace = record(tmp_path, "--calls=*", "--", tmp_path / "lazy")
     reasons = collections.Counter(function["not_counted"] for function in
                                   profile(trace)["functions"] if function["not_counted"])
     assert reasons.total() > 500

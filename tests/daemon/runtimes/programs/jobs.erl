@@ -26,7 +26,7 @@ repeat(Job, End) ->
     [Job() || _ <- lists:seq(1, 5)],
     cpu_time() > End orelse repeat(Job, End).
 
-hashing() -> 1 + erlang:phash2(binary:copy(<<"x">>, 200000)).
+hashing() -> 1 + erlang:phash2(binary:copy(<<1:800>>, 2000)).
 
 comparing() -> 1 + compare(lists:seq(1, 500), lists:seq(1, 500), 100).
 

@@ -42,7 +42,7 @@ public class Plugins {
                                      StandardCharsets.ISO_8859_1);
 
         // Most come and go between two looks of the profiler.
-        for (int number = 100; number < 140; number++) {
+        for (int number = 100; number <= 140; number++) {
             run(template, number, number % 10 == 0 ? 500000000 : 10000000);
             System.gc();
         }
