@@ -11,7 +11,7 @@ enum {
     BEAM_SPILLED_WORDS = 32,
     BEAM_STALE_REACH = 64 << 10,
     BEAM_SEARCHED_WORDS = 256, /* for funs */
-    BEAM_WORDS_AT_ONCE = 16,
+    BEAM_WORDS_AT_ONCE = 8,
     BEAM_BUCKET_LENGTH = 4,
 };
 
