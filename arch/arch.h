@@ -11,6 +11,7 @@
  *   REGISTER_PC, _SP, _FP   the program counter, which is the last; the stack and frame pointers
  *   REGISTER_RESULT         where a system call leaves its result
  *   ARGUMENT_COUNT          how many integer arguments travel in registers
+ *   FLOAT_ARGUMENT_COUNT    and how many floats
  *   PRESERVED_COUNT         how many registers a function gives back as it got them
  *   RED_ZONE_SIZE           bytes below the stack pointer that a function may use
  *
@@ -20,8 +21,6 @@
  *   PLT_ALIGNMENT           entries start at multiples of this
  *   PLT_ENTRY_SIZE          and are no longer than this
  *   DIRECT_CALL_SIZE        of a call instruction that holds its target
- *   LANDING_SIZE            of the instruction that marks a function as a target of indirect calls
- *   breakpoint_instruction  the bytes that the kernel writes for a uprobe
  *   argument_registers      in order
  *   LARGEST_RESULT_IN_REGISTERS   in bytes
  *   preserved_registers     with the frame pointer at PRESERVED_FP; as bits, PRESERVED_MASK

@@ -8,28 +8,30 @@ KIRI_CPPFLAGS += -Iarch/$(ARCH)
 ARCHIVES_arch := $(BUILD)/lib/arch.a $(ARCHIVES_lib)
 LIBS_arch := $(ARCH_LIBS) $(LIBS_lib)
 
-$(BUILD)/lib/arch.a: $(call objects,$(wildcard arch/*.c) $(call sources,arch/$(ARCH))) \
+$(BUILD)/lib/arch.a: $(call objects,$(wildcard arch/*.c) arch/tables/memory.c $(call sources,arch/$(ARCH))) \
 	$(patsubst %.S,$(BUILD)/obj/%.o,$(shell find arch/$(ARCH) -name '*.S'))
 
 $(BUILD)/obj/arch/%.o: arch/%.S
 	@mkdir -p $(@D)
 	$(CC) $(KIRI_CPPFLAGS) $(CPPFLAGS) -MMD -MP -c -o $@ $<
 
-# It runs in the target, so it takes none of the user's flags.
-HOOK_BODY := $(BUILD)/generated/hook_body.bin
+# They run in the target, so they take none of the user's flags.
+BODIES := $(BUILD)/generated/hook_body.bin $(BUILD)/generated/table_body.bin
 HOOK_FLAGS := -O2 -std=gnu11 -Wall -Wextra -fPIE -fvisibility=hidden -ffreestanding -fno-builtin \
 	-fno-stack-protector -fno-jump-tables -fno-asynchronous-unwind-tables -mgeneral-regs-only \
 	-nostdlib -static -Wl,--build-id=none $(ARCH_HOOK_FLAGS)
-GENERATED += $(HOOK_BODY)
+GENERATED += $(BODIES)
 
-$(HOOK_BODY): arch/hooks/body.ld arch/hooks/body.c arch/$(ARCH)/patch/hook_entry.s \
-		$(wildcard arch/hook*.h arch/$(ARCH)/machine/*.h)
+$(BUILD)/generated/hook_body.bin: arch/hooks/body.c arch/$(ARCH)/patch/hook_entry.s
+$(BUILD)/generated/table_body.bin: arch/tables/body.c arch/tables/memory.c
+$(BODIES): arch/hooks/body.ld $(wildcard arch/*.h arch/tables/*.h arch/$(ARCH)/machine/*.h)
 	@mkdir -p $(@D)
-	$(CC) $(KIRI_CPPFLAGS) $(HOOK_FLAGS) -o $(@:.bin=.elf) -T $(filter-out %.h,$^)
+	$(CC) $(KIRI_CPPFLAGS) $(HOOK_FLAGS) -o $(@:.bin=.elf) -T arch/hooks/body.ld $(filter %.c %.s,$^)
 	$(OBJCOPY) -O binary -j .text $(@:.bin=.elf) $@
 
-$(call objects,arch/$(ARCH)/patch/hooks.c): $(HOOK_BODY)
-$(call objects,arch/$(ARCH)/patch/hooks.c): KIRI_CPPFLAGS += -Wa,-I$(BUILD)/generated
+BODY_HOLDERS := $(call objects,arch/$(ARCH)/patch/hooks.c arch/$(ARCH)/patch/table_hooks.c)
+$(BODY_HOLDERS): $(BODIES)
+$(BODY_HOLDERS): KIRI_CPPFLAGS += -Wa,-I$(BUILD)/generated
 
 # Each architecture lists, as patterns, the words that no other folder may use.
 NEUTRAL_FILES = $(filter-out $(addsuffix %,$(wildcard arch/*/)) tests/% bench/%,$(C_FILES))

@@ -12,6 +12,7 @@
  * - For each stub, a locked counter for calls that find no other.
  * - Lanes, each with a cell {owner, count} for each stub. A key's hash picks its lane.
  * - Or, for --callers, a hash table of edges {stub number + 1 and return address, cell, locked}.
+ * - The memory of each --table; see tables/memory.h.
  */
 #pragma once
 
@@ -85,11 +86,17 @@ struct counter_layout {
     uint32_t stub_count;
     uint32_t lane_bits; /* 0 with edges */
     uint32_t edge_bits; /* 0 with lanes */
-    uint64_t table_offset, lane_size, size;
+    uint64_t table_offset, lane_size;
+    uint64_t memos_offset, memo_size; /* for --table */
+    uint32_t memo_levels;
+    uint64_t size;
 };
 
 /* `budget` is roughly how much address space the counters may take. */
 struct counter_layout counter_layout_plan(uint32_t stub_count, bool callers, uint64_t budget);
+
+/* Makes room for so many tables, with a budget of their own. */
+void counter_layout_add_memos(struct counter_layout *layout, unsigned count, uint64_t budget);
 
 static inline uint64_t round_up(uint64_t size, uint64_t unit)
 {

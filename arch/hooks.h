@@ -98,9 +98,9 @@ uint64_t hook_call(uint64_t function, const uint64_t *arguments, uint64_t return
 
 /* --- For the daemon --- */
 
-/* The bell's code, whose first instruction gets the probe. */
+/* Two functions, whose first instructions get the probes: that of --alloc, and that of tables. */
 extern const uint8_t bell_code[];
-extern const unsigned bell_code_size;
+extern const unsigned bell_code_size, table_bell_offset;
 
 /* Offsets in the stubs of an arena with hooks. */
 bool hooks_body_holds(uint64_t offset);

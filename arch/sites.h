@@ -6,6 +6,9 @@
  * A function with no such site may get a wide one, of several instructions. That may be patched
  * only with proof that nothing stands between them.
  *
+ * An exit site lies on a straight way to a return. Its stub runs a copy of the rest of that way,
+ * sees the result, and returns, so no return address is ever changed.
+ *
  * Choosing sites is a pure decision about an object's bytes. Addresses are in the file's terms.
  */
 #pragma once
@@ -32,6 +35,8 @@ struct site {
     struct relay relays[MAX_RELAYS];
     struct lead lead; /* its `size` is 0 unless the site is wide */
     struct displaced displaced;
+    uint8_t is_exit; /* in a short function, the entry's may be one too */
+    struct tail tail;
 };
 
 /* Whether a site from an untrusted source can be handed to the functions of arch/stubs.h. */
@@ -69,6 +74,8 @@ static inline struct cursor program_text_at(const struct program_text *text, uin
                    : cursor_over("", 0);
 }
 
+typedef VECTOR(struct site) site_list;
+
 struct site_request {
     uint64_t start, end;     /* of a function */
     const char *refusal;     /* a string literal; NULL if `site` may be patched */
@@ -76,6 +83,13 @@ struct site_request {
     uint8_t kept_arguments;  /* if not 0: so many must be intact, and the call may start over */
     bool is_haskell;         /* it is jumped to, loops by calling itself, and handles no fault */
     struct site site;
+
+    /* A tabled function also keeps its float arguments, and gets as many exits as can be had. */
+    bool is_tabled;
+    uint8_t kept_floats;
+    bool may_store;         /* before its site, as its keys are not behind pointers */
+    bool floats_never_trap; /* so arithmetic on them may be moved, if nothing else can */
+    site_list exits;        /* the caller frees them */
 };
 
 /* Ascending. */

@@ -7,13 +7,26 @@
 #include "arch/counter_layout.h"
 #include "arch/hooks.h"
 #include "arch/sites.h"
+#include "arch/tables/recipe.h"
+
+struct table_hook {
+    uint64_t start;  /* of its function */
+    unsigned table;  /* which --table */
+    bool rings_bell; /* as one of the recipes follows a pointer */
+    const struct recipe *key, *result;
+};
+
+/* Those of an object. Their tables are in its counters, in this order. */
+typedef VECTOR(struct table_hook) table_hook_list;
 
 struct stub_request {
     const struct site *site;
     bool counts;
     uint8_t gate; /* or 0 */
     enum hook_kind hook;
-    uint64_t start, callee; /* of a hook: its function, and the one that it calls for that */
+    uint64_t start, callee;        /* of a hook: its function, and the one that it calls for that */
+    const table_hook_list *tables; /* NULL unless the function at `start` has some of them */
+    bool only_exits;
 };
 
 /* Addresses in the target. */
@@ -27,6 +40,7 @@ struct moment {
     uint64_t offset;
     uint64_t address; /* as in the file */
     uint64_t depth;   /* bytes that the stub has put on the stack */
+    bool is_lookup;   /* it works for a table, and the other two mean nothing */
 };
 
 /* Sizes and offsets depend on the requests and on whether there are edges, and on nothing else. */

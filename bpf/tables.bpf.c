@@ -1,145 +1,154 @@
 /*
- * Looks each call's arguments up in a trie, and counts the outcomes. Only counts leave the kernel.
+ * Follows a stub's recipe, since only the kernel can read through a wild pointer safely. Nothing
+ * but hashes leaves it.
  * SPDX-License-Identifier: BSD-2-Clause OR GPL-2.0-only
  */
-#include <linux/errno.h>
-
-#include "bpf/kernel_types.h"
 #include "bpf/tables.h"
+#include "bpf/kernel_types.h"
 #include "machine/task.bpf.h"
 
 char LICENSE[] SEC("license") = "Dual BSD/GPL";
 
-#define SIGNAL_GROUP_EXIT 0x00000004
-#define ROOT_BIT (1ULL << 63)
-
 enum {
-    INSERTION_TRIES = 4
+    CHUNK_WORDS = 8,
+    CHUNK_SIZE = CHUNK_WORDS * sizeof(__u64),
+    UNREAD = 0, /* as a hash */
 };
 
-struct signal_struct {
-    struct {
-        int counter;
-    } live;
-    unsigned int flags;
-} __attribute__((preserve_access_index));
-
-struct task_struct___tables {
-    __u64 self_exec_id;
-    struct signal_struct *signal;
-} __attribute__((preserve_access_index));
-
-struct edge {
-    __u64 parent, argument;
-};
-
-/* Allocated in advance, so that an insertion never fails for want of memory. */
 struct {
-    __uint(type, BPF_MAP_TYPE_HASH);
-    __uint(max_entries, TABLE_CAPACITY);
-    __type(key, struct edge);
-    __type(value, __u64);
-} trie SEC(".maps");
+    __uint(type, BPF_MAP_TYPE_RINGBUF);
+    __uint(max_entries, TABLE_RING_SIZE);
+} ring SEC(".maps");
 
-struct {
-    __uint(type, BPF_MAP_TYPE_PERCPU_ARRAY);
-    __uint(max_entries, 1);
-    __type(key, __u32);
-    __type(value, struct table_counts);
-} counts SEC(".maps");
+__u64 lost_calls[MAX_TABLES];
+__u64 losses;
 
-/* The main threads of the probed processes. */
-struct {
-    __uint(type, BPF_MAP_TYPE_TASK_STORAGE);
-    __uint(map_flags, BPF_F_NO_PREALLOC);
-    __type(key, int);
-    __type(value, __u32);
-} leaders SEC(".maps");
-
-__u64 last_node;
-bool leader_left_early;
-
-enum outcome {
-    OLD,
-    NEW,
-    UNPLACED
-};
-
-/* Moves `node` to its child. Of the threads that race to add one, the kernel lets one succeed. */
-static __always_inline enum outcome take_step(__u64 *node, __u64 argument)
+static __always_inline __u64 hash_chunk(__u64 hash, const __u64 *words)
 {
-    struct edge edge = {*node, argument};
-
-    for (int try = 0; try < INSERTION_TRIES; try++) {
-        __u64 *known = bpf_map_lookup_elem(&trie, &edge);
-
-        if (known) {
-            *node = *known;
-            return OLD;
-        }
-
-        __u64 fresh = __sync_fetch_and_add(&last_node, 1);
-        int result = bpf_map_update_elem(&trie, &edge, &fresh, BPF_NOEXIST);
-        if (result == 0) {
-            *node = fresh;
-            return NEW;
-        }
-        if (result == -E2BIG)
-            break;
-    }
-    return UNPLACED;
+    for (int i = 0; i < CHUNK_WORDS; i++)
+        hash = hash_more(hash, words[i]);
+    return hash;
 }
 
+/* These are global, so that each is verified once. */
+__noinline __u64 hash_span(__u64 hash, __u64 address, __u64 size)
+{
+    if (size > MAX_VALUE_SIZE)
+        return UNREAD;
+    for (__u64 done = 0; done < size; done += CHUNK_SIZE) {
+        __u64 words[CHUNK_WORDS] = {0}, part = size - done;
+
+        barrier_var(part);
+        if (part > CHUNK_SIZE)
+            part = CHUNK_SIZE;
+        if (bpf_probe_read_user(words, part, (const void *)(address + done)) != 0)
+            return UNREAD;
+        hash = hash_chunk(hash, words);
+    }
+    return hash_more(hash, size);
+}
+
+__noinline __u64 hash_string(__u64 hash, __u64 address)
+{
+    for (__u64 done = 0; done < MAX_VALUE_SIZE; done += CHUNK_SIZE) {
+        __u64 words[CHUNK_WORDS + 1] = {0};
+        long size = bpf_probe_read_user_str(words, CHUNK_SIZE + 1, (const void *)(address + done));
+
+        if (size <= 0)
+            return UNREAD;
+        hash = hash_chunk(hash, words);
+        if (size <= CHUNK_SIZE)
+            return hash;
+    }
+    return UNREAD;
+}
+
+enum reading {
+    READ,
+    BEHIND_NULL,
+    FAILED,
+};
+
+static __always_inline enum reading load(struct operand operand, __u64 frame, __u64 entry_sp,
+                                         __u64 *value)
+{
+    __u64 address = (operand.area == AREA_STACK ? entry_sp : frame) + operand.offset;
+    __u64 size = ((operand.size - 1) & (sizeof(*value) - 1)) + 1;
+
+    if (operand.is_behind) {
+        if (bpf_probe_read_user(&address, sizeof(address), (const void *)address) != 0)
+            return FAILED;
+        if (!address)
+            return BEHIND_NULL;
+        address += operand.field;
+    }
+    *value = 0;
+    return bpf_probe_read_user(value, size, (const void *)address) == 0 ? READ : FAILED;
+}
+
+__noinline __u64 hash_piece(__u64 hash, __u64 address, __u64 frame, __u64 entry_sp)
+{
+    struct piece piece;
+    __u64 value, length = 1;
+
+    if (bpf_probe_read_user(&piece, sizeof(piece), (const void *)address) != 0)
+        return UNREAD;
+
+    enum reading reading = load(piece.value, frame, entry_sp, &value);
+    if (reading != READ)
+        return reading == FAILED ? UNREAD : hash_more(hash, NULL_VALUE);
+    if (piece.kind == PIECE_BITS)
+        return hash_more(hash, value & piece.number);
+    if (piece.length.area && load(piece.length, frame, entry_sp, &length) != READ)
+        return UNREAD;
+    if (!value && length)
+        return hash_more(hash, NULL_VALUE);
+    if (piece.kind == PIECE_STRING)
+        return hash_string(hash, value);
+    return length > MAX_VALUE_SIZE ? UNREAD : hash_span(hash, value, length * piece.number);
+}
+
+/* The verifier does not follow a count in the message, which keeps this loop cheap to verify. */
+static __always_inline bool gather(struct table_message *message, __u64 frame, __u64 entry_sp,
+                                   const struct recipe *recipe)
+{
+    __u64 hash = message->is_exit ? RESULT_SEED : KEY_SEED;
+    __u32 count = 0;
+
+    bpf_probe_read_user(&count, sizeof(count), &recipe->piece_count);
+    for (__u32 i = 0; i < MAX_PIECES && i < count; i++) {
+        __u32 ends_step = 0, step = *(volatile __u16 *)&message->step_count;
+
+        hash = hash_piece(hash, (__u64)&recipe->pieces[i], frame, entry_sp);
+        if (hash == UNREAD || step >= MAX_TABLE_STEPS)
+            return false;
+        message->hashes[step] = hash;
+        bpf_probe_read_user(&ends_step, sizeof(ends_step), &recipe->pieces[i].ends_step);
+        message->step_count = step + (ends_step & 1);
+    }
+    return true;
+}
+
+/* Its arguments are the frame, the call's place and the table's token. */
 SEC("uprobe")
-int on_call(struct pt_regs *registers)
+int on_lookup(struct pt_regs *context)
 {
-    union probe_plan plan = {.cookie = bpf_get_attach_cookie(registers)};
-    struct task_struct *task = bpf_get_current_task_btf();
-    __u32 first = 0;
-    struct table_counts *tally = bpf_map_lookup_elem(&counts, &first);
+    struct table_message *message = bpf_ringbuf_reserve(&ring, sizeof(*message), 0);
+    __u64 arguments[ARGUMENT_COUNT];
+    struct lookup lookup;
 
-    if (!tally || !plan.widths ||
-        (plan.awaits_exec && (BPF_CORE_READ(task, group_leader, flags) & PF_FORKNOEXEC)))
+    read_arguments(context, arguments);
+    bpf_probe_read_user(&lookup, sizeof(lookup), &((struct table_frame *)arguments[0])->lookup);
+    if (!message) {
+        __sync_fetch_and_add(&lost_calls[lookup.table & (MAX_TABLES - 1)], !lookup.is_exit);
+        __sync_fetch_and_add(&losses, 1);
         return 0;
-
-    __u64 arguments[MAX_TABLE_STEPS + 1] = {0};
-    read_arguments(registers, arguments);
-
-    /* A cache would not outlive an exec, nor would the meaning of a pointer. */
-    __u32 image = BPF_CORE_READ((struct task_struct___tables *)task, self_exec_id);
-    __u64 node = ROOT_BIT | (__u64)plan.serial << 32 | image;
-    __u32 new_steps = 0, steps;
-
-    for (steps = 0; steps < MAX_TABLE_STEPS; steps++) {
-        __u32 width = plan.widths >> 4 * steps & 15;
-        __u64 argument = plan.first_register ? arguments[steps + 1] : arguments[steps];
-
-        if (!width)
-            break;
-
-        enum outcome outcome = take_step(&node, argument << (64 - 8 * width));
-        if (outcome == UNPLACED) {
-            __sync_fetch_and_add(&tally->unplaced, 1);
-            return 0;
-        }
-        new_steps |= outcome << steps;
     }
-    /* Atomic, since a probe can be preempted by another on the same CPU. */
-    for (__u32 step = 0; step < steps; step++)
-        __sync_fetch_and_add(new_steps >> step & 1 ? &tally->new[step] : &tally->old[step], 1);
-    return 0;
-}
-
-/* A probe ends with its thread. The daemon learns of that too late to tell who ran on after it. */
-SEC("tp_btf/sched_process_exit")
-int on_exit_of_thread(void *arguments)
-{
-    struct task_struct *task = bpf_get_current_task_btf();
-    struct signal_struct *group = BPF_CORE_READ((struct task_struct___tables *)task, signal);
-
-    (void)arguments;
-    if (bpf_task_storage_get(&leaders, task, NULL, 0) && BPF_CORE_READ(group, live.counter) > 0 &&
-        !(BPF_CORE_READ(group, flags) & SIGNAL_GROUP_EXIT))
-        leader_left_early = true;
+    *message = (struct table_message){arguments[2], arguments[1], bpf_ktime_get_ns(), losses,
+                                      .is_exit = lookup.is_exit & 1};
+    message->is_read = gather(message, arguments[0], lookup.entry_sp, (const void *)lookup.recipe);
+    if (!lookup.is_exit)
+        message->time = bpf_ktime_get_ns();
+    bpf_ringbuf_submit(message, BPF_RB_NO_WAKEUP);
     return 0;
 }

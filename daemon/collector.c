@@ -199,10 +199,8 @@ static void handle_process_event(struct collector *self, const struct event *eve
                              event->time);
         instruments_notify(self->instruments, notice_fork, process, event->parent.pid, event->time);
     }
-    if (process && event->kind == EVENT_EXIT) {
+    if (process && event->kind == EVENT_EXIT)
         waits_abandon(&self->waits, event->tid);
-        instruments_notify(self->instruments, notice_thread_exit, process, event->tid);
-    }
 }
 
 static void handle_fault(struct collector *self, const struct event *event)

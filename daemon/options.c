@@ -5,11 +5,11 @@
 #include <stdarg.h>
 #include <stdio.h>
 
-#include "daemon/instruments/tables/request.h"
 #include "daemon/target/lineage.h"
 #include "lib/base/embed.h"
 #include "lib/base/error.h"
 #include "lib/base/units.h"
+#include "objects/tables/table_request.h"
 
 EMBED(help_text, "daemon/help.txt");
 

@@ -61,7 +61,7 @@ static bool open_source(struct session *session, struct error *error)
     session->collector.allocations.least_period = options->instruments.allocation_period;
     session->collector.allocations.frequency =
         options->has_fixed_period ? 0 : options->source.frequency;
-    return session->bell < 0 ||
+    return !options->source.allocations ||
            session->source->operations->listen(session->source, session->bell, error);
 }
 
@@ -88,8 +88,7 @@ static struct trace_header describe(const struct session *session, struct utsnam
         .frequency = options->source.frequency,
         .max_stack = session->source->max_stack,
         .features = session->source->features | (options->instruments.calls ? TRACE_CALLS : 0) |
-                    (options->instruments.callers ? TRACE_CALLERS : 0) |
-                    (options->instruments.tables.count ? TRACE_PROBED : 0),
+                    (options->instruments.callers ? TRACE_CALLERS : 0),
         .target = session->target->description,
         .host = machine->nodename,
         .kernel = machine->release,
@@ -282,10 +281,12 @@ bool session_record(struct session *session, struct error *error)
 {
     struct utsname machine;
     struct error later;
+    bool needs_bell =
+        session->options->source.allocations || session->options->instruments.tables.count;
 
     list_metrics(session);
     if (helper_start(recorder_helpers(session->recorder)->tables, error) &&
-        (!session->options->source.allocations || (session->bell = bell_create(error)) >= 0) &&
+        (!needs_bell || (session->bell = bell_create(error)) >= 0) &&
         instruments_init(&session->instruments, &session->options->instruments,
                          (struct instrument_context){
                              session->recorder, &session->collector.tracker.objects, session->bell},

@@ -137,6 +137,9 @@ struct table {
     uint64_t entries;      /* the most that it held, counting those from before the selected time */
     uint64_t since, until; /* the first and last moments at which figures were stored */
     VECTOR(struct trace_table_step) steps;
+    const char *result_kind; /* "" if `memo` was not measured */
+    bool result_is_doubtful;
+    struct trace_memo memo;
 };
 
 typedef VECTOR(struct table) table_list;

@@ -14,11 +14,12 @@ $(BUILD)/bench/table-counting: $(BUILD)/obj/bench/tables/counting_main.o \
 		$(BUILD)/obj/bench/tables/uncounted.o $(ARCHIVES_lib)
 	$(LINK) $(LIBS_lib)
 
-$(BUILD)/bench/table-probes: $(call objects,bench/tables/probes_main.c) $(ARCHIVES_lib)
+$(BUILD)/bench/table-lookups: $(call objects,bench/tables/lookups_main.c) $(ARCHIVES_lib)
 	$(LINK) $(LIBS_lib)
 
 bench-tables: deps-build
-	@$(PARALLEL) -s all $(BUILD)/bench/table-counting $(BUILD)/bench/table-probes
+	@$(PARALLEL) -s all $(BUILD)/bench/table-counting $(BUILD)/bench/table-lookups
 	@$(BUILD)/bench/table-counting
-	@$(AS_ROOT) $(BUILD)/bin/kiri-sampled --output $(BUILD)/bench/probes.trace \
-		--table emulated/i64,i64 --table stepped/i64,i64 -- $(BUILD)/bench/table-probes
+	@echo alone; $(BUILD)/bench/table-lookups; echo tabled
+	@$(AS_ROOT) $(BUILD)/bin/kiri-sampled --output $(BUILD)/bench/lookups.trace \
+		--table of_integers/2 --table of_many/2 --table of_text/1 -- $(BUILD)/bench/table-lookups

@@ -104,10 +104,11 @@ struct stub_resolver {
      * If the pc is in a stub, changes the registers to those of the matching moment in the
      * original function. Called for each frame whose pc is exact: the innermost, or interrupted.
      * A hook also calls out, so it is asked of a return address in generated code too, and moves on
-     * to the hooked function's caller. False if the thread is waiting there for the daemon.
+     * to the hooked function's caller. Returns NULL, or the marker that stands for a thread that
+     * is not working for the program.
      */
-    bool (*resolve)(struct stub_resolver *self, const struct capture *capture,
-                    struct registers *registers);
+    const char *(*resolve)(struct stub_resolver *self, const struct capture *capture,
+                           struct registers *registers);
 
     /* Whether a thread at this pc of the mapping is working for the daemon, and has no callers. */
     bool (*is_borrowed)(const struct mapping *mapping, uint64_t pc);

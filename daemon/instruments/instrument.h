@@ -49,8 +49,6 @@ struct instrument_operations {
     void (*notice_stack)(struct instrument *self, struct process *process, uint64_t time,
                          frames *stack);
 
-    void (*notice_thread_exit)(struct instrument *self, struct process *process, pid_t tid);
-
     /*
      * The instruction at `pc` raised a SIGSEGV, SIGBUS, SIGFPE or SIGILL, and may never be
      * resumed. Each pc of a process is told at most once a second. Only with --calls and BPF.
@@ -86,7 +84,7 @@ struct instrument {
 struct instrument_context {
     struct recorder *recorder;
     struct object_store *objects;
-    int bell; /* -1 without --alloc */
+    int bell; /* -1 without --alloc or --table */
 };
 
 /*
@@ -97,5 +95,4 @@ typedef bool instrument_constructor(const struct instrument_options *options,
                                     struct instrument_context context,
                                     struct instrument **instrument, struct error *error);
 
-instrument_constructor calls_create;  /* --calls, --callers, and the hooks of --alloc */
-instrument_constructor tables_create; /* --table */
+instrument_constructor calls_create; /* --calls, --callers, --table, and the hooks of --alloc */

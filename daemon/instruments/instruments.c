@@ -1,6 +1,6 @@
 #include "daemon/instruments/instruments.h"
 
-static instrument_constructor *const constructors[] = {calls_create, tables_create};
+static instrument_constructor *const constructors[] = {calls_create};
 
 bool instruments_init(struct instruments *all, const struct instrument_options *options,
                       struct instrument_context context, struct error *error)

@@ -78,17 +78,18 @@ static bool may_be_in_stub(const struct walk *walk)
                            walk->mapping->object->file.fd < 0);
 }
 
-/* False if the thread is not running for the program at all. */
-static bool leave_stub(struct walk *walk)
+/* NULL, or a marker if the thread is not running for the program at all. */
+static const char *leave_stub(struct walk *walk)
 {
     struct stub_resolver *stubs = walk->process->stubs;
+    const char *marker = stubs ? stubs->resolve(stubs, walk->capture, &walk->registers) : NULL;
 
-    if (stubs && !stubs->resolve(stubs, walk->capture, &walk->registers))
-        return false;
+    if (marker)
+        return marker;
 
     uint64_t pc = walk->registers.value[REGISTER_PC];
     walk->mapping = address_space_find(&walk->process->space, walk_address(walk));
-    return !(stubs && walk->mapping && stubs->is_borrowed(walk->mapping, pc));
+    return stubs && walk->mapping && stubs->is_borrowed(walk->mapping, pc) ? TRACE_PATCHING : NULL;
 }
 
 enum walk_end walker_walk(struct walker *walker, struct process *process,
@@ -111,8 +112,10 @@ enum walk_end walker_walk(struct walker *walker, struct process *process,
     rule_cache_trim(&walker->rules, capture->time);
     for (size_t left = most_frames(capture);
          step == STEP_MOVED && left && switches < MAX_STACK_SWITCHES; left--) {
-        if (may_be_in_stub(&walk) && !leave_stub(&walk)) {
-            vector_push(stack, marker_frame(TRACE_PATCHING));
+        const char *marker = may_be_in_stub(&walk) ? leave_stub(&walk) : NULL;
+
+        if (marker) {
+            vector_push(stack, marker_frame(marker));
             return WALK_WHOLE;
         }
 

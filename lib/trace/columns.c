@@ -16,14 +16,17 @@ static const char *const codings[RECORD_KIND_LIMIT] = {
     [RECORD_SAMPLES] = "dpidpppippppi",
     [RECORD_LOSSES] = "dpp",
     [RECORD_CALLS] = "ddddpp",
-    [RECORD_TABLES] = "dppppppppppppp",
+    [RECORD_TABLES] = "dpppppppppppppppppppppppppppp",
     [RECORD_AMOUNTS] = "dppipppp",
     [RECORD_METRIC_LOSSES] = "dppp",
 };
 
 /* For a kind that has gained columns, how many it first had. Absent ones read as 0. */
-static const uint8_t first_column_counts[RECORD_KIND_LIMIT] = {
-    [RECORD_FUNCTIONS] = 6, [RECORD_LOCATIONS] = 4, [RECORD_THREADS] = 4, [RECORD_SAMPLES] = 5};
+static const uint8_t first_column_counts[RECORD_KIND_LIMIT] = {[RECORD_FUNCTIONS] = 6,
+                                                               [RECORD_LOCATIONS] = 4,
+                                                               [RECORD_THREADS] = 4,
+                                                               [RECORD_SAMPLES] = 5,
+                                                               [RECORD_TABLES] = 14};
 
 static uint64_t encode(char coding, uint64_t *state, uint64_t value)
 {

@@ -119,13 +119,17 @@ static enum row_outcome read_table(struct column_reader *rows, const struct defi
     do {
         if (count == TRACE_MAX_TABLE_STEPS || !rows->rows_left || !column_reader_next(rows, &row) ||
             !is_defined_or_none(&all->strings, row.name) ||
-            !is_defined_or_none(&all->strings, row.step_name))
+            !is_defined_or_none(&all->strings, row.step_name) ||
+            !is_defined_or_none(&all->strings, row.kind) ||
+            !is_defined_or_none(&all->strings, row.result_kind))
             return ROW_IS_MALFORMED;
         steps[count++] = (struct trace_table_step){
             definitions_string(all, row.step_name),
             row.flags & TABLE_STEP_BY_ADDRESS,
             {row.lookups, row.insertions, row.allocations, row.duplicate_compares, row.new_compares,
              row.resizes, row.resize_old_entries, row.resize_new_entries},
+            definitions_string(all, row.kind),
+            row.flags & TABLE_STEP_IS_DOUBTFUL,
         };
     } while (!(row.flags & TABLE_STEP_IS_LAST));
 
@@ -139,6 +143,9 @@ static enum row_outcome read_table(struct column_reader *rows, const struct defi
         .unplaced = row.unplaced,
         .step_count = count,
         .steps = steps,
+        .result_kind = definitions_string(all, row.result_kind),
+        .result_is_doubtful = row.flags & TABLE_RESULT_IS_DOUBTFUL,
+        .memo = row.memo,
     };
     return ROW_IS_EVENT;
 }

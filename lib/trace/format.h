@@ -1,6 +1,8 @@
 /* The stored form of a trace, which docs/trace-format.md describes. Private to this folder. */
 #pragma once
 
+#include "lib/trace/records.h"
+
 #include <stddef.h>
 #include <stdint.h>
 
@@ -104,6 +106,8 @@ enum table_flag {
     TABLE_HASHED = 1 << 1,
     TABLE_STEP_BY_ADDRESS = 1 << 2,
     TABLE_STEP_IS_LAST = 1 << 3,
+    TABLE_STEP_IS_DOUBTFUL = 1 << 4,
+    TABLE_RESULT_IS_DOUBTFUL = 1 << 5,
 };
 
 /* One step of a table. */
@@ -111,4 +115,6 @@ struct table_row {
     uint64_t time, name, flags, capacity, unplaced, step_name;
     uint64_t lookups, insertions, allocations, duplicate_compares, new_compares;
     uint64_t resizes, resize_old_entries, resize_new_entries;
+    uint64_t kind, result_kind;
+    struct trace_memo memo; /* in the last step */
 };

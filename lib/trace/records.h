@@ -17,7 +17,7 @@ enum trace_feature {
     TRACE_WALL = 1 << 0,      /* waiting time was recorded */
     TRACE_CALLS = 1 << 1,     /* calls were counted */
     TRACE_CALLERS = 1 << 2,   /* by caller too */
-    TRACE_PROBED = 1 << 3,    /* --table's probes distort time */
+    TRACE_PROBED = 1 << 3,    /* --table's probes distort time; only in release 0.1.0 */
     TRACE_NO_KERNEL = 1 << 4, /* time in the kernel is one lump, not sampled */
     TRACE_REASONS = 1 << 5,   /* waits have reasons and wakers */
 };
@@ -93,6 +93,7 @@ static inline bool has_language_module(enum trace_function_kind kind)
 #define TRACE_PREEMPTED "[waiting for a CPU]"
 #define TRACE_THROTTLED "[throttled by its cgroup]"
 #define TRACE_EXIT "[exit]" /* the stack of a waker that was ending, and had no memory left */
+#define TRACE_TABLING "[lookups for --table]"
 #define TRACE_PATCHING "[patching for --calls]"
 #define TRACE_RESIDENT_MEMORY "[resident memory]"
 #define TRACE_BUSY_WAIT "[scheduler busy-wait]"
@@ -273,6 +274,33 @@ struct trace_table_step {
     const char *name;                    /* the argument's */
     bool by_address;                     /* a pointer */
     struct intern_statistics statistics; /* only lookups and insertions, unless `hashed` */
+    const char *kind;                    /* "C string"; NULL or "" if it was not recorded */
+    bool is_doubtful; /* it was compared neither by value nor as the user asked */
+};
+
+enum {
+    TRACE_CACHE_COUNT = 3
+};
+
+static inline uint32_t trace_cache_size(int index)
+{
+    return (const uint32_t[TRACE_CACHE_COUNT]){64, 1024, 65536}[index];
+}
+
+/* Caches of those sizes that drop the key least recently used. */
+struct trace_caches {
+    uint64_t replayed, covered;       /* lookups that went through them, and that those stand for */
+    uint64_t hits[TRACE_CACHE_COUNT]; /* of the latter */
+};
+
+/* What tells whether a cache would pay, and be right. Nothing but 64-bit counts. */
+struct trace_memo {
+    uint64_t unread; /* calls whose arguments could not be read, which are no lookups */
+    uint64_t exits;  /* lookups whose return was seen */
+    uint64_t results, new_results;
+    uint64_t compared, conflicts; /* with their key's first result; and those that differed */
+    uint64_t old_time, new_time;  /* nanoseconds in the calls with exits */
+    struct trace_caches caches;
 };
 
 /*
@@ -288,6 +316,10 @@ struct trace_table {
     uint64_t unplaced; /* lookups that a full table could call neither old nor new */
     size_t step_count;
     const struct trace_table_step *steps;
+
+    const char *result_kind; /* as a step's; without one, `memo` is not measured */
+    bool result_is_doubtful;
+    struct trace_memo memo;
 };
 
 /* A sentence that every report should pass on, such as a warning from the recording. */

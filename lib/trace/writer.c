@@ -229,18 +229,24 @@ void trace_write_table(struct trace_writer *writer, const struct trace_table *ta
 
     for (size_t i = 0; i < table->step_count; i++) {
         const struct trace_table_step *step = &table->steps[i];
+        bool is_last = i + 1 == table->step_count;
         const struct intern_statistics *figures = &step->statistics;
         uint64_t flags = (table->internal ? TABLE_INTERNAL : 0) |
                          (table->hashed ? TABLE_HASHED : 0) |
                          (step->by_address ? TABLE_STEP_BY_ADDRESS : 0) |
-                         (i + 1 == table->step_count ? TABLE_STEP_IS_LAST : 0);
+                         (step->is_doubtful ? TABLE_STEP_IS_DOUBTFUL : 0) |
+                         (table->result_is_doubtful ? TABLE_RESULT_IS_DOUBTFUL : 0) |
+                         (is_last ? TABLE_STEP_IS_LAST : 0);
 
         add_row(writer, RECORD_TABLES,
                 &(struct table_row){
                     table->time, name, flags, table->capacity, table->unplaced,
                     define_string(writer, step->name), figures->lookups, figures->insertions,
                     figures->allocations, figures->duplicate_compares, figures->new_compares,
-                    figures->resizes, figures->resize_old_entries, figures->resize_new_entries});
+                    figures->resizes, figures->resize_old_entries, figures->resize_new_entries,
+                    define_string(writer, step->kind ?: ""),
+                    define_string(writer, table->result_kind ?: ""),
+                    is_last ? table->memo : (struct trace_memo){0}});
     }
 }
 

@@ -5,7 +5,6 @@
 #include "objects/haskell/walk_table.h"
 #include "objects/headers/headers.h"
 #include "objects/patch_plan/planner.h"
-#include "objects/probes/probe_search.h"
 #include "objects/symbols.h"
 #include "objects/symbols/elf_symbols.h"
 #include "objects/symbols/symbol_table.h"
@@ -90,13 +89,6 @@ static void answer_imports(struct request *request, byte_vector *reply)
     elf_file_close(file);
 }
 
-static void answer_probe(struct request *request, byte_vector *reply)
-{
-    struct probe_query query = probe_query_read(request->arguments);
-
-    probe_search(request->file, &query, reply);
-}
-
 static void answer_demangle(struct request *request, byte_vector *reply)
 {
     AUTO_FREE char *name = demangle(cursor_string(&request->arguments));
@@ -130,6 +122,7 @@ static void answer_patch_plan(struct request *request, byte_vector *reply)
     plan_request_read(&asked, request->arguments);
     plan_patches(request->file, request_symbols(request), &asked, reply);
     vector_deinit(&asked.globs);
+    vector_deinit(&asked.tables);
 }
 
 static void answer_haskell(struct request *request, byte_vector *reply)
@@ -145,7 +138,7 @@ static void (*const answers[REQUEST_KIND_COUNT])(struct request *, byte_vector *
     [REQUEST_SYMBOLS] = answer_symbols,       [REQUEST_NAMES] = answer_names,
     [REQUEST_DEMANGLE] = answer_demangle,     [REQUEST_VARIABLE] = answer_variable,
     [REQUEST_PATCH_PLAN] = answer_patch_plan, [REQUEST_IMPORTS] = answer_imports,
-    [REQUEST_PROBE] = answer_probe,           [REQUEST_HASKELL] = answer_haskell,
+    [REQUEST_HASKELL] = answer_haskell,
 };
 
 void request_answer(struct request *request, byte_vector *reply)

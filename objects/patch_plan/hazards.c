@@ -38,6 +38,30 @@ bool looks_like_program(const struct elf_file *file)
            (elf_file_section(file, ".interp") && !has_tag(file, DT_SONAME, 0));
 }
 
+/* A program that is linked statically has what it would import. */
+static bool may_call(struct symbol_table *table, const char *name)
+{
+    const struct elf_file *file = symbol_table_file(table);
+    const struct symbol *own = symbol_table_find(table, name);
+    size_t size;
+    AUTO_FREE char *names = elf_section_read(file, elf_file_section(file, ".dynstr"), &size);
+
+    if (own && own->kind != SYMBOL_PLT)
+        return looks_like_program(file);
+    return size && memmem(names, size, name, strlen(name) + 1);
+}
+
+bool may_lock_all_memory(struct symbol_table *table)
+{
+    return may_call(table, "mlockall");
+}
+
+bool may_trap_on_floats(struct symbol_table *table)
+{
+    return may_call(table, "feenableexcept") || may_call(table, "fesetenv") ||
+           may_call(table, "fesetmode") || may_call(table, "_gfortran_set_fpe");
+}
+
 const char *hazard_of_object(struct symbol_table *table)
 {
     const struct elf_file *file = symbol_table_file(table);

@@ -11,3 +11,6 @@ const char *hazard_of_object(struct symbol_table *table);
 const char *hazard_of_body(struct unwind_table *rules, const struct body *body);
 
 bool looks_like_program(const struct elf_file *file);
+
+bool may_lock_all_memory(struct symbol_table *table);
+bool may_trap_on_floats(struct symbol_table *table);

@@ -1,11 +1,14 @@
 #include "objects/patch_plan/planner.h"
 
+#include <sys/param.h>
+
 #include "arch/counter_layout.h"
 #include "objects/patch_plan/allocators.h"
 #include "objects/patch_plan/haskell_entries.h"
 #include "objects/patch_plan/hazards.h"
 #include "objects/patch_plan/program_text.h"
 #include "objects/patch_plan/selection.h"
+#include "objects/tabling/function_search.h"
 
 enum {
     LOADER_STATE_OFFSET = 24 /* of r_state in struct r_debug */
@@ -165,9 +168,21 @@ static struct site_request request_site(struct planner *planner, struct unwind_t
 
     if (!is_haskell)
         judge_body(planner, rules, function);
-    return (struct site_request){function->start, function->end, function->refusal,
-                                 .kept_arguments = hooked ? hooked->argument_count : 0,
-                                 .is_haskell = is_haskell};
+
+    struct site_request request = {
+        function->start,          function->end,
+        function->refusal,        .kept_arguments = hooked ? hooked->argument_count : 0,
+        .is_haskell = is_haskell, .is_tabled = function->is_tabled,
+        .may_store = !hooked};
+    vector_each (table, &planner->plan.tables) {
+        if (table->refusal || table->start != function->start)
+            continue;
+        request.kept_arguments = MAX(request.kept_arguments, table->signature.integer_count);
+        request.kept_floats = MAX(request.kept_floats, table->signature.float_count);
+        request.may_store &= !recipe_follows_pointers(&table->signature.key);
+        request.floats_never_trap = !may_trap_on_floats(planner->table);
+    }
+    return request;
 }
 
 /* A function whose every call goes on into a hooked one needs no hook. */
@@ -199,10 +214,13 @@ static void choose_sites(struct planner *planner)
     unwind_table_close(rules);
     sites_choose(&planner->text, &requests);
     vector_each (function, &planner->plan.functions) {
-        const struct site_request *request = &requests.items[next++];
+        struct site_request *request = &requests.items[next++];
 
         function->refusal = request->refusal;
         function->site = request->site;
+        vector_each (site, &request->exits)
+            vector_push(&planner->plan.exits, (struct planned_exit){function->start, *site});
+        vector_deinit(&request->exits);
         if (function->hook)
             settle_hook(planner, function, request->first_transfer);
         if (!request->is_haskell &&
@@ -250,7 +268,7 @@ static void plan_functions(struct planner *planner, bool samples_allocations)
     if (planner->plan.functions.count)
         choose_sites(planner);
     vector_each (function, &planner->plan.functions) {
-        if (function->counted || function->gate || function->hook)
+        if (function->counted || function->gate || function->hook || function->is_tabled)
             planner->plan.functions.items[kept++] = *function;
     }
     planner->plan.functions.count = kept;
@@ -313,16 +331,51 @@ static void select_counted(struct planner *planner, const word_list *globs)
         selection_add_inlined(selection);
 }
 
+static void add_table(struct planner *planner, unsigned index, const char *request)
+{
+    struct planned_table table = {.index = index};
+
+    if (!search_tabled_function(planner->file, request, &table))
+        return;
+    selection_keep(&planner->selection, (char *)(table.refusal ?: table.name));
+
+    const struct body *body = table.refusal ? NULL : bodies_find(&planner->bodies, table.start);
+    if (body && !body->procedure)
+        (planned_at(planner, body->start) ?: add_function(planner, body))->is_tabled = true;
+    else if (!table.refusal)
+        table.refusal = planner->plan.unsafe_runtime
+                            ? "its language's runtime cannot be patched safely"
+                            : "it is not called as a function";
+    vector_push(&planner->plan.tables, table);
+}
+
+static void refuse_unpatched_tables(struct planner *planner)
+{
+    vector_each (table, &planner->plan.tables) {
+        const char *refusal = table->refusal ? NULL : planned_at(planner, table->start)->refusal;
+
+        if (refusal)
+            table->refusal = selection_keep(
+                &planner->selection,
+                format_string("there is no safe place for a jump before its arguments change (%s)",
+                              refusal));
+    }
+}
+
 static void plan_object(struct planner *planner, const struct plan_request *request)
 {
     struct patch_plan *plan = &planner->plan;
 
     recognise(planner, request->role);
+    if (!plan->unsafe_runtime)
+        bodies_list(&planner->bodies, planner->table);
+    if (request->counts && !plan->unsafe_runtime)
+        select_counted(planner, &request->globs);
+    for (size_t i = 0; i < MIN(request->tables.count, MAX_TABLES); i++)
+        add_table(planner, i, request->tables.items[i]);
     if (plan->unsafe_runtime)
         return;
-    bodies_list(&planner->bodies, planner->table);
-    if (request->counts)
-        select_counted(planner, &request->globs);
+    plan->may_lock_all = request->tables.count && may_lock_all_memory(planner->table);
     if (request->watches_loader || (plan->is_loader && request->role == ROLE_EXECUTABLE))
         add_gate(planner, GATE_LOADER, "_dl_debug_state");
     add_gate(planner, GATE_EXEC, "execve");
@@ -330,6 +383,7 @@ static void plan_object(struct planner *planner, const struct plan_request *requ
         add_gate(planner, GATE_MODULE, "__jit_debug_register_code");
     if (plan->functions.count || request->samples_allocations)
         plan_functions(planner, request->samples_allocations);
+    refuse_unpatched_tables(planner);
 }
 
 void plan_patches(const struct object_file *file, struct symbols *symbols,

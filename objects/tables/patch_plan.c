@@ -44,6 +44,7 @@ void plan_request_write(const struct plan_request *request, byte_vector *bytes)
     bytes_add_varint(bytes, request->counts);
     bytes_add_varint(bytes, request->samples_allocations);
     write_words(&request->globs, bytes);
+    write_words(&request->tables, bytes);
 }
 
 void plan_request_read(struct plan_request *request, struct cursor bytes)
@@ -53,6 +54,7 @@ void plan_request_read(struct plan_request *request, struct cursor bytes)
     request->counts = cursor_varint(&bytes);
     request->samples_allocations = cursor_varint(&bytes);
     read_words(&request->globs, &bytes);
+    read_words(&request->tables, &bytes);
 }
 
 /* Of the libraries, only the loader and the C library have gates. */
@@ -60,8 +62,9 @@ bool plan_request_concerns(const struct plan_request *request, const char *path)
 {
     const char *name = basename(path);
 
-    return request->role != ROLE_LIBRARY || request->globs.count || strncmp(name, "ld-", 3) == 0 ||
-           strncmp(name, "libc.", 5) == 0 || strncmp(name, "libc-", 5) == 0 ||
+    return request->role != ROLE_LIBRARY || request->globs.count || request->tables.count ||
+           strncmp(name, "ld-", 3) == 0 || strncmp(name, "libc.", 5) == 0 ||
+           strncmp(name, "libc-", 5) == 0 ||
            (request->samples_allocations && (strstr(name, "malloc") || strstr(name, "libHSrts")));
 }
 
@@ -72,6 +75,7 @@ static void write_function(const struct planned_function *function, byte_vector 
     bytes_add_varint(bytes, function->named_at);
     bytes_add_string(bytes, function->refusal);
     bytes_add(bytes, (uint8_t[]){function->counted, function->inlined, function->gate}, 3);
+    bytes_add_varint(bytes, function->is_tabled);
     bytes_add_varint(bytes, function->hook);
     bytes_add_varint(bytes, function->callee);
     if (!function->refusal)
@@ -87,6 +91,7 @@ static bool read_function(struct planned_function *function, struct cursor *byte
     function->counted = cursor_integer(bytes, 1);
     function->inlined = cursor_integer(bytes, 1);
     function->gate = cursor_integer(bytes, 1);
+    function->is_tabled = cursor_varint(bytes);
     function->hook = cursor_varint(bytes) % HOOK_KIND_COUNT;
     function->callee = cursor_varint(bytes);
     if (!function->refusal)
@@ -94,9 +99,56 @@ static bool read_function(struct planned_function *function, struct cursor *byte
     return function->gate <= LAST_GATE && (function->refusal || site_is_valid(&function->site));
 }
 
+static void write_tables(const struct patch_plan *plan, byte_vector *bytes)
+{
+    bytes_add_varint(bytes, plan->tables.count);
+    vector_each (table, &plan->tables) {
+        bytes_add_varint(bytes, table->index);
+        bytes_add_string(bytes, table->refusal);
+        bytes_add_string(bytes, table->name);
+        bytes_add_varint(bytes, table->start);
+        bytes_add(bytes, &table->signature, sizeof(table->signature));
+    }
+    bytes_add_varint(bytes, plan->exits.count);
+    bytes_add(bytes, plan->exits.items, plan->exits.count * sizeof(*plan->exits.items));
+}
+
+static bool is_tabled_at(const struct patch_plan *plan, uint64_t start)
+{
+    const struct planned_function *function = patch_plan_find(plan, start);
+
+    return function && function->start == start && function->is_tabled && !function->refusal;
+}
+
+static bool read_tables(struct patch_plan *plan, struct cursor *bytes)
+{
+    size_t count = read_count(bytes);
+    bool is_valid = count <= MAX_TABLES;
+
+    vector_resize(&plan->tables, is_valid ? count : 0);
+    vector_each (table, &plan->tables) {
+        table->index = cursor_varint(bytes);
+        table->refusal = read_optional_string(bytes);
+        table->name = cursor_string(bytes);
+        table->start = cursor_varint(bytes);
+        cursor_copy(bytes, &table->signature, sizeof(table->signature));
+        is_valid &= table->index < MAX_TABLES &&
+                    (table->refusal ||
+                     (signature_is_valid(&table->signature) && is_tabled_at(plan, table->start)));
+    }
+    for (count = read_count(bytes); count && is_valid && !bytes->failed; count--) {
+        struct planned_exit exit;
+
+        cursor_copy(bytes, &exit, sizeof(exit));
+        vector_push(&plan->exits, exit);
+        is_valid = !bytes->failed && site_is_valid(&exit.site) && is_tabled_at(plan, exit.start);
+    }
+    return is_valid;
+}
+
 void patch_plan_write(const struct patch_plan *plan, byte_vector *bytes)
 {
-    bytes_add(bytes, (uint8_t[]){plan->is_program, plan->is_loader}, 2);
+    bytes_add(bytes, (uint8_t[]){plan->is_program, plan->is_loader, plan->may_lock_all}, 3);
     bytes_add_string(bytes, plan->unsafe_runtime);
     bytes_add_varint(bytes, plan->loader_state);
     bytes_add_varint(bytes, plan->module_list.start);
@@ -114,6 +166,7 @@ void patch_plan_write(const struct patch_plan *plan, byte_vector *bytes)
     bytes_add_varint(bytes, plan->only_inlined.count);
     vector_each (function, &plan->only_inlined)
         function_write(function, bytes);
+    write_tables(plan, bytes);
 }
 
 bool patch_plan_read(struct patch_plan *plan, struct cursor bytes, const char *path)
@@ -122,6 +175,7 @@ bool patch_plan_read(struct patch_plan *plan, struct cursor bytes, const char *p
 
     *plan = (struct patch_plan){.is_program = cursor_integer(&bytes, 1)};
     plan->is_loader = cursor_integer(&bytes, 1);
+    plan->may_lock_all = cursor_integer(&bytes, 1);
     plan->unsafe_runtime = read_optional_string(&bytes);
     plan->loader_state = cursor_varint(&bytes);
     plan->module_list.start = cursor_varint(&bytes);
@@ -141,7 +195,7 @@ bool patch_plan_read(struct patch_plan *plan, struct cursor bytes, const char *p
     vector_resize(&plan->only_inlined, read_count(&bytes));
     vector_each (function, &plan->only_inlined)
         *function = function_read(&bytes, path);
-    if (is_valid && !bytes.failed)
+    if (is_valid && read_tables(plan, &bytes) && !bytes.failed)
         return true;
     patch_plan_deinit(plan);
     return false;
@@ -152,6 +206,8 @@ void patch_plan_deinit(struct patch_plan *plan)
     vector_deinit(&plan->functions);
     vector_deinit(&plan->only_inlined);
     vector_deinit(&plan->allocator_code);
+    vector_deinit(&plan->tables);
+    vector_deinit(&plan->exits);
     vector_deinit(&plan->matched_globs);
     vector_deinit(&plan->warnings);
     *plan = (struct patch_plan){0};

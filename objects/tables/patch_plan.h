@@ -5,6 +5,7 @@
 #include "arch/sites.h"
 #include "lib/base/bytes.h"
 #include "lib/trace/records.h"
+#include "objects/tables/signature.h"
 
 /* How the object came into its process. */
 enum object_role {
@@ -18,12 +19,13 @@ typedef VECTOR(const char *) word_list;
 struct plan_request {
     enum object_role role;
     bool watches_loader, counts, samples_allocations;
-    word_list globs; /* empty: all functions of the program */
+    word_list globs;  /* empty: all functions of the program */
+    word_list tables; /* each --table's argument, or "" if it names another file */
 };
 
 void plan_request_write(const struct plan_request *request, byte_vector *bytes);
 
-/* Borrows the bytes. The caller frees `globs`. */
+/* Borrows the bytes. The caller frees the two lists. */
 void plan_request_read(struct plan_request *request, struct cursor bytes);
 
 /* False if the plan is sure to be empty. */
@@ -33,23 +35,41 @@ struct planned_function {
     uint64_t start, end;
     uint64_t named_at;   /* its start, or that of the IFUNC that it was asked for as */
     const char *refusal; /* NULL if `site` may be patched */
-    bool counted;        /* otherwise it is only a gate or a hook */
-    bool inlined;        /* some of its calls leave nothing to count */
-    uint8_t gate;        /* or 0 */
+    bool counted;        /* otherwise it is only a gate, a hook or tabled */
+    bool is_tabled;
+    bool inlined; /* some of its calls leave nothing to count */
+    uint8_t gate; /* or 0 */
     enum hook_kind hook;
     uint64_t callee; /* what its hook calls */
+    struct site site;
+};
+
+/* A --table whose function the object has. */
+struct planned_table {
+    unsigned index;      /* among the request's */
+    const char *refusal; /* or NULL, and only then the rest holds */
+    const char *name;    /* "calls.c:cost/2" */
+    uint64_t start;
+    struct signature signature;
+};
+
+struct planned_exit {
+    uint64_t start; /* of its function */
     struct site site;
 };
 
 /* Zeroed, it is empty. It borrows its strings. */
 struct patch_plan {
     bool is_program, is_loader;
+    bool may_lock_all;          /* it mentions mlockall */
     const char *unsafe_runtime; /* why its process must be left alone, or NULL */
     uint64_t loader_state;      /* of an int that is not 0 while libraries come or go; or 0 */
     struct range module_list;   /* where an Erlang VM's is to be sought; empty in other objects */
     VECTOR(struct planned_function) functions;  /* ascending */
     VECTOR(struct trace_function) only_inlined; /* asked for, but with no body */
     range_list allocator_code; /* ascending: what calls mmap for it, beside the hooked functions */
+    VECTOR(struct planned_table) tables;
+    VECTOR(struct planned_exit) exits; /* of their functions */
     word_list matched_globs, warnings;
 };
 

@@ -17,7 +17,6 @@ enum request_kind {
     REQUEST_VARIABLE,   /* takes an address; gives the start, size and name of what holds it */
     REQUEST_PATCH_PLAN, /* takes and gives patch_plan.h */
     REQUEST_IMPORTS,    /* gives the names that it needs from other objects, as strings */
-    REQUEST_PROBE,      /* takes and gives probe.h */
     REQUEST_HASKELL,    /* gives haskell.h */
     REQUEST_KIND_COUNT,
 };

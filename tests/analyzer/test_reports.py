@@ -137,19 +137,22 @@ def test_tables(tmp_path):
     trace = cost_table(Trace().sample("f", 4000), 4).table("idle/1", [("x", 0, 0, 0)])
     trace.table("full/1", [("x", 0, 100, 10)], capacity=10, unplaced=40)
     trace.table("stacks", [("", 0, 1000, 10, 1, 1990, 12, 2, 192, 384)], internal=True)
-    report = analyze(trace.write(tmp_path / "t.trace"), "-f", "tables").stdout.split("\n\n")
-    assert report[1] == (
+    trace.write(tmp_path / "t.trace")
+    assert "stacks" not in analyze(tmp_path, "-f", "tables").stdout
+    report = analyze(tmp_path, "-f", "tables", "--limit", 0).stdout.split("\n\n")
+    assert report[1].startswith(
         "calls.c:cost/2\n"
         "                 LOOKUPS  OLD CALLS       %  NEW CALLS      %\n"
         "  table           80,000     79,300  99.12%        700  0.88%\n"
         "  step 1: left    80,000     79,900  99.88%        100  0.12%\n"
         "  step 2: right   80,000     79,300  99.12%        700  0.88%\n"
-        "  right is a pointer, compared by address and not by what it points to.\n"
-        "  A cache would save 79,300 of 80,000 calls (99.12%), and would need 700 entries.")
+        "  Results were not compared, so nothing shows that a cache would be right.\n"
+        "  No verdict: right is a pointer, compared by address and not by what it points to.\n")
     assert "full at 10 entries: 40 lookups" in report[2] and "at least 50 of 100" in report[2]
     assert report[3] == "idle/1\n  No lookups."
-    assert "1,990 for duplicates, 12 for new keys" in report[4]
-    assert "Resizes: 2, with 192 old and 384 new entries" in report[4]
+    assert report[4].startswith("The profiler's own hash tables")
+    assert "1,990 for duplicates, 12 for new keys" in report[5]
+    assert "Resizes: 2, with 192 old and 384 new entries" in report[5]
 
 
 @pytest.mark.parametrize("flags, seconds", [("", 4), ("--from 1 --to 3", 2), ("--from 2", 2),

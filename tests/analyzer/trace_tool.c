@@ -57,7 +57,8 @@ static void write_table(struct tool *tool)
             number(tool, at + 1),
             {number(tool, at + 2), number(tool, at + 3), number(tool, at + 4), number(tool, at + 5),
              number(tool, at + 6), number(tool, at + 7), number(tool, at + 8),
-             number(tool, at + 9)}};
+             number(tool, at + 9)},
+            .kind = ""};
     trace_write_table(tool->writer, &table);
 }
 

@@ -42,7 +42,7 @@ uname -r >release
 cp /bin/shares /bin/outsider
 
 step shares root -- sh -c "shares 5; $read_zeros"
-step counts +sys_admin --calls=row,column --table cost/2 -- calls 1
+step counts +sys_admin --calls=row,column --table cost/2 --table strtol/str -- calls 1
 step deep root --frequency 99 -- deep_stacks main 1000 large spin
 step narrow root -- narrow
 

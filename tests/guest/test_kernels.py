@@ -94,6 +94,7 @@ def test_known_shares_with_whole_stacks_and_kernel_frames(guest):
 def test_calls_and_tables(guest):
     trace = guest.trace("counts")
     assert read_tables(trace)["calls.c:cost/2"].whole == Figures(8000, 7300, 700)
+    assert any(table.kinds[:1] == ["C string"] for table in read_tables(trace).values())
     counts = analyze("--format", "cprof", trace).stdout
     assert "row: 4\n" in counts and "column: 4\n" in counts
     assert share(folded(trace), "work", "cost") > 80

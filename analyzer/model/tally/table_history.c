@@ -27,10 +27,14 @@ static void copy_figures(struct table *copy, struct tally *tally, const struct t
     copy->capacity = table->capacity;
     copy->unplaced = table->unplaced;
     copy->until = time;
+    copy->result_kind = tally_text(tally, table->result_kind);
+    copy->result_is_doubtful = table->result_is_doubtful;
+    copy->memo = table->memo;
     vector_resize(&copy->steps, table->step_count);
     for (size_t i = 0; i < table->step_count; i++) {
         copy->steps.items[i] = table->steps[i];
         copy->steps.items[i].name = tally_text(tally, table->steps[i].name);
+        copy->steps.items[i].kind = tally_text(tally, table->steps[i].kind);
     }
 }
 
@@ -69,18 +73,49 @@ static void add_growth(struct intern_statistics *sum, const struct intern_statis
     intern_statistics_add(sum, &grown.named);
 }
 
+static void add_memo_growth(struct trace_memo *sum, const struct trace_memo *first,
+                            const struct trace_memo *last)
+{
+    union {
+        struct trace_memo named;
+        uint64_t figures[sizeof(struct trace_memo) / sizeof(uint64_t)];
+    } total = {*sum}, before = {*first}, after = {*last};
+
+    for (size_t i = 0; i < COUNT_OF(total.figures); i++)
+        total.figures[i] += growth(before.figures[i], after.figures[i]);
+    *sum = total.named;
+}
+
+/* Recordings that compared in different ways are not summed. */
+static bool is_same_table(const struct table *one, const struct table *other)
+{
+    bool is_same = one->name == other->name && one->internal == other->internal &&
+                   one->steps.count == other->steps.count && one->result_kind == other->result_kind;
+
+    for (size_t i = 0; i < one->steps.count && is_same; i++)
+        is_same = one->steps.items[i].kind == other->steps.items[i].kind &&
+                  one->steps.items[i].is_doubtful == other->steps.items[i].is_doubtful;
+    return is_same;
+}
+
 static struct table *find_sum(table_list *sums, const struct table *table)
 {
     vector_each (sum, sums) {
-        if (sum->name == table->name && sum->internal == table->internal &&
-            sum->steps.count == table->steps.count)
+        if (is_same_table(sum, table))
             return sum;
     }
 
-    struct table sum = {table->name, table->internal, table->hashed, .capacity = table->capacity,
-                        .since = UINT64_MAX};
+    struct table sum = {table->name,
+                        table->internal,
+                        table->hashed,
+                        .capacity = table->capacity,
+                        .since = UINT64_MAX,
+                        .result_kind = table->result_kind,
+                        .result_is_doubtful = table->result_is_doubtful};
     vector_each (step, &table->steps)
-        vector_push(&sum.steps, (struct trace_table_step){step->name, step->by_address, {0}});
+        vector_push(&sum.steps,
+                    (struct trace_table_step){
+                        step->name, step->by_address, {0}, step->kind, step->is_doubtful});
     vector_push(sums, sum);
     return &sums->items[sums->count - 1];
 }
@@ -97,6 +132,8 @@ void table_history_sum(const struct table_history *history, table_list *sums, bo
                        first->steps.count ? &first->steps.items[i].statistics
                                           : &(struct intern_statistics){0},
                        &last->steps.items[i].statistics);
+        add_memo_growth(&sum->memo, &first->memo, &last->memo);
+        sum->capacity = last->capacity;
         sum->unplaced += growth(first->unplaced, last->unplaced);
         sum->recordings += !continued || !sum->recordings;
         sum->entries =

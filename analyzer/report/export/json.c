@@ -3,6 +3,7 @@
 #include <jansson.h>
 #include <math.h>
 
+#include "analyzer/model/views/cache_verdict.h"
 #include "analyzer/report/json_texts.h"
 #include "analyzer/report/report.h"
 
@@ -290,24 +291,58 @@ static json_t *step_value(const struct table *table, size_t index)
                         "resize_old_entries", number(figures->resize_old_entries),
                         "resize_new_entries", number(figures->resize_new_entries));
 
-    return json_pack("{s:s, s:b, s:o, s:o, s:o, s:o}", "name", step->name, "by_address",
-                     step->by_address, "lookups", number(figures->lookups), "old",
-                     number(step_outcome(table, index).old), "new", number(figures->insertions),
-                     "hash", hash);
+    return json_pack("{s:s, s:s?, s:b, s:o, s:o, s:o, s:o}", "name", step->name, "kind",
+                     *step->kind ? step->kind : NULL, "by_address", step->by_address, "lookups",
+                     number(figures->lookups), "old", number(step_outcome(table, index).old), "new",
+                     number(figures->insertions), "hash", hash);
 }
 
-static json_t *table_value(const struct table *table)
+static json_t *percent_value(double percent)
+{
+    return isnan(percent) ? json_null() : json_real(percent);
+}
+
+static json_t *cache_value(const struct profile *profile, const struct table *table)
+{
+    struct cache_verdict verdict = cache_verdict_of(profile, table);
+    json_t *hits = json_array();
+
+    for (int i = 0; i < TRACE_CACHE_COUNT; i++)
+        json_array_append_new(hits, json_pack("{s:o, s:o}", "entries", number(trace_cache_size(i)),
+                                              "percent", percent_value(verdict.hits[i])));
+    if (verdict.judgement == CACHE_POSSIBLE)
+        return json_pack("{s:o, s:b, s:o}", "saved_percent", percent_value(verdict.saved_time),
+                         "timed", verdict.is_timed, "hits", hits);
+    json_decref(hits);
+    return json_null();
+}
+
+static json_t *answers_value(const struct table *table)
+{
+    const struct trace_memo *memo = &table->memo;
+
+    if (!*table->result_kind)
+        return json_null();
+    return json_pack("{s:s, s:o, s:o, s:o, s:o, s:o}", "kind", table->result_kind, "exits",
+                     number(memo->exits), "lookups", number(memo->results), "new",
+                     number(memo->new_results), "compared", number(memo->compared), "conflicts",
+                     number(memo->conflicts));
+}
+
+static json_t *table_value(const struct profile *profile, const struct table *table)
 {
     struct table_outcome outcome = table_outcome(table);
     json_t *steps = json_array();
 
     for (size_t i = 0; i < table->steps.count; i++)
         json_array_append_new(steps, step_value(table, i));
-    return json_pack("{s:s, s:b, s:o, s:o, s:o, s:o, s:o, s:o, s:o}", "name", table->name,
-                     "internal", table->internal, "lookups", number(outcome.lookups), "old",
-                     number(outcome.old), "new", number(outcome.fresh), "unplaced",
-                     number(table->unplaced), "entries", number(table->entries), "capacity",
-                     number_if(table->capacity, table->capacity), "steps", steps);
+    return json_pack(
+        "{s:s, s:b, s:o, s:o, s:o, s:o, s:o, s:o, s:o, s:o, s:o, s:o}", "name", table->name,
+        "internal", table->internal, "lookups", number(outcome.lookups), "old", number(outcome.old),
+        "new", number(outcome.fresh), "unplaced", number(table->unplaced), "entries",
+        number(table->entries), "capacity", number_if(table->capacity, table->capacity), "steps",
+        steps, "unread", number_if(*table->result_kind, table->memo.unread), "answers",
+        answers_value(table), "cache", table->internal ? json_null() : cache_value(profile, table));
 }
 
 static json_t *change_value(const struct change *change)
@@ -381,7 +416,7 @@ static bool write_json(const struct report_request *request, FILE *out, struct e
     close_array(&writer);
     open_array(&writer, "tables");
     vector_each (table, &profile->tables)
-        print_item(&writer, table_value(table));
+        print_item(&writer, table_value(profile, table));
     close_array(&writer);
     if (request->comparison)
         print_comparison(&writer, request);

@@ -17,7 +17,6 @@ enum {
     PLT_ALIGNMENT = 8,
     PLT_ENTRY_SIZE = 16,
     DIRECT_CALL_SIZE = 5,
-    LANDING_SIZE = 4, /* endbr64 */
 
     LARGEST_RESULT_IN_REGISTERS = 16,
     PRESERVED_FP = 0,
@@ -29,8 +28,6 @@ enum {
     /* AX to IP, and R8 to R15. */
     PERF_REGISTER_MASK = ((1 << (PERF_REG_X86_IP + 1)) - 1) | 0xff << PERF_REG_X86_R8,
 };
-
-static const uint8_t breakpoint_instruction[] = {0xcc};
 
 static const uint8_t argument_registers[ARGUMENT_COUNT] = {
     REGISTER_RDI, REGISTER_RSI, REGISTER_RDX, REGISTER_RCX, REGISTER_R8, REGISTER_R9,

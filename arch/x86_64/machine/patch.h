@@ -11,6 +11,7 @@ enum {
     MAX_INSTRUCTION_SIZE = 15,
     MAX_EDIT_SIZE = 6, /* a call with a prefix */
     MAX_RELAYS = 4,
+    MAX_TAIL_SIZE = 39,
     CAVE_SIZE = 128,
     BREAKPOINT_LENGTH = 8, /* perf_event's for an instruction */
     SAVED_CONTEXT_WORDS = 4,
@@ -23,6 +24,12 @@ struct lead {
     uint8_t size;
     uint8_t ends; /* bit N is set if one of them ends after N bytes */
     uint8_t bytes[JUMP_SIZE - 1];
+};
+
+/* The instructions that an exit site is followed by, up to the return. They too run anywhere. */
+struct tail {
+    uint8_t size;
+    uint8_t bytes[MAX_TAIL_SIZE];
 };
 
 /* How an instruction is rewritten to run elsewhere. */

@@ -29,6 +29,7 @@ enum register_number {
 
 enum {
     ARGUMENT_COUNT = 6,
+    FLOAT_ARGUMENT_COUNT = 8,
     PRESERVED_COUNT = 6,
     RED_ZONE_SIZE = 128,
 };

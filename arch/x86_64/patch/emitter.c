@@ -56,8 +56,8 @@ void mark(struct emitter *emitter, int pushed)
     if (stubs->moments.count &&
         stubs->moments.items[stubs->moments.count - 1].offset == stubs->code.count)
         stubs->moments.count--;
-    vector_push(&stubs->moments,
-                (struct moment){stubs->code.count, emitter->original, emitter->depth});
+    vector_push(&stubs->moments, (struct moment){stubs->code.count, emitter->original,
+                                                 emitter->depth, emitter->is_lookup});
 }
 
 void emit_stack_step(struct emitter *emitter, int pushed)

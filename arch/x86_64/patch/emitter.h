@@ -23,6 +23,7 @@ struct emitter {
     struct stub_places places;
     uint64_t origin;          /* the offset in the arena of the first byte that is emitted */
     uint64_t original, depth; /* of the current moment */
+    bool is_lookup;
 };
 
 #define EMIT(emitter, literal) emit(emitter, literal, sizeof(literal) - 1)

@@ -3,46 +3,13 @@
 #include <sys/param.h>
 
 #include "arch/x86_64/decoder.h"
-#include "arch/x86_64/patch/decode.h"
+#include "arch/x86_64/patch/step.h"
 
 enum {
     STATUS_FLAGS = ZYDIS_CPUFLAG_CF | ZYDIS_CPUFLAG_PF | ZYDIS_CPUFLAG_AF | ZYDIS_CPUFLAG_ZF |
                    ZYDIS_CPUFLAG_SF | ZYDIS_CPUFLAG_OF,
-    MAX_REACH = 1 << 30, /* leaves the rest of a 32-bit displacement for placing the stub */
     MAX_DEPTH = 1 << 20,
 };
-
-struct step {
-    struct bare_instruction bare;
-    ZydisDecodedOperand operands[ZYDIS_MAX_OPERAND_COUNT];
-};
-
-static bool step_decode(struct cursor *code, uint64_t address, struct step *step)
-{
-    ZydisDecoder decoder = long_mode_decoder();
-
-    return instruction_decode(code, address, &step->bare) &&
-           ZYAN_SUCCESS(ZydisDecoderDecodeOperands(&decoder, &step->bare.context, &step->bare.parts,
-                                                   step->operands, ZYDIS_MAX_OPERAND_COUNT));
-}
-
-static bool transfers_control(const ZydisDecodedInstruction *parts)
-{
-    switch (parts->meta.category) {
-    case ZYDIS_CATEGORY_CALL:
-    case ZYDIS_CATEGORY_RET:
-    case ZYDIS_CATEGORY_COND_BR:
-    case ZYDIS_CATEGORY_UNCOND_BR:
-    case ZYDIS_CATEGORY_INTERRUPT:
-    case ZYDIS_CATEGORY_SYSCALL:
-    case ZYDIS_CATEGORY_SYSRET:
-    case ZYDIS_CATEGORY_SYSTEM:
-        return true;
-    default:
-        return parts->mnemonic == ZYDIS_MNEMONIC_UD0 || parts->mnemonic == ZYDIS_MNEMONIC_UD1 ||
-               parts->mnemonic == ZYDIS_MNEMONIC_UD2;
-    }
-}
 
 /* Shifts and string comparisons are left out: with a count of 0 they write no flag. */
 static bool writes_every_flag(const ZydisDecodedInstruction *parts)
@@ -59,50 +26,6 @@ static bool writes_every_flag(const ZydisDecodedInstruction *parts)
         return true;
     default:
         return false;
-    }
-}
-
-/* The stack, thread-local variables and the program's own variables are always there. */
-static bool access_can_fault(const ZydisDecodedOperand *operand)
-{
-    if (operand->type != ZYDIS_OPERAND_TYPE_MEMORY || operand->mem.type == ZYDIS_MEMOP_TYPE_AGEN)
-        return false;
-    if (operand->mem.index != ZYDIS_REGISTER_NONE)
-        return true;
-    if (operand->mem.base == ZYDIS_REGISTER_RSP)
-        return false;
-    if (operand->mem.base == ZYDIS_REGISTER_RIP)
-        return operand->actions & ZYDIS_OPERAND_ACTION_MASK_WRITE;
-    return operand->mem.base != ZYDIS_REGISTER_NONE || operand->mem.segment != ZYDIS_REGISTER_FS;
-}
-
-/* Arithmetic on floats can trap, and programs try newer instructions to see whether they exist. */
-static bool can_fault(const struct step *step)
-{
-    const ZydisDecodedInstruction *parts = &step->bare.parts;
-
-    if (parts->mnemonic == ZYDIS_MNEMONIC_NOP || parts->mnemonic == ZYDIS_MNEMONIC_ENDBR64)
-        return false;
-    for (int i = 0; i < parts->operand_count; i++) {
-        if (access_can_fault(&step->operands[i]))
-            return true;
-    }
-    switch (parts->meta.isa_ext) {
-    case ZYDIS_ISA_EXT_BASE:
-    case ZYDIS_ISA_EXT_LONGMODE:
-        return parts->mnemonic == ZYDIS_MNEMONIC_DIV || parts->mnemonic == ZYDIS_MNEMONIC_IDIV ||
-               parts->mnemonic == ZYDIS_MNEMONIC_CPUID || parts->meta.category == ZYDIS_CATEGORY_IO;
-    case ZYDIS_ISA_EXT_SSE:
-    case ZYDIS_ISA_EXT_SSE2:
-    case ZYDIS_ISA_EXT_AVX:
-    case ZYDIS_ISA_EXT_AVX2:
-    case ZYDIS_ISA_EXT_AVX512EVEX:
-        return parts->meta.category != ZYDIS_CATEGORY_DATAXFER &&
-               parts->meta.category != ZYDIS_CATEGORY_BROADCAST &&
-               parts->meta.category != ZYDIS_CATEGORY_LOGICAL &&
-               parts->meta.category != ZYDIS_CATEGORY_LOGICAL_FP;
-    default:
-        return true;
     }
 }
 
@@ -146,8 +69,25 @@ static bool is_register(const ZydisDecodedOperand *operand, unsigned number)
            register_holding(operand->reg.value) == number;
 }
 
+static bool holds_argument(const ZydisDecodedOperand *operand, const struct site_request *request,
+                           int64_t depth)
+{
+    if (operand->type == ZYDIS_OPERAND_TYPE_MEMORY && operand->mem.base == ZYDIS_REGISTER_RSP)
+        return operand->mem.disp.value > depth;
+    if (operand->type == ZYDIS_OPERAND_TYPE_MEMORY)
+        return !request->may_store || operand->mem.base == ZYDIS_REGISTER_RBP;
+    for (unsigned i = 0; i < request->kept_arguments; i++) {
+        if (is_register(operand, argument_registers[i]))
+            return true;
+    }
+    return operand->type == ZYDIS_OPERAND_TYPE_REGISTER &&
+           (unsigned)(ZydisRegisterGetLargestEnclosing(ZYDIS_MACHINE_MODE_LONG_64,
+                                                       operand->reg.value) -
+                      ZYDIS_REGISTER_ZMM0) < request->kept_floats;
+}
+
 /* Notes a push. False if after this the call could not be taken back and made again. */
-static bool follow_saves(const struct step *step, unsigned kept_arguments, int64_t depth,
+static bool follow_saves(const struct step *step, const struct site_request *request, int64_t depth,
                          uint32_t *saved_at)
 {
     bool is_push = step->bare.parts.meta.category == ZYDIS_CATEGORY_PUSH;
@@ -163,65 +103,10 @@ static bool follow_saves(const struct step *step, unsigned kept_arguments, int64
                 return false;
             saved_at[i] = is_push ? depth : 0;
         }
-        for (unsigned i = 0; i < kept_arguments && is_written; i++) {
-            if (is_register(operand, argument_registers[i]))
-                return false;
-        }
-        if (is_written && operand->type == ZYDIS_OPERAND_TYPE_MEMORY &&
-            operand->mem.base != ZYDIS_REGISTER_RSP)
+        if (is_written && holds_argument(operand, request, depth))
             return false;
     }
     return step->bare.parts.meta.category != ZYDIS_CATEGORY_POP;
-}
-
-static bool plan_transfer(const struct bare_instruction *instruction, struct displaced *displaced)
-{
-    const ZydisDecodedInstruction *parts = &instruction->parts;
-    bool is_direct = parts->raw.imm[0].is_relative;
-
-    if (parts->meta.branch_type == ZYDIS_BRANCH_TYPE_FAR ||
-        (parts->attributes & ZYDIS_ATTRIB_HAS_OPERANDSIZE))
-        return false;
-    switch (parts->mnemonic) {
-    case ZYDIS_MNEMONIC_RET:
-        return true;
-    case ZYDIS_MNEMONIC_CALL:
-        /* The stub is called in its place, so the return address is the original one. */
-        displaced->move = is_direct ? MOVE_CALL : MOVE_INDIRECT_CALL;
-        return displaced->target && parts->length >= JUMP_SIZE && parts->length <= MAX_EDIT_SIZE;
-    case ZYDIS_MNEMONIC_JMP:
-        displaced->move = is_direct ? MOVE_JUMP : MOVE_COPY;
-        return true;
-    default:
-        /* Of the branches, `loop`, `jrcxz` and `xbegin` have no long form or cannot be split. */
-        displaced->move = MOVE_BRANCH;
-        displaced->condition = parts->opcode & 0xf;
-        displaced->falls_through = true;
-        return parts->meta.category == ZYDIS_CATEGORY_COND_BR &&
-               parts->opcode >> 4 == (parts->opcode_map == ZYDIS_OPCODE_MAP_DEFAULT ? 7 : 8);
-    }
-}
-
-static bool plan_move(const struct bare_instruction *instruction, struct displaced *displaced)
-{
-    const ZydisDecodedInstruction *parts = &instruction->parts;
-
-    *displaced = (struct displaced){instruction_destination(instruction), .length = parts->length};
-    if (instruction_is_rip_relative(instruction)) {
-        displaced->target = instruction_rip_operand(instruction);
-        displaced->relative_at = parts->raw.disp.offset;
-    }
-    if ((parts->attributes & ZYDIS_ATTRIB_IS_RELATIVE) &&
-        (parts->address_width != 64 ||
-         displaced->target - instruction->address + MAX_REACH > UINT64_C(2) * MAX_REACH))
-        return false;
-    if (transfers_control(parts))
-        return plan_transfer(instruction, displaced);
-    displaced->falls_through = true;
-
-    /* Indirect branches must land on the first, and other tools rewrite the second. */
-    return !parts->raw.imm[0].is_relative && parts->mnemonic != ZYDIS_MNEMONIC_ENDBR64 &&
-           parts->mnemonic != ZYDIS_MNEMONIC_NOP;
 }
 
 /* Settles `flags_dead` for the sites from `*undecided` on, if this instruction tells. */
@@ -244,18 +129,20 @@ static uint64_t block_limit(const struct program_text *text, const struct site_r
 }
 
 void entry_block_read(struct entry_block *block, const struct references *references,
-                      const struct site_request *request)
+                      const struct site_request *request, bool is_last_resort)
 {
+    struct assurances assured = {false, request->floats_never_trap && is_last_resort};
+    bool keeps_arguments = request->kept_arguments || request->is_tabled;
     struct cursor code = program_text_at(references->text, request->start);
     uint64_t limit = block_limit(references->text, request), address = request->start;
     uint64_t entered = references_next(references, address + 1, limit);
-    bool after_fault = false, knows_depth = true;
+    bool after_fault = false, knows_depth = true, is_intact = true;
     uint32_t saved_at[PRESERVED_COUNT] = {0};
     size_t undecided = 0;
     int64_t depth = 0;
     struct step step;
 
-    block->first_transfer = block->count = 0;
+    block->first_transfer = block->count = block->usable = 0;
     block->is_cut_short = false;
     for (int i = 0; i < MAX_BLOCK_INSTRUCTIONS; i++, address = instruction_end(&step.bare)) {
         struct site *site = &block->sites[block->count];
@@ -268,12 +155,13 @@ void entry_block_read(struct entry_block *block, const struct references *refere
 
         memcpy(site->saved_at, saved_at, sizeof(saved_at));
 
-        bool may_fault = !request->is_haskell && can_fault(&step);
+        bool may_fault = !request->is_haskell && can_fault(&step, assured);
         if (knows_depth && !block->is_cut_short && !may_fault &&
             plan_move(&step.bare, &site->displaced) &&
-            !(request->kept_arguments && site->displaced.move >= MOVE_CALL)) {
+            !(keeps_arguments && site->displaced.move >= MOVE_CALL)) {
             cursor_copy(&bytes, site->displaced.bytes, MIN(bytes.left, MAX_INSTRUCTION_SIZE));
             block->count++;
+            block->usable += is_intact;
         }
         if (transfers_control(&step.bare.parts)) {
             if (step.bare.parts.meta.category != ZYDIS_CATEGORY_COND_BR)
@@ -282,9 +170,10 @@ void entry_block_read(struct entry_block *block, const struct references *refere
         }
         follow_flags(block, &step.bare.parts, &undecided);
         after_fault |= may_fault;
-        knows_depth = knows_depth && follow_depth(&step, &depth) &&
-                      (!request->kept_arguments ||
-                       follow_saves(&step, request->kept_arguments, depth, saved_at));
+        knows_depth = knows_depth && follow_depth(&step, &depth);
+        is_intact =
+            is_intact && (!keeps_arguments || follow_saves(&step, request, depth, saved_at));
+        assured.has_frame_pointer |= sets_frame_pointer(&step);
     }
 }
 

@@ -3,6 +3,7 @@
 #include <stddef.h>
 
 #include "arch/arch.h"
+#include "arch/x86_64/patch/frames.h"
 #include "lib/base/embed.h"
 
 EMBED(hook_body, "hook_body.bin");
@@ -10,10 +11,6 @@ EMBED(hook_body, "hook_body.bin");
 enum {
     RETURN_POINT = 11, /* in hook_entry.s */
     LANE_SHIFT = 6,
-    OPCODE_STORE = 0x89,
-    OPCODE_LOAD = 0x8b,
-    OPCODE_ADDRESS = 0x8d,
-    OPCODE_COMPARE = 0x39,
     CONDITION_NO_CARRY = 3,
     CONDITION_EQUAL = 4,
     CONDITION_NOT_EQUAL = 5,
@@ -22,8 +19,8 @@ enum {
 _Static_assert(sizeof(struct hook_lane) == 1 << LANE_SHIFT, "the quick path shifts by that");
 
 /* The kernel emulates a nop of one byte, where it would step through another instruction. */
-const uint8_t bell_code[] = {0x90, 0xc3};
-const unsigned bell_code_size = sizeof(bell_code);
+const uint8_t bell_code[] = {0x90, 0xc3, 0x90, 0xc3};
+const unsigned bell_code_size = sizeof(bell_code), table_bell_offset = 2;
 
 static uint64_t body_offset(void)
 {
@@ -44,23 +41,6 @@ void emit_hook_body(struct emitter *emitter)
 {
     vector_resize(&emitter->stubs->code, body_offset());
     emit(emitter, hook_body, hook_body_end - hook_body);
-}
-
-/* `number` is DWARF's. */
-static void emit_stack_access(struct emitter *emitter, uint8_t opcode, unsigned number,
-                              uint64_t offset)
-{
-    static const uint8_t encodings[] = {0, 2, 1, 3, 6, 7, 5, 4, 8, 9, 10, 11, 12, 13, 14, 15};
-    uint8_t code = encodings[number];
-
-    emit(emitter, (uint8_t[]){0x48 | code >> 3 << 2, opcode, 0x84 | (code & 7) << 3, 0x24}, 4);
-    emit_number(emitter, offset, sizeof(int32_t));
-}
-
-static void emit_address(struct emitter *emitter, unsigned number, uint64_t address)
-{
-    emit(emitter, number == REGISTER_RAX ? "\x48\x8d\x05" : "\x48\x8d\x0d", 3); /* lea, or to rcx */
-    emit_distance(emitter, address);
 }
 
 /* Returns the end of the instruction, for `land`. */
@@ -157,50 +137,14 @@ void emit_true_caller(struct emitter *emitter, const struct site *site)
 
 #define FIELD(name) offsetof(struct hook_frame, name)
 
-static uint64_t slot_of(unsigned number)
-{
-    return FIELD(report.registers) + number * sizeof(uint64_t);
-}
-
-static void emit_field(struct emitter *emitter, uint64_t offset, uint64_t address)
-{
-    emit_address(emitter, REGISTER_RAX, address);
-    emit_stack_access(emitter, OPCODE_STORE, REGISTER_RAX, offset);
-}
-
-static void emit_copy(struct emitter *emitter, uint8_t opcode, uint64_t from, uint64_t to)
-{
-    emit_stack_access(emitter, opcode, REGISTER_RAX, from);
-    emit_stack_access(emitter, OPCODE_STORE, REGISTER_RAX, to);
-}
-
-static void emit_constant(struct emitter *emitter, uint64_t offset, uint32_t number)
-{
-    EMIT(emitter, "\x48\xc7\x84\x24"); /* movq $number, offset(%rsp) */
-    emit_number(emitter, offset, sizeof(int32_t));
-    emit_number(emitter, number, sizeof(number));
-}
-
-/* Where emit_saves has put it: rcx, then rax. */
-static uint64_t saved_place(const struct emitter *emitter, unsigned number)
-{
-    return emitter->depth - RED_ZONE_SIZE - (number == REGISTER_RCX ? 1 : 2) * WORD_SIZE;
-}
-
 static void emit_frame(struct emitter *emitter, const struct stub_request *request)
 {
     const struct stub_places *places = &emitter->places;
 
     emit_stack_step(emitter, sizeof(struct hook_frame));
-    for (unsigned number = 0; number < REGISTER_RIP; number++) {
-        if (number == REGISTER_RAX || number == REGISTER_RCX)
-            emit_copy(emitter, OPCODE_LOAD, saved_place(emitter, number), slot_of(number));
-        else if (number == REGISTER_RSP)
-            emit_copy(emitter, OPCODE_ADDRESS, emitter->depth, slot_of(number));
-        else
-            emit_stack_access(emitter, OPCODE_STORE, number, slot_of(number));
-    }
-    emit_field(emitter, slot_of(REGISTER_RIP), places->bias + request->site->address);
+    emit_register_saves(emitter);
+    emit_field(emitter, FIELD(report.registers[REGISTER_RIP]),
+               places->bias + request->site->address);
     emit_constant(emitter, FIELD(kind), request->hook);
     emit_field(emitter, FIELD(function), places->bias + request->callee);
     emit_copy(emitter, OPCODE_LOAD, emitter->depth + request->site->depth, FIELD(return_address));
@@ -235,8 +179,6 @@ static void emit_return(struct emitter *emitter, const struct stub_request *requ
 void emit_slow_hook(struct emitter *emitter, const struct stub_request *request,
                     struct side_path side)
 {
-    static const uint8_t scratch[] = {REGISTER_RDX, REGISTER_RSI, REGISTER_RDI, REGISTER_R8,
-                                      REGISTER_R9,  REGISTER_R10, REGISTER_R11};
     uint64_t rejoin = emitter->places.code + side.rejoin;
 
     land(emitter, side.branch);
@@ -246,8 +188,7 @@ void emit_slow_hook(struct emitter *emitter, const struct stub_request *request,
     EMIT(emitter, "\x48\x89\xe7\xe8"); /* mov %rsp, %rdi; call */
     emit_distance(emitter, emitter->places.code + body_offset());
     emit_constant(emitter, FIELD(mark), 0);
-    for (size_t i = 0; i < COUNT_OF(scratch); i++)
-        emit_stack_access(emitter, OPCODE_LOAD, scratch[i], slot_of(scratch[i]));
+    emit_scratch_restores(emitter);
     EMIT(emitter, "\x84\xc0"); /* test %al, %al */
 
     size_t has_called = emit_branch(emitter, CONDITION_NOT_EQUAL);

@@ -2,6 +2,7 @@
 #include <sys/param.h>
 
 #include "arch/x86_64/patch/entry_block.h"
+#include "arch/x86_64/patch/exit_blocks.h"
 
 /* From the cheapest to run, and the least in need of padding. */
 enum form {
@@ -92,6 +93,7 @@ static bool widen(struct site *site, const struct site *end)
 
     bool flags_dead = site->displaced.flags_dead;
     site->lead = lead;
+    site->tail = last->tail;
     site->displaced = last->displaced;
     site->displaced.flags_dead = flags_dead;
     return true;
@@ -117,8 +119,8 @@ static bool survives_probe(const struct site *site, uint64_t start, enum form fo
             (displaced->move == MOVE_JUMP || displaced->move == MOVE_CALL));
 }
 
-static bool fits(range_list *padding, const struct entry_block *block, struct site *site,
-                 uint64_t start, struct attempt attempt)
+static bool fits(range_list *padding, struct site *site, const struct site *end, uint64_t start,
+                 struct attempt attempt)
 {
     if (!attempt.is_last_resort && !survives_probe(site, start, attempt.form))
         return false;
@@ -128,7 +130,7 @@ static bool fits(range_list *padding, const struct entry_block *block, struct si
         return take_padding_after(padding, site, JUMP_SIZE);
     if (attempt.form == FORM_RELAYED)
         return relay(padding, site, attempt.relays);
-    return widen(site, block->sites + block->count);
+    return widen(site, end);
 }
 
 /* A call that faults before its site may never be counted. Live flags only cost time. */
@@ -141,29 +143,34 @@ enum {
     WORST_DRAWBACK = 3
 };
 
-static bool choose_site(struct references *references, struct entry_block *block,
-                        struct attempt attempt, struct site_request *request)
+/* A site starts before `usable`, and a wide one may go on up to `end`. */
+struct candidates {
+    struct site *first, *usable, *end;
+};
+
+/* In the function at `start`. NULL if none fits. */
+static const struct site *choose_site(struct references *references, struct candidates sites,
+                                      uint64_t start, struct attempt attempt)
 {
     for (int allowed = 0; allowed <= WORST_DRAWBACK; allowed++) {
-        for (struct site *site = block->sites; site < block->sites + block->count; site++) {
+        for (struct site *site = sites.first; site < sites.usable; site++) {
             if (drawback(site) != allowed ||
-                !fits(&references->padding, block, site, request->start, attempt))
+                !fits(&references->padding, site, sites.end, start, attempt))
                 continue;
             for (int i = 0; i < site->relay_count; i++) {
                 struct cursor bytes = program_text_at(references->text, site->relays[i].address);
 
                 cursor_copy(&bytes, site->relays[i].original, MIN(bytes.left, JUMP_SIZE));
             }
-            request->site = *site;
-            return true;
+            return site;
         }
     }
-    return false;
+    return NULL;
 }
 
 static const char *why_no_site(const struct entry_block *block)
 {
-    for (size_t i = 0; i < block->count; i++) {
+    for (size_t i = 0; i < block->usable; i++) {
         if (block->sites[i].displaced.length >= SHORT_JUMP_SIZE)
             return "its first instructions are shorter than a jump, with no padding nearby";
     }
@@ -172,36 +179,100 @@ static const char *why_no_site(const struct entry_block *block)
     return "its first instructions cannot be moved";
 }
 
-static void choose_all(struct references *references, site_request_list *requests,
-                       struct attempt attempt)
+enum {
+    NARROW_FORMS = 2 + MAX_RELAYS,
+    ATTEMPT_COUNT = 2 * NARROW_FORMS + 2,
+};
+
+/* Every narrow form, then those as a last resort, and only then the wide one. */
+static struct attempt attempt_at(int index)
+{
+    int form = index % NARROW_FORMS;
+
+    if (index >= 2 * NARROW_FORMS)
+        return (struct attempt){FORM_WIDE, 0, index == ATTEMPT_COUNT - 1};
+    return (struct attempt){MIN(form, FORM_RELAYED), form - FORM_PADDED, index >= NARROW_FORMS};
+}
+
+static void choose_entry(struct references *references, struct site_request *request, int attempt)
 {
     struct entry_block block;
 
-    vector_each (request, requests) {
-        if (request->refusal || request->site.address)
-            continue;
-        entry_block_read(&block, references, request);
-        request->first_transfer = block.first_transfer;
-        if (!choose_site(references, &block, attempt, request) && attempt.is_last_resort &&
-            attempt.form == FORM_WIDE)
-            request->refusal = why_no_site(&block);
-    }
+    if (request->refusal || request->site.address)
+        return;
+    entry_block_read(&block, references, request, attempt_at(attempt).is_last_resort);
+    request->first_transfer = block.first_transfer;
+
+    const struct site *site = choose_site(
+        references,
+        (struct candidates){block.sites, block.sites + block.usable, block.sites + block.count},
+        request->start, attempt_at(attempt));
+    if (site)
+        request->site = *site;
+    else if (attempt == ATTEMPT_COUNT - 1)
+        request->refusal = why_no_site(&block);
 }
 
+static bool is_seen_from(const exit_block_list *blocks, uint64_t address)
+{
+    vector_each (block, blocks) {
+        if (block->start == address)
+            return block->is_seen;
+    }
+    return false;
+}
+
+/* Returns whether every call that comes to the block's end is now seen. */
+static bool choose_exit(struct references *references, struct site_request *request,
+                        struct exit_block *block)
+{
+    struct site *first = block->sites.items, *end = first + block->sites.count;
+    struct site *entry = &request->site;
+    const struct site *site = NULL;
+
+    for (; first < end && first->address <= entry->address + entry->lead.size; first++) {
+        if (first->address == entry->address + entry->lead.size) {
+            entry->tail = first->tail;
+            entry->is_exit = true;
+            return true;
+        }
+    }
+    for (int attempt = 0; attempt < ATTEMPT_COUNT && !site; attempt++)
+        site = choose_site(references, (struct candidates){first, end, end}, request->start,
+                           attempt_at(attempt));
+    if (site)
+        vector_push(&request->exits, *site);
+    return site;
+}
+
+/* A return with no room for a jump may still be seen from the blocks that lead to it. */
+static void choose_exits(struct references *references, struct site_request *request)
+{
+    exit_block_list blocks = {0};
+
+    exit_blocks_read(&blocks, references, request);
+    vector_each (block, &blocks)
+        block->is_seen =
+            is_seen_from(&blocks, block->next) || choose_exit(references, request, block);
+    exit_blocks_deinit(&blocks);
+}
+
+/* Tabled functions have the first pick of the padding. */
 void sites_choose(const struct program_text *text, site_request_list *requests)
 {
     struct references references;
 
     references_find(&references, text, requests);
-    for (int is_last_resort = 0; is_last_resort <= 1; is_last_resort++) {
-        choose_all(&references, requests, (struct attempt){FORM_LONG, 0, is_last_resort});
-        choose_all(&references, requests, (struct attempt){FORM_PADDED, 0, is_last_resort});
-        for (int relays = 1; relays <= MAX_RELAYS; relays++)
-            choose_all(&references, requests,
-                       (struct attempt){FORM_RELAYED, relays, is_last_resort});
+    vector_each (request, requests) {
+        for (int attempt = 0; attempt < ATTEMPT_COUNT && request->is_tabled; attempt++)
+            choose_entry(&references, request, attempt);
+        if (request->is_tabled && !request->refusal)
+            choose_exits(&references, request);
     }
-    for (int is_last_resort = 0; is_last_resort <= 1; is_last_resort++)
-        choose_all(&references, requests, (struct attempt){FORM_WIDE, 0, is_last_resort});
+    for (int attempt = 0; attempt < ATTEMPT_COUNT; attempt++) {
+        vector_each (request, requests)
+            choose_entry(&references, request, attempt);
+    }
     references_deinit(&references);
 }
 
@@ -210,8 +281,8 @@ bool site_is_valid(const struct site *site)
     const struct displaced *displaced = &site->displaced;
     bool is_call = displaced->move == MOVE_CALL || displaced->move == MOVE_INDIRECT_CALL;
 
-    return site->relay_count <= MAX_RELAYS && site->lead.size < (is_call ? 1 : JUMP_SIZE) &&
-           displaced->move <= MOVE_INDIRECT_CALL &&
+    return site->tail.size <= MAX_TAIL_SIZE && site->relay_count <= MAX_RELAYS &&
+           site->lead.size < (is_call ? 1 : JUMP_SIZE) && displaced->move <= MOVE_INDIRECT_CALL &&
            displaced->length <= (is_call ? MAX_EDIT_SIZE : MAX_INSTRUCTION_SIZE) &&
            displaced->length >= (is_call ? JUMP_SIZE : 1) && displaced->condition <= 0xf &&
            (!displaced->relative_at || displaced->relative_at + 4 <= displaced->length);

@@ -5,6 +5,7 @@
 #include "arch/arch.h"
 #include "arch/x86_64/patch/decode.h"
 #include "arch/x86_64/patch/hooks.h"
+#include "arch/x86_64/patch/table_hooks.h"
 
 static void emit_edge_count(struct emitter *emitter, const struct stub_request *request,
                             uint32_t number)
@@ -20,6 +21,25 @@ static void emit_edge_count(struct emitter *emitter, const struct stub_request *
     if (hook_makes_the_call(request->hook))
         emit_true_caller(emitter, site);
     emit_routine_call(emitter, number);
+}
+
+static void emit_slow_count(struct emitter *emitter, struct side_path side, uint32_t number)
+{
+    emit_side_start(emitter, side);
+    emit_routine_call(emitter, number);
+    emit_side_end(emitter, side);
+}
+
+/* In a stub that is too long for a short jump to its end. */
+static void emit_slow_count_here(struct emitter *emitter, struct side_path side, uint32_t number)
+{
+    struct stubs *stubs = emitter->stubs;
+
+    emit(emitter, (uint8_t[]){OPCODE_SHORT_JUMP, 0}, SHORT_JUMP_SIZE);
+
+    size_t skipped = stubs->code.count;
+    emit_slow_count(emitter, side, number);
+    stubs->code.items[skipped - 1] = stubs->code.count - skipped;
 }
 
 static void emit_displaced(struct emitter *emitter, const struct displaced *displaced)
@@ -61,40 +81,59 @@ static bool is_call(const struct site *site)
     return site->displaced.move == MOVE_CALL || site->displaced.move == MOVE_INDIRECT_CALL;
 }
 
-static void emit_stub(struct emitter *emitter, const struct stub_request *request, uint32_t number)
+/* What the site's bytes did, and the way back. */
+static void emit_original(struct emitter *emitter, const struct stub_request *request,
+                          const struct table_places *places)
 {
     const struct site *site = request->site;
-    bool is_quick = request->counts && !emitter->layout->edge_bits;
+    bool returns = site->is_exit && request->tables;
+
+    emit_lead(emitter, site);
+    if (!returns || site->displaced.falls_through)
+        emit_displaced(emitter, &site->displaced);
+    if (returns) {
+        emit_table_exit(emitter, request, places);
+    } else if (site->displaced.falls_through) {
+        emitter->original += site->displaced.length;
+        mark(emitter, 0);
+        emit_jump(emitter, emitter->places.bias + emitter->original);
+    }
+}
+
+/* A tabled function is counted too, as that is where a forked child gets tables of its own. */
+static void emit_stub(struct emitter *emitter, const struct stub_request *request, uint32_t number,
+                      const struct table_places *places)
+{
+    const struct site *site = request->site;
+    bool counts = request->counts || request->tables;
+    bool is_quick = counts && !emitter->layout->edge_bits;
     struct side_path side = {0}, hook = {0};
 
     emitter->original = site->address;
     emitter->depth = is_call(site) ? WORD_SIZE : 0;
     mark(emitter, 0);
+    if (request->only_exits)
+        return emit_original(emitter, request, places);
     emit_saves(emitter, site->displaced.flags_dead);
     if (request->hook)
         hook = emit_quick_hook(emitter, request);
-    if (request->counts)
+    if (counts)
         emit_key(emitter, KEY_FROM_STACK);
     if (is_quick)
         side = emit_quick_count(emitter, number);
-    else if (request->counts)
+    else if (counts)
         emit_edge_count(emitter, request, number);
+    if (is_quick && request->tables)
+        emit_slow_count_here(emitter, side, number);
     if (request->gate)
         emit_routine_call(emitter, -request->gate);
+    if (request->tables)
+        emit_table_entry(emitter, request, places);
     emit_restores(emitter, site->displaced.flags_dead);
-    emit_lead(emitter, site);
-    emit_displaced(emitter, &site->displaced);
-    if (site->displaced.falls_through) {
-        emitter->original += site->displaced.length;
-        mark(emitter, 0);
-        emit_jump(emitter, emitter->places.bias + emitter->original);
-    }
+    emit_original(emitter, request, places);
     emitter->original = site->address;
-    if (is_quick) {
-        emit_side_start(emitter, side);
-        emit_routine_call(emitter, number);
-        emit_side_end(emitter, side);
-    }
+    if (is_quick && !request->tables)
+        emit_slow_count(emitter, side, number);
     if (request->hook)
         emit_slow_hook(emitter, request, hook);
 }
@@ -104,6 +143,7 @@ void stubs_write(struct stubs *stubs, const struct stub_request *requests,
                  uint32_t gate_spins)
 {
     struct emitter emitter = {stubs, layout, .places = places};
+    struct table_places tables = {0};
 
     *stubs = (struct stubs){0};
     emit_routine(&emitter, gate_spins);
@@ -111,10 +151,14 @@ void stubs_write(struct stubs *stubs, const struct stub_request *requests,
         if (requests[i].hook)
             emit_hook_body(&emitter);
     }
+    for (uint32_t i = 0; i < layout->stub_count && !tables.body; i++) {
+        if (requests[i].tables)
+            tables = emit_table_body(&emitter, requests[i].tables);
+    }
     for (uint32_t i = 0; i < layout->stub_count; i++) {
         vector_resize(&stubs->code, round_up(stubs->code.count, STUB_ALIGNMENT));
         vector_push(&stubs->entries, stubs->code.count);
-        emit_stub(&emitter, &requests[i], i);
+        emit_stub(&emitter, &requests[i], i, &tables);
     }
 }
 

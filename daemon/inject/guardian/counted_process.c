@@ -28,6 +28,7 @@ struct counted_process *counted_process_create(struct roster *roster, pid_t pid)
 
 static void destroy_patch(struct counted_patch *patch)
 {
+    keeper_release(patch->tables);
     patch_deinit(&patch->patch);
     free(patch);
 }
@@ -112,6 +113,18 @@ static struct call_row describe(const struct counted_process *self,
     return row;
 }
 
+static void report_tables(const struct counted_process *self, struct counted_patch *patch)
+{
+    table_gain_list gains = {0};
+
+    if (!self->roster->has_reported_all)
+        keeper_collect(patch->tables, self->roster->is_leaving || patch->retired, &gains);
+    if (gains.count)
+        news_post(NEWS_TABLES, &patch->plan->number, sizeof(patch->plan->number), gains.items,
+                  gains.count * sizeof(*gains.items));
+    vector_deinit(&gains);
+}
+
 /* A process that is counted says so even if it has made no call. */
 static void report_patch(const struct counted_process *self, struct counted_patch *patch,
                          uint64_t now)
@@ -146,6 +159,7 @@ void counted_process_report(struct counted_process *self, uint64_t now)
                          (patch->is_inherited || patch->patch.counters->references == 1);
 
         report_patch(self, patch, now);
+        report_tables(self, patch);
         if (is_unused)
             destroy_patch(patch);
         else
@@ -188,6 +202,8 @@ void counted_process_add_patch(struct counted_process *self, struct counted_patc
 
     patch->reported = now;
     counters_set_period(patch->patch.counters, self->roster->period);
+    if (!patch->is_inherited)
+        patch->tables = keeper_take(self->roster->keeper, &patch->patch);
     news_post(NEWS_PATCH, &news, sizeof(news), patch->patch.troubles.items,
               patch->patch.troubles.count);
     pthread_mutex_lock(&self->roster->lock);

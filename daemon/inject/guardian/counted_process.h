@@ -7,7 +7,7 @@
 #include "daemon/inject/guardian/erlang.h"
 #include "daemon/inject/guardian/plans.h"
 #include "daemon/inject/guardian/protocol.h"
-#include "daemon/inject/patch/patch.h"
+#include "daemon/inject/tables/keeper.h"
 
 /* Bits, in the order in which they are done. */
 enum job {
@@ -22,9 +22,10 @@ enum job {
 struct counted_patch {
     struct patch patch;
     const struct plan *plan;
-    bool is_inherited; /* the counters are another process's */
-    uint64_t reported; /* the time up to which its calls are */
-    uint64_t retired;  /* when its object went, or 0. Forked children may use its counters longer */
+    struct kept_tables *tables; /* or NULL */
+    bool is_inherited;          /* the counters are another process's */
+    uint64_t reported;          /* the time up to which its calls are */
+    uint64_t retired; /* when its object went, or 0. Forked children may use its counters longer */
 };
 
 /* An object at an address, whose plan has been carried out as far as it can be. */
@@ -37,6 +38,7 @@ struct loaded_object {
 /* What all counted processes have in common. */
 struct roster {
     struct plans plans;
+    struct keeper *keeper; /* NULL without --table */
     uint32_t gate_spins;
     atomic_uint_fast64_t period; /* of the hooks */
     bool is_launch; /* the processes were started to be counted, so they wait for their plans */
@@ -73,7 +75,7 @@ struct counted_process {
     bool is_given_up;           /* until its next exec */
     bool is_late;               /* its code has had a chance to run unpatched */
     struct counters *unheld_at; /* whose loader gate has a thread that may not be held; or NULL */
-    bool had_arenas;
+    bool had_arenas, may_lock_all;
     int claim; /* a lock that keeps other guardians off; -1 until it is held */
     VECTOR(struct loaded_object) loaded;
 

@@ -151,6 +151,7 @@ static bool adopt_patch(struct counted_process *self, struct counted_patch *patc
     counters_set_period(own, self->roster->period);
     pthread_mutex_lock(&self->roster->lock);
     patch->patch.counters = own;
+    patch->tables = keeper_take(self->roster->keeper, &patch->patch);
     patch->is_inherited = false;
     pthread_mutex_unlock(&self->roster->lock);
     counters_release(parents);

@@ -1,5 +1,6 @@
 #include "daemon/inject/guardian/guardian.h"
 
+#include <bpf/libbpf.h>
 #include <errno.h>
 #include <fcntl.h>
 #include <poll.h>
@@ -212,7 +213,7 @@ static unsigned take_rings(struct guardian *self, struct counted_process *proces
             continue;
         rings |= counters_take_rings(counters);
         if (counters_reopen_gates(counters, now) && counters->references > 1 &&
-            (*each)->plan->stubs.counts)
+            stub_list_measures(&(*each)->plan->stubs))
             news_post_text(NEWS_WARNING, "some calls of a forked child may be counted as its "
                                          "parent's, as it could not be reached in time");
     }
@@ -388,14 +389,17 @@ int guardian_run(int argc, char **argv)
                             .wake_fd = eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK),
                             .has_daemon = true};
     struct plans *plans = &self.roster.plans;
+    size_t table_count = argc < 4 ? 0 : strtoul(argv[3], NULL, 10);
     struct error error;
 
-    if (argc < 3 || fcntl(GUARDIAN_SOCKET, F_SETFD, FD_CLOEXEC) != 0 ||
+    if (argc < 4 || table_count > (size_t)argc - 4 ||
+        fcntl(GUARDIAN_SOCKET, F_SETFD, FD_CLOEXEC) != 0 ||
         fcntl(GUARDIAN_NEWS, F_SETFD, FD_CLOEXEC) != 0)
         return EXIT_MISUSE;
     prctl(PR_SET_NAME, GUARDIAN_NAME);
     prctl(PR_SET_TIMERSLACK, 1);
     raise_priority();
+    libbpf_set_print(NULL);
     code_aliases_prepare();
     fcntl(GUARDIAN_BELL, F_SETFD, FD_CLOEXEC);
     self.roster.period = strtoull(argv[2], NULL, 10);
@@ -403,10 +407,12 @@ int guardian_run(int argc, char **argv)
     plans->callers = strtol(argv[1], NULL, 10) == COUNT_CALLERS;
     plans->samples_allocations = self.roster.period;
     plans->wake_fd = self.wake_fd;
-    vector_append(&plans->globs, argv + 3, argc - 3);
+    vector_append(&plans->tables, argv + 4, table_count);
+    vector_append(&plans->globs, argv + 4 + table_count, argc - 4 - table_count);
     self.roster.gate_spins = calibrate_gates();
 
-    bool is_open = plans_open(plans, &error);
+    bool is_open = plans_open(plans, &error) &&
+                   (!table_count || (self.roster.keeper = keeper_start(GUARDIAN_BELL, &error)));
     if (is_open)
         serve(&self);
     else
@@ -414,7 +420,9 @@ int guardian_run(int argc, char **argv)
     vector_each (process, &self.roster.processes)
         counted_process_destroy(*process);
     vector_deinit(&self.roster.processes);
+    keeper_stop(self.roster.keeper);
     plans_close(plans);
+    vector_deinit(&plans->tables);
     vector_deinit(&plans->globs);
     return is_open ? EXIT_SUCCESS : EXIT_FAILURE;
 }

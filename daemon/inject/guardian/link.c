@@ -55,6 +55,7 @@ bool guardian_start(struct guardian_link *link, const struct guardian_task *task
     AUTO_CLOSE int news = memfd_create(GUARDIAN_NAME, MFD_CLOEXEC);
     AUTO_FREE char *counting = format_string("%d", task->counting);
     AUTO_FREE char *period = format_string("%" PRIu64, task->period);
+    AUTO_FREE char *table_count = format_string("%zu", task->tables->count);
     word_list words = {0};
     int ends[2];
     pid_t pid;
@@ -68,6 +69,8 @@ bool guardian_start(struct guardian_link *link, const struct guardian_task *task
     vector_push(&words, GUARDIAN_NAME);
     vector_push(&words, counting);
     vector_push(&words, period);
+    vector_push(&words, table_count);
+    vector_append(&words, task->tables->items, task->tables->count);
     vector_append(&words, task->globs->items, task->globs->count);
     vector_push(&words, NULL);
 

@@ -16,7 +16,7 @@ struct guardian_link {
 
 struct guardian_task {
     enum counting counting;
-    const word_list *globs;
+    const word_list *globs, *tables;
     uint64_t period; /* of the hooks; 0 for none */
     int bell;
 };

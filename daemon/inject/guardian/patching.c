@@ -153,7 +153,7 @@ static void announce(const struct patch *patch, void *context)
 
     installing->is_announced = true;
     counted_process_add_patch(self, installing->patch);
-    if (patch->stubs->counts && !self->unanswered.pid &&
+    if (stub_list_measures(patch->stubs) && !self->unanswered.pid &&
         (self->is_late || (self->unheld_at ? !counters_sees_waiter(self->unheld_at, GATE_LOADER)
                                            : self->borrower.has_let_run)))
         news_post_text(NEWS_WARNING,
@@ -168,7 +168,8 @@ static void announce_unpatched(const struct counted_process *self, struct patch 
 {
     struct patch_news news = {self->pid, plan->number, monotonic_now(), .bias = patch->bias};
 
-    if (has_failed && !self->is_named && !counted_process_counts(self) && !plan->stubs.has_hooks)
+    if (has_failed && !self->is_named && !counted_process_counts(self) && !plan->stubs.has_hooks &&
+        !plan->stubs.tables.count)
         return;
     if (has_failed) {
         vector_resize(&patch->troubles, plan->stubs.requests.count);
@@ -195,9 +196,9 @@ static bool patch_object(struct counted_process *self, struct loaded_object obje
 {
     struct counted_patch *patch = allocate(1, sizeof(*patch));
     struct installing installing = {self, patch, false};
-    struct patch_setting setting = {&self->borrower, .gate_spins = self->roster->gate_spins,
-                                    .bell = GUARDIAN_BELL, .announce = announce,
-                                    .context = &installing};
+    struct patch_setting setting = {&self->borrower,       .gate_spins = self->roster->gate_spins,
+                                    .bell = GUARDIAN_BELL, .may_lock_all = self->may_lock_all,
+                                    .announce = announce,  .context = &installing};
 
     if (occasion != OCCASION_START)
         setting.guard = counted_process_guard(self, NULL);
@@ -234,6 +235,7 @@ bool patch_new_objects(struct counted_process *self, enum occasion occasion, str
         return true;
     list_new_objects(self, occasion, &fresh);
     vector_each (each, &fresh) {
+        self->may_lock_all |= each->plan->table.may_lock_all;
         has_sites |= each->plan->stubs.requests.count > 0;
         if (each->plan->table.unsafe_runtime)
             is_done = fail(error, "%s %s", each->plan->object->file.path,

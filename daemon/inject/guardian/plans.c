@@ -5,11 +5,19 @@
 
 #include "daemon/inject/guardian/news.h"
 #include "lib/base/clock.h"
+#include "objects/tables/table_request.h"
 
+/* The caller frees its tables. */
 static struct plan_request request_for(const struct plans *plans, const struct plan *plan)
 {
-    return (struct plan_request){plan->role, plans->globs.count || plans->callers, plans->counts,
-                                 plans->samples_allocations, plans->globs};
+    struct plan_request request = {
+        plan->role, plans->globs.count || plans->callers || plans->tables.count, plans->counts,
+        plans->samples_allocations, .globs = plans->globs};
+
+    vector_each (text, &plans->tables)
+        vector_push(&request.tables,
+                    table_request_concerns(*text, &plan->object->file) ? *text : "");
+    return request;
 }
 
 /* With the lock held. */
@@ -70,6 +78,7 @@ static void *make_plans(void *argument)
         plan_request_write(&request, &arguments);
         helper_ask(helper, REQUEST_PATCH_PLAN, &plan->object->file, &arguments, &plan->bytes);
         vector_deinit(&arguments);
+        vector_deinit(&request.tables);
         pthread_mutex_lock(&plans->lock);
         publish(plans, plan);
     }
@@ -152,6 +161,7 @@ static struct plan *find_or_add(struct plans *plans, struct object *object, enum
     struct plan_request request = request_for(plans, plan);
     if (!plan_request_concerns(&request, object->file.path))
         publish(plans, plan);
+    vector_deinit(&request.tables);
     pthread_cond_broadcast(&plans->changed);
     return plan;
 }

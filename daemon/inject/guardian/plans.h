@@ -24,7 +24,7 @@ struct plan {
 };
 
 struct plans {
-    word_list globs;
+    word_list globs, tables;
     bool counts, callers, samples_allocations;
     int wake_fd; /* an eventfd to raise when a plan gets ready */
 
@@ -65,7 +65,9 @@ bool plans_await(struct plans *plans, const struct plan *plan, uint64_t deadline
 /* For "cannot ... in pid 7". */
 static inline const char *plans_purpose(const struct plans *plans)
 {
-    return plans->counts ? "count calls" : "sample allocations";
+    return plans->counts         ? "count calls"
+           : plans->tables.count ? "keep tables"
+                                 : "sample allocations";
 }
 
 /* Passes on what the helpers have warned of. */

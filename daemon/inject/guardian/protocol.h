@@ -12,7 +12,10 @@
 #include <stdint.h>
 #include <sys/types.h>
 
-/* Its arguments are an `enum counting` and the hooks' period as numbers, and then the patterns. */
+/*
+ * Its arguments are three numbers: an `enum counting`, the hooks' period and how many tables there
+ * are. The tables' requests follow, and then the patterns.
+ */
 #define GUARDIAN_NAME "kiri-guardian"
 
 enum counting {
@@ -24,7 +27,7 @@ enum counting {
 enum {
     GUARDIAN_SOCKET = 3,
     GUARDIAN_NEWS = 4,
-    GUARDIAN_BELL = 5, /* if there is a period */
+    GUARDIAN_BELL = 5, /* if there is a period or a table */
 };
 
 enum order_kind {
@@ -49,6 +52,7 @@ enum news_kind {
     NEWS_PATCH,       /* struct patch_news, and an `enum site_trouble` for each stub or for none */
     NEWS_RETIRED,     /* struct patch_news: its object has gone */
     NEWS_CALLS,       /* struct calls_news, and some struct call_row */
+    NEWS_TABLES,      /* the number of a plan, as 32 bits, and some struct table_gain */
     NEWS_STUBS,       /* struct stubs_news, and the entry of each */
     NEWS_MODULE,      /* struct module_news, an object's path, and functions, each with a refusal */
     NEWS_NAMED_CALLS, /* struct calls_news, that path, and rows: count, function, whether a caller,

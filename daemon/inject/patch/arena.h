@@ -1,7 +1,7 @@
 /*
  * An arena is all that is mapped into a process for one object, in one piece:
  *
- *     stubs, undo log, trailer | seed | private page | hooks' memory | counters | bell
+ *     stubs, undo log, trailer | seed | private page | hooks' memory | counters and tables | bell
  *
  * The seed is an unchanged page of the object; see text_swap.h. An arena describes itself,
  * so it can be removed from a forked child, or after those who made it have died. A forged one only

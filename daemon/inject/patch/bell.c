@@ -30,7 +30,7 @@ int bell_create(struct error *error)
         ftruncate(bell, CODE_PAGE_SIZE) == 0 &&
         fcntl(bell, F_ADD_SEALS, F_SEAL_WRITE | F_SEAL_SHRINK | F_SEAL_GROW | F_SEAL_SEAL) == 0)
         return take_fd(&bell);
-    error_set(error, "cannot prepare for --alloc: %m");
+    error_set(error, "cannot make a file in memory for a uprobe: %m");
     return -1;
 }
 

@@ -178,9 +178,9 @@ void counters_take(struct counters *counters, increase_list *increases)
     vector_resize(&sums, stub_count + intern_count(&counters->edges));
     for (off_t start, end = 0; (start = lseek(counters->fd, end, SEEK_DATA)) >= 0;) {
         end = lseek(counters->fd, start, SEEK_HOLE);
-        if (end <= start || (uint64_t)end > counters->layout.size)
+        if (end <= start || (uint64_t)start >= counters->layout.memos_offset)
             break;
-        add_range(counters, start, end, &sums);
+        add_range(counters, start, MIN((uint64_t)end, counters->layout.memos_offset), &sums);
     }
 
     vector_resize(&counters->taken, sums.count);

@@ -137,10 +137,13 @@ static void write_stubs(struct installation *self)
 
 static bool place_arena(struct installation *self, size_t edit_count, struct error *error)
 {
+    const struct stub_list *stubs = self->patch->stubs;
     struct arena *arena = &self->patch->arena;
 
-    arena->hooks_size =
-        self->patch->stubs->has_hooks ? round_up(sizeof(struct hook_memory), CODE_PAGE_SIZE) : 0;
+    arena->hooks_size = round_up(stubs->has_hooks      ? sizeof(struct hook_memory)
+                                 : stubs->tables.count ? offsetof(struct hook_memory, counts)
+                                                       : 0,
+                                 CODE_PAGE_SIZE);
     write_stubs(self);
     arena->code_size = round_up(self->stubs.code.count + undo_log_size(edit_count), CODE_PAGE_SIZE);
     arena->counters_size = self->layout.size;
@@ -200,6 +203,7 @@ static void list_edits(struct installation *self)
     }
     borrower_yield(self->swap.borrower);
     vector_sort(&self->edits, compare_by_start);
+    vector_sort(&self->wide, compare_by_start);
 }
 
 /* Gives up each wide site in which something stands. With no proof, the last try gives up all. */
@@ -273,6 +277,9 @@ bool patch_install(struct patch *patch, const struct patch_setting *setting, str
         .may_be_wide = standstill_is_possible(setting->borrower->stop.pid),
     };
 
+    if (patch->stubs->tables.count)
+        counter_layout_add_memos(&self.layout, patch->stubs->tables.count,
+                                 table_budget(setting->borrower->stop.pid, setting->may_lock_all));
     find_seed(&self);
 
     size_t edit_count = check_sites(&self);

@@ -29,7 +29,8 @@ struct patch_setting {
     struct borrower *borrower;
     struct loader_guard guard;
     uint32_t gate_spins;
-    int bell; /* for hooks */
+    int bell;          /* for hooks and tables */
+    bool may_lock_all; /* some object of the process can call mlockall */
 
     /* Called once, just before the first site takes effect. */
     void (*announce)(const struct patch *patch, void *context);

@@ -82,7 +82,7 @@ static bool find_user(struct work *work, uint64_t pc, bool marks)
         size_t count = count_up_to(&leaving->relays, pc);
         bool is_at_relay = count && leaving->relays.items[count - 1].address == pc;
 
-        if (!is_at_relay && pc - leaving->arena.code >= leaving->arena.code_size)
+        if (!is_at_relay && pc - leaving->arena.code >= arena_size(&leaving->arena))
             continue;
         leaving->is_in_use |= marks;
         leaving->is_relay_in_use |= marks && is_at_relay;

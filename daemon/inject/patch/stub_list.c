@@ -3,6 +3,13 @@
 void stub_list_init(struct stub_list *list, struct patch_plan *plan, bool callers)
 {
     *list = (struct stub_list){0};
+    vector_each (table, &plan->tables) {
+        if (!table->refusal)
+            vector_push(&list->tables,
+                        (struct table_hook){table->start, table->index,
+                                            signature_follows_pointers(&table->signature),
+                                            &table->signature.key, &table->signature.result});
+    }
     vector_each (function, &plan->functions) {
         if (callers && !function->refusal && list->requests.count == MAX_STUBS_WITH_EDGES)
             function->refusal = "its object has more functions than --callers can tell apart";
@@ -10,11 +17,17 @@ void stub_list_init(struct stub_list *list, struct patch_plan *plan, bool caller
             continue;
         vector_push(&list->requests,
                     (struct stub_request){&function->site, function->counted, function->gate,
-                                          function->hook, function->start, function->callee});
+                                          function->hook, function->start, function->callee,
+                                          .tables = function->is_tabled ? &list->tables : NULL});
         vector_push(&list->functions, function);
         list->has_hooks |= function->hook != HOOK_NONE;
         list->counts |= function->counted;
         list->has_loader_gate |= function->gate == GATE_LOADER;
+    }
+    vector_each (exit, &plan->exits) {
+        vector_push(&list->requests, (struct stub_request){&exit->site, .start = exit->start,
+                                                           .tables = &list->tables, true});
+        vector_push(&list->functions, patch_plan_find(plan, exit->start));
     }
     list->has_edges = callers && list->counts;
 }
@@ -23,6 +36,7 @@ void stub_list_deinit(struct stub_list *list)
 {
     vector_deinit(&list->requests);
     vector_deinit(&list->functions);
+    vector_deinit(&list->tables);
 }
 
 void stub_list_write_model(const struct stub_list *list, struct stubs *stubs)

@@ -1,11 +1,13 @@
-/* The instrument that patches, for --calls and --alloc. docs/calls.md explains how the parts fit.
+/* The instrument that patches, for --calls, --alloc and --table. docs/calls.md explains its parts.
  */
 #include <signal.h>
 
 #include "daemon/inject/borrow/injector.h"
+#include "daemon/inject/patch/patch.h"
 #include "daemon/instruments/calls/hooks.h"
 #include "daemon/instruments/calls/named_entries.h"
 #include "daemon/instruments/calls/process_view.h"
+#include "daemon/instruments/tables/tables.h"
 #include "lib/base/clock.h"
 
 #define ANSWER_NAP (10 * MILLISECOND)
@@ -18,6 +20,7 @@ struct calls {
     struct recorder *recorder;
     int bell;
     bool has_hooked;
+    struct tables tables;
 
     struct guardian_link guardian;
     uint64_t informed; /* all news up to this time has been read */
@@ -42,8 +45,8 @@ static struct calls *calls_of(struct instrument *instrument)
 
 static void read_news(struct calls *calls);
 
-static bool resolve(struct stub_resolver *resolver, const struct capture *capture,
-                    struct registers *registers)
+static const char *resolve(struct stub_resolver *resolver, const struct capture *capture,
+                           struct registers *registers)
 {
     struct process_view *view = CONTAINER_OF(resolver, struct process_view, resolver);
 
@@ -74,11 +77,36 @@ static struct process_view *view_of(struct calls *calls, pid_t pid)
 
 static void take_plan(struct calls *calls, struct cursor news)
 {
-    const struct patch_plan *plan = &counted_files_add_plan(&calls->files, news)->table;
+    const struct counted_plan *added = counted_files_add_plan(&calls->files, news);
+    const struct patch_plan *plan = &added->table;
 
+    tables_notice_plan(&calls->tables, plan, added->file->object);
     vector_append(&calls->matched_globs, plan->matched_globs.items, plan->matched_globs.count);
     vector_each (warning, &plan->warnings)
         recorder_warn(calls->recorder, "%s", *warning);
+}
+
+static void notice_untabled(struct calls *calls, const struct counted_plan *plan,
+                            struct cursor troubles)
+{
+    vector_each (request, &plan->stubs.requests) {
+        enum site_trouble trouble = cursor_integer(&troubles, 1);
+
+        if (trouble && request->tables && !request->only_exits)
+            tables_notice_trouble(&calls->tables, &plan->table, request->start,
+                                  site_trouble_text(trouble));
+    }
+}
+
+static void take_tables(struct calls *calls, struct cursor news)
+{
+    const struct counted_plan *plan =
+        counted_files_plan(&calls->files, cursor_integer(&news, sizeof(uint32_t)));
+
+    for (struct table_gain gain; news.left;) {
+        cursor_copy(&news, &gain, sizeof(gain));
+        tables_add(&calls->tables, &plan->table, &gain);
+    }
 }
 
 static void take_patch(struct calls *calls, enum news_kind kind, struct cursor news)
@@ -91,6 +119,7 @@ static void take_patch(struct calls *calls, enum news_kind kind, struct cursor n
     if (kind == NEWS_PATCH) {
         process_view_add(view_of(calls, patch.pid), plan, &patch);
         hooks_notice(view_of(calls, patch.pid), plan, news, calls->recorder);
+        notice_untabled(calls, plan, news);
         calls->has_hooked |= plan->stubs.has_hooks;
         post_coverage(calls->recorder, plan, news, &calls->totals);
     } else if (id_map_get(&calls->views, patch.pid)) {
@@ -118,6 +147,8 @@ static void take_news(struct calls *calls, enum news_kind kind, struct cursor ne
         return take_patch(calls, kind, news);
     case NEWS_CALLS:
         return post_calls(calls->recorder, &calls->files, news);
+    case NEWS_TABLES:
+        return take_tables(calls, news);
     case NEWS_STUBS:
         return take_stubs(calls, news);
     case NEWS_MODULE:
@@ -215,9 +246,11 @@ static bool attach(struct instrument *self, struct process *process, bool held, 
     struct guardian_task task = {options->callers ? COUNT_CALLERS
                                  : options->calls ? COUNT_CALLS
                                                   : COUNT_NOTHING,
-                                 &options->call_globs, options->allocation_period, calls->bell};
+                                 &options->call_globs, &options->tables, options->allocation_period,
+                                 calls->bell};
 
-    if (!calls->guardian.pid && !guardian_start(&calls->guardian, &task, error))
+    if (!tables_check(&calls->tables, process, held, error) ||
+        (!calls->guardian.pid && !guardian_start(&calls->guardian, &task, error)))
         return false;
     vector_push(&calls->named, process->pid);
     vector_push(&calls->programs, program_of(calls, process));
@@ -239,7 +272,8 @@ static void attach_descendant(struct instrument *self, struct process *process,
                               struct process *ancestor)
 {
     struct calls *calls = calls_of(self);
-    bool is_wanted = calls->options->call_globs.count || calls->options->allocation_period;
+    bool is_wanted = calls->options->call_globs.count || calls->options->allocation_period ||
+                     calls->tables.all.count;
 
     (void)ancestor;
     vector_each (mapping, &process->space.mappings)
@@ -376,7 +410,16 @@ static bool collect(struct instrument *self, uint64_t now, struct error *error)
 
     ask(calls, (struct order){ORDER_REPORT, 0, now}, monotonic_now() + REPORT_PATIENCE);
     post_strays(calls);
+    tables_record(&calls->tables, now);
     return check_guardian(calls, error);
+}
+
+static void print(struct instrument *self)
+{
+    struct error error;
+
+    if (collect(self, monotonic_now(), &error))
+        table_statistics_print(&calls_of(self)->tables.statistics, stderr);
 }
 
 static void warn_of_unmatched_globs(const struct calls *calls)
@@ -412,6 +455,7 @@ static bool detach(struct instrument *self, uint64_t now, struct error *error)
         return true;
     ask(calls, (struct order){ORDER_DETACH, 0, now}, monotonic_now() + DETACH_PATIENCE);
     post_strays(calls);
+    tables_record(&calls->tables, now);
     if (!check_guardian(calls, error))
         return false;
     if (!calls->has_detached)
@@ -423,7 +467,7 @@ static bool detach(struct instrument *self, uint64_t now, struct error *error)
     if (calls->options->allocation_period && !calls->has_hooked)
         recorder_warn(calls->recorder, "--alloc found no allocator, so nothing was measured; a "
                                        "program that is linked statically needs its symbols");
-    return true;
+    return tables_were_found(&calls->tables, error);
 }
 
 static void destroy(struct instrument *self)
@@ -435,6 +479,7 @@ static void destroy(struct instrument *self)
         destroy_view(view);
     id_map_deinit(&calls->views);
     counted_files_deinit(&calls->files);
+    tables_deinit(&calls->tables);
     vector_deinit(&calls->named);
     vector_deinit(&calls->programs);
     vector_deinit(&calls->matched_globs);
@@ -454,13 +499,13 @@ bool calls_create(const struct instrument_options *options, struct instrument_co
         .forget = forget,
         .collect = collect,
         .set_allocation_period = set_allocation_period,
+        .print = print,
         .detach = detach,
         .destroy = destroy,
     };
 
-    (void)error;
     *instrument = NULL;
-    if (!options->calls && !options->allocation_period)
+    if (!options->calls && !options->allocation_period && !options->tables.count)
         return true;
 
     struct calls *calls = allocate(1, sizeof(*calls));
@@ -469,6 +514,10 @@ bool calls_create(const struct instrument_options *options, struct instrument_co
                             context.recorder,
                             context.bell,
                             .files = {context.objects, .callers = options->callers}};
+    if (!tables_init(&calls->tables, options, context, error)) {
+        destroy(&calls->instrument);
+        return false;
+    }
     *instrument = &calls->instrument;
     return true;
 }

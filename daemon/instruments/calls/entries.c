@@ -172,7 +172,7 @@ void post_calls(struct recorder *recorder, const struct counted_files *files, st
     for (struct call_row row; news.left;) {
         cursor_copy(&news, &row, sizeof(row));
         totals[row.stub] += row.count;
-        if (functions[row.stub]->site.has_no_caller)
+        if (functions[row.stub]->site.has_no_caller || !functions[row.stub]->counted)
             continue;
         lacks_callers |= files->callers && !row.by_caller;
         if (row.by_caller)

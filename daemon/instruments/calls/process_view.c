@@ -92,8 +92,8 @@ void process_view_disinherit(struct process_view *view)
     view->patches.count = kept;
 }
 
-/* The routine that all stubs call has no moments of its own. */
-static void leave_stub(const struct patch_view *patch, const struct capture *capture,
+/* The routine that all stubs call has no moments of its own. False within a table's lookup. */
+static bool leave_stub(const struct patch_view *patch, const struct capture *capture,
                        struct registers *registers)
 {
     const struct stubs *model = &patch->plan->model;
@@ -101,15 +101,16 @@ static void leave_stub(const struct patch_view *patch, const struct capture *cap
 
     if (stubs_routine_depth(pc - patch->code, &depth)) {
         if (!capture_read(capture, sp + depth, &pc, sizeof(pc)))
-            return;
+            return true;
         sp += depth + WORD_SIZE;
     }
 
     size_t count = count_up_to(&model->moments, pc - patch->code);
     if (!count || pc - patch->code >= model->code.count)
-        return;
+        return true;
     registers->value[REGISTER_PC] = patch->bias + model->moments.items[count - 1].address;
     registers->value[REGISTER_SP] = sp + model->moments.items[count - 1].depth;
+    return !model->moments.items[count - 1].is_lookup;
 }
 
 /* A relay stands in another function's padding, or in none. */
@@ -123,8 +124,8 @@ static void leave_relay(const struct patch_view *patch, struct registers *regist
         registers->value[REGISTER_PC] = patch->bias + relays->items[count - 1].site;
 }
 
-bool process_view_resolve(struct process_view *view, const struct capture *capture,
-                          struct registers *registers)
+const char *process_view_resolve(struct process_view *view, const struct capture *capture,
+                                 struct registers *registers)
 {
     uint64_t pc = registers->value[REGISTER_PC];
 
@@ -135,16 +136,20 @@ bool process_view_resolve(struct process_view *view, const struct capture *captu
     vector_each (patch, &view->patches) {
         if (!patch->code || !is_in_force(patch, capture->time))
             continue;
+        if (patch->plan->stubs.tables.count && pc - patch->bell >= table_bell_offset &&
+            pc - patch->bell < bell_code_size)
+            return TRACE_TABLING;
         if (hooks_leave(patch, capture, registers))
-            return true;
+            return NULL;
         if (pc - patch->code >= patch->plan->model.code.count) {
             leave_relay(patch, registers);
             continue;
         }
-        leave_stub(patch, capture, registers);
-        return !stubs_waits_at(pc - patch->code);
+        if (!leave_stub(patch, capture, registers))
+            return TRACE_TABLING;
+        return stubs_waits_at(pc - patch->code) ? TRACE_PATCHING : NULL;
     }
-    return true;
+    return NULL;
 }
 
 bool process_view_counts(const struct process_view *view, const struct counted_file *file,

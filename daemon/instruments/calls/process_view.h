@@ -43,8 +43,8 @@ void process_view_inherit(struct process_view *view, const struct process_view *
 void process_view_disinherit(struct process_view *view);
 
 /* As `stub_resolver.resolve`. */
-bool process_view_resolve(struct process_view *view, const struct capture *capture,
-                          struct registers *registers);
+const char *process_view_resolve(struct process_view *view, const struct capture *capture,
+                                 struct registers *registers);
 
 bool process_view_counts(const struct process_view *view, const struct counted_file *file,
                          uint64_t time);

@@ -4,34 +4,18 @@ import signal
 import subprocess
 import time
 from contextlib import contextmanager
-from pathlib import Path
 
 import pytest
 
-from support.counting import Counts, counting
+from support.counting import arenas, changed_files, counting
 from support.programs import require, run
 from support.recording import SAMPLED, build, record, recording, running, wait_until
-from support.tables import Figures, read_tables
+from support.tables import PROGRAMS, Figures, read_tables, table_flags, tables_of
 from support.traces import analyze, folded
 
-PROGRAMS = Path(__file__).parent / "programs"
 TEN_KEYS = Figures(1000, 990, 10)
 QUIET = dict(stdin=subprocess.DEVNULL)
 PIPES = dict(stdin=subprocess.PIPE, stdout=subprocess.PIPE)
-
-
-@pytest.fixture(scope="module")
-def built(tmp_path_factory):
-    """Builds each program once for each set of flags."""
-    programs = {}
-
-    def get(source, *flags, **options):
-        key = (source, flags, *options.values())
-        if key not in programs:
-            programs[key] = build(PROGRAMS / source, tmp_path_factory.mktemp("built"), *flags,
-                                  **options)
-        return programs[key]
-    return get
 
 
 @pytest.fixture
@@ -42,14 +26,6 @@ def obedient(built):
 @pytest.fixture
 def library(built):
     return built("library.c", "-g", "-shared", "-fPIC", name="libweigh.so")
-
-
-def table_flags(*requests):
-    return [word for request in requests for word in ("--table", request)]
-
-
-def tables_of(folder, requests, *command):
-    return read_tables(record(folder, *table_flags(*requests), "--", *command, **QUIET))
 
 
 def refusal(folder, *arguments):
@@ -80,20 +56,14 @@ def attached(trace, request, *processes, **options):
         assert daemon.wait(60) == 0
 
 
-def is_probed(process):
-    """Whether the probe has made a private copy of a page of code."""
-    maps = Path(f"/proc/{process}/smaps").read_text()
-    return any(int(size) for size in re.findall(r" r-xp [^\n]*/.*?Anonymous: +(\d+)", maps, re.S))
-
-
 def test_counts_are_exact_from_the_first_call(tmp_path):
     trace = record(tmp_path, "--table", "cost/2", "--", build("calls.c", tmp_path, "-g"), 15)
     table = read_tables(trace)["calls.c:cost/2"]
     assert table.whole == Figures(80000, 79300, 700)
     assert table.steps == {"left": Figures(80000, 79900, 100), "right": table.whole}
     assert "would need 700 entries" in table.text
-    report = notes(trace)
-    assert "distort" in report and "missing" not in report
+    assert "not counted" not in notes(trace) and "stacks" not in read_tables(trace)
+    assert "stacks" in read_tables(trace, "--limit", 0)
 
 
 def test_a_key_that_threads_race_for_is_new_once(tmp_path, obedient):
@@ -110,7 +80,7 @@ def test_a_key_that_threads_race_for_is_new_once(tmp_path, obedient):
 ])
 def test_arguments_are_read_as_declared(tmp_path, built, compiler, flags):
     requests = ["narrow/4", "pointed/1", "seven/6", "scaled/1", "returns_pair/1", "returns_large/5",
-                "variadic/1"]
+                "variadic/1", "by_value/1"]
     tables = tables_of(tmp_path, requests, built("signatures.c", "-g", *flags, compiler=compiler))
     assert {request: tables[f"signatures.c:{request}"].whole for request in requests} == \
         dict.fromkeys(requests, TEN_KEYS)
@@ -123,7 +93,8 @@ def test_arguments_are_read_as_declared(tmp_path, built, compiler, flags):
 
 def test_cpp_functions(tmp_path, built):
     program = built("methods.cpp", "-g", compiler="g++")
-    tables = tables_of(tmp_path, ["Grid::Grid/2", "methods.cpp:Grid::cell/2", "overloaded(int)/1",
+    tables = tables_of(tmp_path,
+                       ["Grid::Grid/ptr,auto", "methods.cpp:Grid::cell/2", "overloaded(int)/1",
                                   "boxed/1"], program)
     assert [table.whole for name, table in tables.items() if ".cpp" in name] == [TEN_KEYS] * 4
     message = refusal(tmp_path / "..", "--table", "overloaded/1", "--", program)
@@ -137,8 +108,8 @@ def test_without_types_the_user_gives_widths(tmp_path, built, flag):
     tables = {name.split(":")[-1]: table for name, table in read_tables(trace).items()}
     assert tables["narrow/2"].steps == {"argument 1": TEN_KEYS, "argument 2": TEN_KEYS}
     assert tables["narrow/1"].whole.new == 1000
-    assert "compared by address" in tables["pointed/1"].text
-    assert len(re.findall(r"no\s+debug\s+information\s+gives", notes(trace))) == 1
+    assert tables["pointed/1"].kinds == ["address"]
+    assert notes(trace).count("No verdict") == 1
 
 
 def notes(trace):
@@ -147,22 +118,22 @@ def notes(trace):
 
 
 @pytest.mark.parametrize("request_, words", [
-    ("scaled/2", "argument 2 (scale) is floating-point"),
     ("scaled/i32,i64", "argument 2 (scale) is floating-point"),
-    ("seven/7", "argument 7 is passed on the stack"),
-    ("returns_large/6", "argument 6 (last) is passed on the stack"),
-    ("by_value/1", "argument 1 (both) is a struct"),
-    ("too_wide/1", "argument 1 (huge) does not fit"),
+    ("scaled/f64", "argument 1 (number) is not of that type"),
+    ("scaled/1=i32", "it returns nothing"),
+    ("seven/13", "at most 12 arguments"),
+    ("pointed/bytes:4097", "at most 4096 bytes"),
+    ("too_wide/1", "argument 1 (huge) is a float of over 64 bits"),
     ("variadic/2", "it has 1 named parameter"),
     ("rewritten/2", "the compiler changed its signature"),
-    ("narrow/i64", "argument 1 (number) has only 32 bits"),
-    ("locked/1", "cannot probe the first instruction of locked"),
+    ("narrow/i64", "argument 1 (number) has fewer bits"),
+    ("locked/1", "no safe place for a jump"),
     ("strlen/1", "chooses a variant"),
     ("missing/1", "found no function missing"),
     ("other.c:narrow/1", "found no function narrow in other.c"),
     ("./absent.so:narrow/1", "cannot read ./absent.so"),
     *[(bad, "expected FUNCTION/N") for bad in ("narrow", "narrow/", "narrow/0", "/1", "narrow/-1",
-                                               "narrow/i32,", ":narrow/1", "narrow/f64")],
+                                               "narrow/i32,", ":narrow/1", "narrow/f16")],
 ])
 def test_refusals_name_the_cause(tmp_path, built, request_, words):
     message = refusal(tmp_path, "--table", request_, "--", built("signatures.c", "-g"))
@@ -185,8 +156,10 @@ def test_inlined_calls_are_declared_unseen(tmp_path, built):
 
 
 @pytest.mark.parametrize("calls", ["--calls", "--calls=lo*", "--callers"])
-def test_counting_the_same_function_is_refused(tmp_path, obedient, calls):
-    assert "--calls covers look" in refusal(tmp_path, calls, "--table", "look/2", "--", obedient)
+def test_the_same_function_can_be_counted(tmp_path, obedient, calls):
+    trace = record(tmp_path, calls, "--table", "look/2", "--", obedient, "race:100", **QUIET)
+    assert read_tables(trace)["obedient.c:look/2"].whole == Figures(1600, 1500, 100)
+    assert "look: 1600" in analyze("--format", "cprof", trace).stdout
 
 
 def test_counting_another_function_works(tmp_path):
@@ -200,29 +173,20 @@ def test_a_function_that_another_daemon_counts_is_refused(tmp_path, obedient):
     with started(obedient) as target:
         tell(target, "call:0")
         with counting(tmp_path / "counts", target):
-            assert "first bytes are patched" in refusal(tmp_path, "--table", "look/2", "--pid",
+            assert "another kiri-sampled" in refusal(tmp_path, "--table", "look/2", "--pid",
                                                         target.pid, "--duration", "20ms")
             tell(target, "call:10")
 
 
-def test_later_daemons_leave_a_probe_intact(tmp_path, obedient):
-    with started(obedient) as target, attached(tmp_path / "first", "look/2", target), \
-            counting(tmp_path / "counts", target), attached(tmp_path / "second", "look/2", target):
-        tell(target, "call:10")
-    assert "a probe" in Counts(tmp_path / "counts").refusal("look")
-    for trace in "first", "second":
-        assert read_tables(tmp_path / trace)["obedient.c:look/2"].whole == Figures(10, 0, 10)
-
-
-def test_a_library_is_probed_before_its_constructor(tmp_path, library):
+def test_a_library_is_tabled_before_its_constructor(tmp_path, library):
     program = build(PROGRAMS / "obedient.c", tmp_path, "-Wl,--no-as-needed", f"-L{library.parent}",
                     "-lweigh", f"-Wl,-rpath,{library.parent}")
     trace = record(tmp_path, "--table", "weigh/1", "--", program, **QUIET)
     assert read_tables(trace)["library.c:weigh/1"].whole == Figures(100, 90, 10)
-    assert "missing" not in notes(trace)
+    assert "not counted" not in notes(trace)
 
 
-def test_a_plugin_named_by_path_is_probed_before_it_is_loaded(tmp_path, obedient, library):
+def test_a_plugin_named_by_path_is_tabled_before_it_is_loaded(tmp_path, obedient, library):
     tables = tables_of(tmp_path, [f"{library}:weigh/1"], obedient, f"load:{library}", "weigh:20")
     assert tables["library.c:weigh/1"].whole == Figures(120, 100, 20)
 
@@ -237,37 +201,27 @@ def test_the_daemons_own_calls_before_exec_are_not_counted(tmp_path, obedient):
     assert tables[next(name for name in tables if "execve" in name)].whole.lookups == 1
 
 
-def test_a_child_that_exists_already_is_probed_from_the_start(tmp_path, obedient):
+def test_a_child_that_exists_already_is_tabled_from_the_start(tmp_path, obedient):
     trace = tmp_path / "kiri.trace"
     with started(obedient) as parent:
         tell(parent, "fork")
         with attached(trace, "look/2", parent):
             tell(parent, "call:500")  # which the child obeys
     assert read_tables(trace)["obedient.c:look/2"].whole.new == 500
-    assert "are missing" not in notes(trace)
+    assert "not counted" not in notes(trace)
 
 
-@pytest.mark.parametrize("event, request_, order, name", [
-    ("load", "weigh/1", "weigh", "library.c:weigh/1"),
-    ("fork", "look/2", "call", "obedient.c:look/2"),
-    ("leave", "look/2", "call", "obedient.c:look/2"),
+@pytest.mark.parametrize("event, request_, order, name, figures", [
+    ("load", "weigh/1", "weigh", "library.c:weigh/1", Figures(620, 120, 500)),
+    ("fork", "look/2", "call", "obedient.c:look/2", Figures(520, 0, 520)),
+    ("leave", "look/2", "call", "obedient.c:look/2", Figures(520, 20, 500)),
 ])
-def test_a_probe_that_is_set_late_says_so(tmp_path, obedient, library, event, request_, order,
-                                          name):
-    trace = tmp_path / "kiri.trace"
-    with recording(trace, "--table", request_, "--", obedient, **PIPES) as daemon:
-        tell(daemon, f"{event}:{library}")
-        assert any("are missing" in line for line in daemon.stderr)
-        tell(daemon, f"{order}:500")
-        daemon.stdin.close()
-        assert daemon.wait(60) == 0
-    assert read_tables(trace)[name].whole.new == 500
-    assert "are missing" in notes(trace)
-
-
-def test_a_main_thread_that_leaves_just_before_the_end_is_noticed(tmp_path, obedient):
-    assert "are missing" in notes(record(tmp_path, "--table", "look/2", "--", obedient, "leave",
-                                         **QUIET))
+def test_no_call_is_missed_after(tmp_path, obedient, library, event, request_, order, name,
+                                 figures):
+    orders = [f"{order}:20", f"{event}:{library}", *[f"{order}:20"] * (event == "load"),
+              f"{order}:500"]
+    trace = record(tmp_path, "--table", request_, "--", obedient, input=" ".join(orders))
+    assert read_tables(trace)[name].whole == figures
 
 
 def test_a_function_that_never_comes_is_a_failure(tmp_path, obedient):
@@ -275,7 +229,7 @@ def test_a_function_that_never_comes_is_a_failure(tmp_path, obedient):
     assert "found no function weigh" in result.stderr
 
 
-def test_only_the_targets_are_probed_and_each_has_its_own_keys(tmp_path, obedient):
+def test_only_the_targets_are_tabled_and_each_has_its_own_keys(tmp_path, obedient):
     trace = tmp_path / "kiri.trace"
     with started(obedient) as one, started(obedient) as two, \
             started(obedient) as bystander:
@@ -283,12 +237,13 @@ def test_only_the_targets_are_probed_and_each_has_its_own_keys(tmp_path, obedien
         with attached(trace, "look/2", one, two):
             for process in one, one, two, bystander:
                 tell(process, "race:100")
-            assert is_probed(one.pid) and not is_probed(bystander.pid)
+            assert arenas(one.pid) and not arenas(bystander.pid)
+        assert not arenas(one.pid) and not changed_files(one.pid)
         tell(one, "call:7")
     assert read_tables(trace)["obedient.c:look/2"].whole == Figures(4800, 4600, 200)
 
 
-def test_a_deleted_executable_is_probed(tmp_path):
+def test_a_deleted_executable_is_tabled(tmp_path):
     program, trace = build(PROGRAMS / "obedient.c", tmp_path, "-g"), tmp_path / "kiri.trace"
     with started(program) as target:
         program.unlink()
@@ -348,7 +303,7 @@ def test_a_full_table_is_reported(tmp_path, obedient):
                    **QUIET)
     table = read_tables(trace)["obedient.c:look/2"]
     assert (table.whole.lookups, table.whole.old) == (1101000, 1000)
-    assert sum(step.new for step in table.steps.values()) == 1 << 20
+    assert sum(step.new for step in table.steps.values()) in (2**20 - 1, 2**20)
     assert table.steps["group"].old == table.whole.new + 1000 - table.steps["group"].new
     assert f"{1100000 - table.whole.new:,} lookups" in table.text and "at least" in table.text
 

@@ -1,4 +1,4 @@
-/* Functions of every kind of signature. Those that can be probed get 1,000 calls with 10 keys. */
+/* Functions of every kind of signature. Those that can be tabled get 1,000 calls with 10 keys. */
 #include <stdbool.h>
 #include <stdint.h>
 
@@ -44,9 +44,9 @@ NOINLINE void by_value(struct pair both)
     sink += both.first + both.second;
 }
 
-NOINLINE void too_wide(__int128 huge)
+NOINLINE void too_wide(long double huge)
 {
-    sink += (long)(huge >> 60);
+    sink += (long)huge;
 }
 
 NOINLINE struct pair returns_pair(long key)
@@ -75,7 +75,7 @@ void inlined(long key)
     sink += key;
 }
 
-/* The kernel sets no probe on an instruction with this prefix. */
+/* It has no call frame information. */
 __asm__(".text\n.globl locked\n.type locked, @function\n"
         "locked: lock incq (%rdi)\nret\n.size locked, . - locked");
 

@@ -1,11 +1,11 @@
-#include "objects/probes/probe_search.h"
+#include "objects/tabling/function_search.h"
 
-#include "objects/probes/signature.h"
 #include "objects/symbols.h"
 #include "objects/symbols/symbol_table.h"
+#include "objects/tabling/signature.h"
 
 struct search {
-    const struct probe_query *query;
+    const struct table_request *request;
     const struct object_file *file;
     struct symbols *symbols;
     const struct symbol *whole, *other_whole, *part, *clone;
@@ -24,9 +24,10 @@ static bool has_name(const struct symbol *symbol, const char *wanted)
 
 static bool is_in_place(struct search *search, const struct symbol *symbol)
 {
-    const char *place = search->query->place;
+    const char *place = search->request->place;
 
-    return !place[0] || strcmp(place, basename(search->file->path)) == 0 ||
+    return !place || table_request_has_path(search->request) ||
+           strcmp(place, basename(search->file->path)) == 0 ||
            strcmp(place, symbols_function(search->symbols, symbol->address).module) == 0;
 }
 
@@ -45,7 +46,7 @@ static bool has_changed_signature(const struct symbol *symbol)
 static void consider(struct search *search, const struct symbol *symbol)
 {
     if (symbol->kind == SYMBOL_DATA || symbol->kind == SYMBOL_PLT ||
-        !has_name(symbol, search->query->function) || symbol_body_kind(symbol) == BODY_COLD ||
+        !has_name(symbol, search->request->function) || symbol_body_kind(symbol) == BODY_COLD ||
         !is_in_place(search, symbol))
         return;
     if (symbol_body_kind(symbol) == BODY_PART)
@@ -94,36 +95,39 @@ static bool check_bodies(struct search *search, struct error *error)
     return true;
 }
 
-static bool describe(struct search *search, struct probe_answer *answer, struct error *error)
+static bool describe(struct search *search, struct planned_table *table, struct error *error)
 {
     uint64_t entry = search->whole->address;
     Dwarf_Die die;
     bool has_die = symbols_function_die(search->symbols, entry, &die);
 
-    if (!signature_read(&answer->signature, has_die ? &die : NULL, entry, search->query, error))
+    if (!signature_read(&table->signature, has_die ? &die : NULL, entry, search->request, error))
         return false;
 
     struct trace_function function = symbols_function(search->symbols, entry);
-    answer->signature.inlined |= search->part != NULL;
-    answer->name = function.name;
-    answer->module = function.module;
-    answer->address = entry;
+    table->signature.inlined |= search->part != NULL;
+    table->name =
+        format_string("%s:%s/%u", function.module, function.name, search->request->step_count);
+    table->start = entry;
     return true;
 }
 
-void probe_search(const struct object_file *file, const struct probe_query *query,
-                  byte_vector *bytes)
+bool search_tabled_function(const struct object_file *file, const char *request,
+                            struct planned_table *table)
 {
-    struct search search = {query, file, .symbols = symbols_open_with_locations(file)};
-    struct error reason = {0};
-    struct probe_answer answer = {SITE_ABSENT, .reason = reason.message};
+    CLEANUP(table_request_deinit) struct table_request parsed;
+    struct error reason;
 
+    if (!table_request_parse(&parsed, request, &reason))
+        return false;
+
+    struct search search = {&parsed, file, .symbols = symbols_open_with_locations(file)};
     vector_each (symbol, symbol_table_all(symbols_table(search.symbols)))
         consider(&search, symbol);
-    if (search.whole || search.part || search.clone)
-        answer.result = check_bodies(&search, &reason) && describe(&search, &answer, &reason)
-                            ? SITE_FOUND
-                            : SITE_REFUSED;
-    probe_answer_write(&answer, bytes);
+
+    bool is_found = search.whole || search.part || search.clone;
+    if (is_found && !(check_bodies(&search, &reason) && describe(&search, table, &reason)))
+        table->refusal = copy_string(reason.message);
     symbols_close(search.symbols);
+    return is_found;
 }

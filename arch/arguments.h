@@ -1,0 +1,46 @@
+/* Where the C calling convention puts a function's arguments and its result. */
+#pragma once
+
+#include <stdbool.h>
+#include <stdint.h>
+
+#include "arch/tables/recipe.h"
+
+/* Of a value of up to LARGEST_RESULT_IN_REGISTERS bytes, what each byte is part of. */
+enum byte_class {
+    BYTE_PADDING,
+    BYTE_FLOAT,
+    BYTE_INTEGER,
+};
+
+struct value_layout {
+    uint32_t size, alignment;
+    bool is_packed; /* some member is not aligned */
+    uint8_t split;  /* if it is not 0: as Rust's pairs, it travels as two scalars, cut there */
+    uint8_t classes[MAX_STRUCT_SIZE];
+};
+
+/* In one piece of the stack, or else in a register for each side of `split`. */
+struct value_place {
+    struct operand words[2];
+    uint32_t split;
+    int first_register; /* as DWARF numbers it, or -1 */
+};
+
+/* Zeroed, it stands before the first argument. */
+struct argument_cursor {
+    unsigned integers, floats;
+    uint32_t stack;
+};
+
+struct value_place arch_place_argument(struct argument_cursor *cursor,
+                                       const struct value_layout *layout);
+
+bool arch_returns_in_memory(const struct value_layout *layout);
+struct value_place arch_place_result(const struct value_layout *layout);
+
+/* For a result in memory: where its address is at the exit. That may use up an argument. */
+struct value_place arch_place_result_address(struct argument_cursor *cursor);
+
+/* Whether an argument can arrive in the register that DWARF numbers so. */
+bool arch_is_argument_register(unsigned number);
