@@ -4,7 +4,7 @@
 #include <stdbool.h>
 #include <stdint.h>
 
-#include "arch/tables/recipe.h"
+#include "arch/table_recipe.h"
 
 /* Of a value of up to LARGEST_RESULT_IN_REGISTERS bytes, what each byte is part of. */
 enum byte_class {

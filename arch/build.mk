@@ -8,7 +8,7 @@ KIRI_CPPFLAGS += -Iarch/$(ARCH)
 ARCHIVES_arch := $(BUILD)/lib/arch.a $(ARCHIVES_lib)
 LIBS_arch := $(ARCH_LIBS) $(LIBS_lib)
 
-$(BUILD)/lib/arch.a: $(call objects,$(wildcard arch/*.c) arch/tables/memory.c $(call sources,arch/$(ARCH))) \
+$(BUILD)/lib/arch.a: $(call objects,$(wildcard arch/*.c) $(call sources,arch/$(ARCH))) \
 	$(patsubst %.S,$(BUILD)/obj/%.o,$(shell find arch/$(ARCH) -name '*.S'))
 
 $(BUILD)/obj/arch/%.o: arch/%.S
@@ -23,8 +23,8 @@ HOOK_FLAGS := -O2 -std=gnu11 -Wall -Wextra -fPIE -fvisibility=hidden -ffreestand
 GENERATED += $(BODIES)
 
 $(BUILD)/generated/hook_body.bin: arch/hooks/body.c arch/$(ARCH)/patch/hook_entry.s
-$(BUILD)/generated/table_body.bin: arch/tables/body.c arch/tables/memory.c
-$(BODIES): arch/hooks/body.ld $(wildcard arch/*.h arch/tables/*.h arch/$(ARCH)/machine/*.h)
+$(BUILD)/generated/table_body.bin: arch/hooks/table_body.c arch/table_memory.c
+$(BODIES): arch/hooks/body.ld $(wildcard arch/*.h arch/$(ARCH)/machine/*.h)
 	@mkdir -p $(@D)
 	$(CC) $(KIRI_CPPFLAGS) $(HOOK_FLAGS) -o $(@:.bin=.elf) -T arch/hooks/body.ld $(filter %.c %.s,$^)
 	$(OBJCOPY) -O binary -j .text $(@:.bin=.elf) $@

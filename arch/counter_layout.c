@@ -1,6 +1,6 @@
 #include "arch/counter_layout.h"
 
-#include "arch/tables/memory.h"
+#include "arch/table_memory.h"
 #include "machine/patch.h"
 
 enum {

@@ -12,7 +12,7 @@
  * - For each stub, a locked counter for calls that find no other.
  * - Lanes, each with a cell {owner, count} for each stub. A key's hash picks its lane.
  * - Or, for --callers, a hash table of edges {stub number + 1 and return address, cell, locked}.
- * - The memory of each --table; see tables/memory.h.
+ * - The memory of each --table; see table_memory.h.
  */
 #pragma once
 

@@ -7,7 +7,7 @@
 #include "arch/counter_layout.h"
 #include "arch/hooks.h"
 #include "arch/sites.h"
-#include "arch/tables/recipe.h"
+#include "arch/table_recipe.h"
 
 struct table_hook {
     uint64_t start;  /* of its function */

@@ -1,7 +1,7 @@
 /* What BPF tells the guardian of a call whose values lie behind pointers. */
 #pragma once
 
-#include "arch/tables/recipe.h"
+#include "arch/table_recipe.h"
 
 enum {
     TABLE_RING_SIZE = 4 << 20

@@ -3,7 +3,7 @@
 
 #include <stdbool.h>
 
-#include "arch/tables/recipe.h"
+#include "arch/table_recipe.h"
 
 enum value_kind {
     VALUE_NONE,

@@ -1,7 +1,7 @@
 /* What a table has gained in one process, as the guardian tells the daemon. */
 #pragma once
 
-#include "arch/tables/memory.h"
+#include "arch/table_memory.h"
 #include "lib/base/vector.h"
 #include "lib/trace/records.h"
 

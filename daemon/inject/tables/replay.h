@@ -4,7 +4,7 @@
  */
 #pragma once
 
-#include "arch/tables/memory.h"
+#include "arch/table_memory.h"
 #include "daemon/inject/tables/lru.h"
 #include "lib/trace/records.h"
 

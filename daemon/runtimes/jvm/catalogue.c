@@ -11,6 +11,8 @@ enum {
     MAX_COUNTERS_SIZE = 2 << 20,
 };
 
+#define NO_EPOCH UINT64_MAX
+
 static uint32_t integer_at(struct cursor bytes, size_t offset)
 {
     cursor_take(&bytes, offset);
@@ -75,8 +77,9 @@ uint64_t jvm_catalogue_poll(struct jvm_catalogue *catalogue)
         !memory_read_exactly(catalogue->reader->memory, catalogue->counter, &count, sizeof(count));
     if (!catalogue->has_ended && count != catalogue->epoch) {
         catalogue->epoch = count;
+        catalogue->epoch_seen_at = monotonic_now();
         if (catalogue->counts_classes)
-            catalogue->unloaded_at = monotonic_now();
+            catalogue->unloaded_at = catalogue->epoch_seen_at;
     }
     return catalogue->unloaded_at;
 }
@@ -84,6 +87,7 @@ uint64_t jvm_catalogue_poll(struct jvm_catalogue *catalogue)
 void jvm_catalogue_begin_walk(struct jvm_catalogue *catalogue, uint64_t time)
 {
     release_retired(catalogue);
+    catalogue->sampled_at = time;
     if (time > catalogue->polled_at)
         jvm_catalogue_poll(catalogue);
 }
@@ -105,7 +109,9 @@ static bool are_same(const struct jvm_method *old, const struct jvm_method *fres
 static struct jvm_method *read_again(struct jvm_catalogue *catalogue, uint64_t address,
                                      struct jvm_method *old)
 {
-    uint64_t epoch = catalogue->epoch;
+    /* A freed method looks whole until its place is taken. Only a later sample shows that it lives.
+     */
+    uint64_t epoch = catalogue->sampled_at > catalogue->epoch_seen_at ? catalogue->epoch : NO_EPOCH;
     struct jvm_method *fresh = jvm_method_read(catalogue->reader, address);
 
     if (!fresh)

@@ -16,7 +16,8 @@ struct jvm_catalogue {
     uint64_t counter;    /* its address */
     bool counts_classes; /* or only collections, if the VM keeps no performance counters */
     bool has_ended;      /* so what was last known holds */
-    uint64_t epoch, polled_at;
+    uint64_t epoch, epoch_seen_at, polled_at;
+    uint64_t sampled_at;  /* the walk under way */
     uint64_t unloaded_at; /* the last unloading that is known of was before this time */
 };
 

@@ -21,7 +21,7 @@ def test_agdas_allocation_and_its_collections_go_to_append(version):
         trace = record(tools.folder, "--alloc", "--", *command)
         stacks = folded("--metric", "allocated", trace)
         assert share(stacks, "Foo.slow-reverse", "Foo.append") > 85
-        assert re.search(r"%alloc\n\n(.*\n)?append +Foo .* (9\d|100)\.\d\n",
+        assert re.search(r"%alloc\n\n(.+\n)*?append +Foo .* (9\d|100)\.\d\n",
                          analyze("-f", "tree", trace).stdout)
         report = analyze("--mine", trace).stdout
         assert "shared out by what each function allocated" in report
@@ -34,7 +34,8 @@ def test_haskells_allocation_agrees_with_ghcs_figures():
                   "-p")
         theirs = dict(re.findall(r"^(\w+) +Main +\S+ +\S+ +(\S+)$",
                                  (tools.folder / "profiled.prof").read_text(), re.M))
-        printed = run(SAMPLED, "--alloc=64K", "--",
+        # Its whole stack is so deep that few samples would stand for much.
+        printed = run(SAMPLED, "--alloc=64K", "--max-stack=64K", "--",
                       *tools.ghc(CASES / "Lazy.hs", "lazy", "-g", "-rtsopts"),
                       "+RTS", "-s", cwd=tools.folder).stderr
         report = profile("--metric", "allocated", "--mine", tools.folder / "kiri.trace")

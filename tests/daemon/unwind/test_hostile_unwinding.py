@@ -65,6 +65,6 @@ def test_fuzz_walker(corpus):
                   "arch/*.c", "arch/x86_64/**/*.[cS]", "objects/**/*.c", "daemon/process/object.c",
                   "daemon/process/object_names.c", "tests/support/inline_helper.c",
                   "daemon/process/process.c", "daemon/process/address_space.c",
-                  "daemon/core/*.c", "lib/base/*.c"],
+                  "daemon/core/*.c", "lib/base/*.c", "lib/origin/*.c"],
          "-ldw", "-lelf", "-lZydis", "-liberty", "-ldeflate", "-llzma", "-lzstd", "-lutf8proc",
          "-lseccomp")

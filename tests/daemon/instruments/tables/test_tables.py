@@ -95,7 +95,7 @@ def test_cpp_functions(tmp_path, built):
     program = built("methods.cpp", "-g", compiler="g++")
     tables = tables_of(tmp_path,
                        ["Grid::Grid/ptr,auto", "methods.cpp:Grid::cell/2", "overloaded(int)/1",
-                                  "boxed/1"], program)
+                        "boxed/1"], program)
     assert [table.whole for name, table in tables.items() if ".cpp" in name] == [TEN_KEYS] * 4
     message = refusal(tmp_path / "..", "--table", "overloaded/1", "--", program)
     assert "overloaded(int)" in message and "overloaded(long const&)" in message
@@ -174,7 +174,7 @@ def test_a_function_that_another_daemon_counts_is_refused(tmp_path, obedient):
         tell(target, "call:0")
         with counting(tmp_path / "counts", target):
             assert "another kiri-sampled" in refusal(tmp_path, "--table", "look/2", "--pid",
-                                                        target.pid, "--duration", "20ms")
+                                                     target.pid, "--duration", "20ms")
             tell(target, "call:10")
 
 

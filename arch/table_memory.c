@@ -1,5 +1,5 @@
 /* Also runs in the target, with no library and no data. */
-#include "arch/tables/memory.h"
+#include "arch/table_memory.h"
 
 enum {
     BUCKET_SIZE = 4, /* a cache line */

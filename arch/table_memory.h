@@ -7,7 +7,7 @@
 #include <stdbool.h>
 #include <stdint.h>
 
-#include "arch/tables/recipe.h"
+#include "arch/table_recipe.h"
 
 enum {
     MAX_TABLE_LEVELS = 7,

@@ -1,6 +1,6 @@
 /* What a tabled function's stubs call. It runs in the target, at any address. */
 #include "arch/counter_layout.h"
-#include "arch/tables/memory.h"
+#include "arch/table_memory.h"
 
 typedef uint64_t loose_word __attribute__((aligned(1), may_alias));
 
