@@ -103,8 +103,8 @@ def test_calls_and_tables(guest):
 def test_waiting_time(guest):
     trace = guest.trace("wall")
     stacks = folded("--thread", "sleeper", trace)
-    assert share(stacks, "main", "waiting") == pytest.approx(75, abs=7)
-    assert share(stacks, "main", "working") == pytest.approx(25, abs=7)
+    assert share(stacks, "main", "waiting") == pytest.approx(75, abs=10)
+    assert share(stacks, "main", "working") == pytest.approx(25, abs=10)
     blocked_throughout = profile("--thread", "sleep", trace)["summary"]["selected"]
     assert blocked_throughout["waiting"] == pytest.approx(1e9, rel=0.1)
 

@@ -31,9 +31,9 @@ def java(request, classes):
 
 def record_mixture(folder, java, *flags, options=()):
     printed = run(SAMPLED, *options, "--", *java, *flags, "shop.Mixture", java[-1] / "mixture.so",
-                  250, cwd=folder).stdout
-    used = {f"shop.Mixture.{name}": int(time) for name,
-            time in re.findall(r"^(\w+) (\d+)$", printed, re.M)}
+                  400, cwd=folder).stdout
+    used = {f"shop.Mixture.{name}": int(time)
+            for name, time in re.findall(r"^(\w+) (\d+)$", printed, re.M)}
     return folder / "kiri.trace", used
 
 

@@ -30,9 +30,9 @@ def folded(*arguments):
     return stacks
 
 
-def record_scene(folder, node, scene, *flags, options=()):
+def record_scene(folder, node, scene, *flags, options=(), seconds=2.5):
     """The trace, and the CPU time that each part says it took."""
-    printed = run(SAMPLED, *options, "--", node, *flags, SHARES, 1.5, scene, cwd=folder).stdout
+    printed = run(SAMPLED, *options, "--", node, *flags, SHARES, seconds, scene, cwd=folder).stdout
     used = [json.loads(line) for line in printed.splitlines()]
     return folder / "kiri.trace", {name: sum(each[name] for each in used) for name in NAMES}
 
@@ -61,7 +61,8 @@ def test_shares_and_lines_in_each_tier(tmp_path, node, flags):
 
 
 def test_callers_of_every_kind_while_the_collector_moves_them(tmp_path, node):
-    stacks = assert_shares(*record_scene(tmp_path, node, "later,generator,callback,deep,churn"))
+    stacks = assert_shares(*record_scene(tmp_path, node, "later,generator,callback,deep,churn",
+                                         seconds=8))
     for caller in "later", "steps", "descend", "fresh":
         assert share(stacks, caller, "round", "spin") > 3
     assert share(stacks, "churn", "[garbage collection]") > 0

@@ -12,7 +12,7 @@ import till
 from clock import spin
 from shop.stock.cart import Cart
 
-PART = 0.08
+PART = 0.12
 
 
 def numbers():
@@ -65,11 +65,11 @@ def mix(library):
 
 
 def light():
-    spin(PART * 2)
+    spin(PART * 4)
 
 
 def heavy():
-    spin(PART * 6)
+    spin(PART * 12)
 
 
 def idle(event):
