@@ -24,6 +24,7 @@ GENERATED += $(BODIES)
 
 $(BUILD)/generated/hook_body.bin: arch/hooks/body.c arch/$(ARCH)/patch/hook_entry.s
 $(BUILD)/generated/table_body.bin: arch/hooks/table_body.c arch/table_memory.c
+$(BUILD)/generated/table_body.bin: HOOK_FLAGS += -flto
 $(BODIES): arch/hooks/body.ld $(wildcard arch/*.h arch/$(ARCH)/machine/*.h)
 	@mkdir -p $(@D)
 	$(CC) $(KIRI_CPPFLAGS) $(HOOK_FLAGS) -o $(@:.bin=.elf) -T arch/hooks/body.ld $(filter %.c %.s,$^)

@@ -78,6 +78,8 @@ lint-tidy: $$(addprefix tidy/,$$(filter %.c,$$(C_FILES)))
 
 TIDY_FLAGS = $(KIRI_CPPFLAGS) -std=gnu11
 tidy/tests/%: TIDY_FLAGS += -Itests/cases
+tidy/tests/daemon/runtimes/programs/java/%: TIDY_FLAGS += \
+	$(addprefix -isystem /usr/lib/jvm/default-java/include,/ /linux)
 tidy/%: $(GENERATED)
 	output=$$(clang-tidy --quiet $* -- $(TIDY_FLAGS) 2>&1) || { echo "$$output"; exit 1; }
 

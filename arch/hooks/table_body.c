@@ -23,13 +23,11 @@ static void gather(const struct table_frame *frame, const struct recipe *recipe,
     }
 }
 
-void hook_entry(struct table_frame *frame);
-
 /* A forked child has its parent's table at first, and must not disturb its pending calls. */
-__attribute__((section(".text.entry"))) void hook_entry(struct table_frame *frame)
+static void look_up(struct table_frame *frame, unsigned levels)
 {
     const struct recipe *recipe = (const void *)frame->lookup.recipe;
-    struct table_view view = {(void *)frame->memory, frame->levels};
+    struct table_view view = {(void *)frame->memory, levels};
     bool is_owner = ((const struct private_page *)frame->private_page)->key_bits;
     struct table_call call = {is_owner ? frame->lookup.entry_sp : 0, &view.memory->clock};
     uint64_t hashes[MAX_TABLE_STEPS];
@@ -45,4 +43,15 @@ __attribute__((section(".text.entry"))) void hook_entry(struct table_frame *fram
         table_leave(view, call, recipe->step_count ? RESULT_READ : RESULT_NOT_WANTED, hashes[0]);
     else
         table_enter(view, call, hashes, recipe->step_count);
+}
+
+void hook_entry(struct table_frame *frame);
+
+/* With the usual size as a constant, every offset and mask is one too. */
+__attribute__((section(".text.entry"), flatten, used)) void hook_entry(struct table_frame *frame)
+{
+    if (frame->levels == MAX_TABLE_LEVELS)
+        look_up(frame, MAX_TABLE_LEVELS);
+    else
+        look_up(frame, frame->levels);
 }

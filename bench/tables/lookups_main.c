@@ -32,7 +32,7 @@ static char texts[TEXTS][32];
 
 static long call_with_integers(long call)
 {
-    return of_integers(call % 10, call % CALLS);
+    return of_integers(call % 10, call % TEXTS);
 }
 
 static long call_with_many(long call)
@@ -64,7 +64,7 @@ int main(void)
 {
     for (int i = 0; i < TEXTS; i++)
         snprintf(texts[i], sizeof(*texts), "the key with number %d", i);
-    time_calls("two integers, 10,000 keys", call_with_integers);
+    time_calls("two integers, 1,000 keys", call_with_integers);
     time_calls("two integers, 500,000 keys", call_with_many);
     time_calls("a string of 23 bytes", call_with_text);
 }

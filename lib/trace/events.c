@@ -126,10 +126,10 @@ static enum row_outcome read_table(struct column_reader *rows, const struct defi
         steps[count++] = (struct trace_table_step){
             definitions_string(all, row.step_name),
             row.flags & TABLE_STEP_BY_ADDRESS,
+            row.flags & TABLE_STEP_IS_DOUBTFUL,
             {row.lookups, row.insertions, row.allocations, row.duplicate_compares, row.new_compares,
              row.resizes, row.resize_old_entries, row.resize_new_entries},
             definitions_string(all, row.kind),
-            row.flags & TABLE_STEP_IS_DOUBTFUL,
         };
     } while (!(row.flags & TABLE_STEP_IS_LAST));
 

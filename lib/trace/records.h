@@ -271,11 +271,11 @@ struct trace_coverage {
 };
 
 struct trace_table_step {
-    const char *name;                    /* the argument's */
-    bool by_address;                     /* a pointer */
+    const char *name; /* the argument's */
+    bool by_address;  /* a pointer */
+    bool is_doubtful; /* it was compared neither by value nor as the user asked */
     struct intern_statistics statistics; /* only lookups and insertions, unless `hashed` */
     const char *kind;                    /* "C string"; NULL or "" if it was not recorded */
-    bool is_doubtful; /* it was compared neither by value nor as the user asked */
 };
 
 enum {

@@ -55,6 +55,7 @@ static void write_table(struct tool *tool)
         steps[table.step_count++] = (struct trace_table_step){
             text(tool, at),
             number(tool, at + 1),
+            false,
             {number(tool, at + 2), number(tool, at + 3), number(tool, at + 4), number(tool, at + 5),
              number(tool, at + 6), number(tool, at + 7), number(tool, at + 8),
              number(tool, at + 9)},
@@ -117,7 +118,6 @@ static void write_header(struct tool *tool)
                                   number(tool, 4), number(tool, 5),   number(tool, 6),
                                   text(tool, 7),   text(tool, 8),     "",
                                   "trace_tool",    .metrics = metrics};
-
     for (size_t at = 9; at < json_array_size(tool->event); at += 4)
         metrics[header.metric_count++] = (struct trace_metric){
             text(tool, at), number(tool, at + 1), number(tool, at + 2), number(tool, at + 3)};

@@ -115,7 +115,7 @@ static struct table *find_sum(table_list *sums, const struct table *table)
     vector_each (step, &table->steps)
         vector_push(&sum.steps,
                     (struct trace_table_step){
-                        step->name, step->by_address, {0}, step->kind, step->is_doubtful});
+                        step->name, step->by_address, step->is_doubtful, {0}, step->kind});
     vector_push(sums, sum);
     return &sums->items[sums->count - 1];
 }

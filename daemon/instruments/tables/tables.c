@@ -213,9 +213,9 @@ static struct trace_table_step step_of(const char *name, enum value_kind kind, u
 {
     return (struct trace_table_step){name,
                                      kind == VALUE_ADDRESS || kind == VALUE_ASKED_ADDRESS,
+                                     value_is_doubtful(kind),
                                      {lookups, .insertions = MIN(fresh, lookups)},
-                                     value_kind_name(kind),
-                                     value_is_doubtful(kind)};
+                                     value_kind_name(kind)};
 }
 
 static void record_table(struct tables *tables, const struct table *table, uint64_t now)

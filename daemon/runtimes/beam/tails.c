@@ -309,7 +309,7 @@ static bool add_path(struct beam_tails *tails, frames *gap, struct beam_callable
     if (has_path && !(written & 2))
         add_unknown_path(tails, gap, callee);
     add_marker(tails, gap, possible.items, possible.count);
-    for (size_t i = graph.nodes.count - 1; i; i--) {
+    for (size_t i = graph.nodes.count; i-- > 1;) {
         if (certain >> i & 1)
             add_function(gap, graph.nodes.items[i]);
     }

@@ -36,7 +36,7 @@ static uint64_t find_counter(const struct jvm_reader *reader, const char *name)
         struct cursor entry = cursor_split(&rest, length), text = entry;
 
         cursor_take(&text, integer_at(entry, ENTRY_NAME));
-        if (strcmp(cursor_string(&text), name) == 0)
+        if (text.next && strcmp(cursor_string(&text), name) == 0)
             return start + (entry.next - bytes) + integer_at(entry, ENTRY_DATA);
     }
     return 0;

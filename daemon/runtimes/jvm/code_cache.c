@@ -154,8 +154,9 @@ struct jvm_blob *jvm_code_cache_find(struct jvm_code_cache *cache, struct jvm_ca
                                      uint64_t address, uint64_t time)
 {
     size_t count = count_up_to(&cache->blobs, address);
-    const struct jvm_listed_blob *listed = count ? &cache->blobs.items[count - 1] : NULL;
-    struct jvm_blob *known = listed && address < listed->end ? listed->blob : NULL;
+    struct jvm_blob *known = count && address < cache->blobs.items[count - 1].end
+                                 ? cache->blobs.items[count - 1].blob
+                                 : NULL;
 
     if (!known)
         return read_blob(cache, catalogue, address, time);
