@@ -110,6 +110,8 @@ static bool add_sample(struct trace_input *input, const struct trace_sample *sam
     tally_weight(tally, thread.id, stack, &weight);
     note_process(input, thread.id, stack);
     tally->uneven |= weight.waiting || since != until;
+    if (weight.amount > input->period + input->period / 2)
+        tally->surplus += weight.amount - input->period;
     if (tally->timeline.width)
         timeline_add(&tally->timeline, stack, since, until, &weight);
     if (tally->selection->with_stalls)

@@ -3,7 +3,7 @@ from pathlib import Path
 
 import pytest
 
-from support.traces import Frame, Trace, analyze, by_name, folded, profile
+from support.traces import MILLISECOND, Frame, Trace, analyze, by_name, folded, profile
 
 SAMPLES = Path(__file__).parent / "samples"
 BEFORE, AFTER = SAMPLES / "periods-before.folded", SAMPLES / "periods-after.folded"
@@ -75,3 +75,8 @@ def test_our_own_output_never_reads_as_two_columns(tmp_path):
     (["-f", "flamegraph", "--limit", "1"], "--limit")])
 def test_two_columns_are_a_whole_comparison(arguments, cause):
     assert cause in analyze(SAMPLES / "two-columns.folded", *arguments, status=1).stderr
+
+
+def test_thinned_samples_count_by_their_weight(tmp_path):
+    trace = Trace().sample("main;shallow", 400).sample("main;deep", 100, weight=4 * MILLISECOND)
+    assert folded(trace.write(tmp_path / "t")) == {"main;shallow": 400, "main;deep": 400}

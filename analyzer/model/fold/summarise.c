@@ -51,6 +51,18 @@ static void add_inputs(struct profile *profile, const struct tally *tally)
     summary->host_count = intern_count(&hosts);
 }
 
+/* A late tick now and then changes no share. Samples that were thinned do. */
+static bool has_heavy_samples(const struct profile *profile, const struct tally *tally)
+{
+    enum {
+        LEAST_PERIODS = 8,
+        LEAST_PART = 100
+    };
+
+    return tally->surplus / LEAST_PERIODS > profile->period &&
+           tally->surplus > profile->summary.recorded.amount / LEAST_PART;
+}
+
 static void add_threads(struct draft *draft)
 {
     struct summary *summary = &draft->profile->summary;
@@ -65,6 +77,7 @@ static void add_threads(struct draft *draft)
             intern(&threads, key, sizeof(key), NULL);
         }
     }
+    draft->profile->uniform &= !has_heavy_samples(draft->profile, draft->tally);
     summary->process_count = intern_count(&processes);
     summary->thread_count = intern_count(&threads);
     intern_deinit(&threads);

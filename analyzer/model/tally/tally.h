@@ -130,6 +130,7 @@ struct tally {
     uint64_t losses[TRACE_LOSS_CAUSES];
     uint64_t calls_misfit[2]; /* how far the stored calls overshoot or miss `from` and `to` */
     bool uneven;              /* some sample does not stand for one period */
+    uint64_t surplus;         /* the time, beyond one period each, of samples that stand for more */
     int64_t work_left;
     bool overflowed; /* a sum passed MAX_AMOUNT */
 };

@@ -203,7 +203,7 @@ def test_calls_says_what_it_counts(tmp_path):
 @pytest.mark.matrix
 @pytest.mark.parametrize("name, package, reason", [
     ("python-3.9", "python=3.9", "Python 3.9, as only 3.10 to 3.15"),
-    ("python-3.15t", "python-freethreading=3.15", "Python 3.15, as it is a free-threaded build"),
+    ("python-3.14t", "python-freethreading=3.14", "Python 3.14, as it is a free-threaded build"),
 ])
 def test_other_builds_get_a_warning_and_native_frames(tmp_path, name, package, reason):
     trace = record_work(tmp_path, conda_environment(name, package) / "bin" / "python", "light")

@@ -114,6 +114,8 @@ def reuse():
         count += owners.setdefault(address, caller) is not caller
         caller(code)
         del code
+        if number % 2:
+            gc.collect()
     assert count > 5, "too few addresses were used again"
 
 
@@ -132,7 +134,7 @@ def translate():
 def services():
     collect()
     translate()
-    light()
+    spin(PART * 2)
 
 
 class Slow:
