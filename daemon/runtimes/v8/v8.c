@@ -22,6 +22,7 @@ struct v8 {
     struct v8_functions functions;
     struct v8_compiled compiled;
     struct code *regexp;
+    bool has_warned_of_inlining;
 
     /* Of the walk under way. */
     VECTOR(struct v8_frame_record) records; /* by frame pointer */
@@ -281,6 +282,19 @@ static struct v8_function *owner_of(struct v8 *v8, const struct walk *walk,
     return function;
 }
 
+/* Node 24's mid-tier compiler says what it inlined, but not where. */
+static void mark_hidden_inlining(struct v8 *v8, struct walk *walk, const struct v8_code *code)
+{
+    if (!code->inlinings.count || code->places.count > 1)
+        return;
+    vector_push(walk->stack, marker_frame("[or inlined code]"));
+    if (!v8->has_warned_of_inlining)
+        warnings_add(v8->runtime.warnings,
+                     "this node does not say where it inlined some functions, so their time is "
+                     "under their caller, in [or inlined code]");
+    v8->has_warned_of_inlining = true;
+}
+
 static enum step step_compiled(struct v8 *v8, struct walk *walk, const struct v8_code *code,
                                const struct linked_frame *frame)
 {
@@ -295,6 +309,7 @@ static enum step step_compiled(struct v8 *v8, struct walk *walk, const struct v8
         return STEP_MOVED;
     }
     if (function) {
+        mark_hidden_inlining(v8, walk, code);
         v8_code_add_frames(code, function, address, walk->stack);
         v8->has_met_javascript = true;
         return leave_linked_frame(walk);

@@ -32,6 +32,7 @@ def folded(*arguments):
 
 def record_scene(folder, node, scene, *flags, options=(), seconds=2.5):
     """The trace, and the CPU time that each part says it took."""
+    flags += ("--no-maglev",) * ("node-24" in str(node))
     printed = run(SAMPLED, *options, "--", node, *flags, SHARES, seconds, scene, cwd=folder).stdout
     used = [json.loads(line) for line in printed.splitlines()]
     return folder / "kiri.trace", {name: sum(each[name] for each in used) for name in NAMES}
@@ -66,6 +67,13 @@ def test_callers_of_every_kind_while_the_collector_moves_them(tmp_path, node):
     for caller in "later", "steps", "descend", "fresh":
         assert share(stacks, caller, "round", "spin") > 3
     assert share(stacks, "churn", "[garbage collection]") > 0
+
+
+@pytest.mark.matrix
+def test_inlining_that_node_24_does_not_record_is_marked(tmp_path):
+    stacks = folded(record(tmp_path, "--", node_program("24"), SHARES, 2.5, "native"))
+    hashing = {stack: count for stack, count in stacks.items() if "PBKDF2" in stack}
+    assert share(hashing, "hash") + share(hashing, "[or inlined code]") > 98
 
 
 def test_worker_threads(tmp_path, node):
