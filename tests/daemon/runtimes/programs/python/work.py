@@ -106,6 +106,7 @@ def odd(code):
 def reuse():
     """Functions that take the addresses of others, and whose names say who calls them."""
     owners, count = {}, 0
+    gc.freeze()
     for number in range(200):
         caller = (even, odd)[number % 3 % 2]
         name = f"{caller.__name__:_<5}{number:03}"
