@@ -97,7 +97,7 @@ def test_calls_and_tables(guest):
     assert any(table.kinds[:1] == ["C string"] for table in read_tables(trace).values())
     counts = analyze("--format", "cprof", trace).stdout
     assert "row: 4\n" in counts and "column: 4\n" in counts
-    assert share(folded(trace), "work", "cost") > 80
+    assert share(folded(trace), "[truncated]") < 20
 
 
 def test_waiting_time(guest):
