@@ -30,22 +30,23 @@ static __always_inline __u64 hash_chunk(__u64 hash, const __u64 *words)
     return hash;
 }
 
-/* These are global, so that each is verified once. */
+/* These are global, so each is verified once. A branch within a loop takes Linux 6.1 minutes. */
+__noinline __u64 hash_part(__u64 hash, __u64 address, __u64 size)
+{
+    __u64 words[CHUNK_WORDS] = {0};
+
+    if (size > CHUNK_SIZE)
+        size = CHUNK_SIZE;
+    if (bpf_probe_read_user(words, size, (const void *)address) != 0)
+        return UNREAD;
+    return hash_chunk(hash, words);
+}
+
 __noinline __u64 hash_span(__u64 hash, __u64 address, __u64 size)
 {
-    if (size > MAX_VALUE_SIZE)
-        return UNREAD;
-    for (__u64 done = 0; done < size; done += CHUNK_SIZE) {
-        __u64 words[CHUNK_WORDS] = {0}, part = size - done;
-
-        barrier_var(part);
-        if (part > CHUNK_SIZE)
-            part = CHUNK_SIZE;
-        if (bpf_probe_read_user(words, part, (const void *)(address + done)) != 0)
-            return UNREAD;
-        hash = hash_chunk(hash, words);
-    }
-    return hash_more(hash, size);
+    for (__u64 done = 0; done < MAX_VALUE_SIZE && done < size && hash != UNREAD; done += CHUNK_SIZE)
+        hash = hash_part(hash, address + done, size - done);
+    return hash == UNREAD || size > MAX_VALUE_SIZE ? UNREAD : hash_more(hash, size);
 }
 
 __noinline __u64 hash_string(__u64 hash, __u64 address)
