@@ -92,6 +92,9 @@ static void read_optimised(struct v8_compiled *self, struct v8_code *code, struc
         return;
     read_inlinings(self, code, &data);
     v8_places_decode(table, heap->layout->positions_have_flags, &code->places);
+    code->hides_inlining = code->inlinings.count;
+    vector_each (each, &code->places)
+        code->hides_inlining &= each->place.inlining == V8_NOT_INLINED;
 
     /* A frame that is to be deoptimised returns into the exits, which have no places. */
     if (exits > 0) {
@@ -213,6 +216,14 @@ static bool is_still_there(struct v8_heap *heap, struct v8_code *code, uint64_t 
     return !memory_read(heap->memory, code->start, object.bytes, 1);
 }
 
+void v8_compiled_forget(struct v8_compiled *self, const struct v8_code *code)
+{
+    size_t index = code - self->codes.items;
+
+    code_deinit(&self->codes.items[index]);
+    vector_remove(&self->codes, index, 1);
+}
+
 const struct v8_code *v8_compiled_find(struct v8_compiled *self, uint64_t address, uint64_t time,
                                        bool may_be_large)
 {
@@ -222,8 +233,7 @@ const struct v8_code *v8_compiled_find(struct v8_compiled *self, uint64_t addres
     if (count && address < self->codes.items[count - 1].end) {
         if (is_still_there(heap, &self->codes.items[count - 1], time))
             return &self->codes.items[count - 1];
-        code_deinit(&self->codes.items[count - 1]);
-        vector_remove(&self->codes, count - 1, 1);
+        v8_compiled_forget(self, &self->codes.items[count - 1]);
     }
     if (time > self->misses_since + MISS_LIFETIME) {
         intern_clear(&self->misses);

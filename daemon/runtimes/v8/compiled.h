@@ -27,6 +27,7 @@ struct v8_code {
     uint64_t bytecode;            /* of baseline code, or 0 */
     v8_places places;
     VECTOR(struct v8_inlining) inlinings;
+    bool hides_inlining; /* it has inlinings, and no place is in one */
 };
 
 /* Zeroed but for its first two fields, it is empty. Clear it whenever `functions` is. */
@@ -50,3 +51,6 @@ const struct v8_code *v8_compiled_find(struct v8_compiled *self, uint64_t addres
 /* Adds the frames of `function`, whose code this is: those inlined at `address`, then its own. */
 void v8_code_add_frames(const struct v8_code *code, const struct v8_function *function,
                         uint64_t address, frames *stack);
+
+/* So that it is read again. */
+void v8_compiled_forget(struct v8_compiled *self, const struct v8_code *code);

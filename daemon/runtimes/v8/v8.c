@@ -15,6 +15,8 @@ enum {
     MAX_SAVED_WORDS = 48, /* that a builtin with no frame keeps below its return address */
 };
 
+#define OR_INLINED "[or inlined code]"
+
 struct v8 {
     struct runtime runtime;
     struct object *object;
@@ -282,16 +284,16 @@ static struct v8_function *owner_of(struct v8 *v8, const struct walk *walk,
     return function;
 }
 
-/* Node 24's mid-tier compiler says what it inlined, but not where. */
+/* Maglev, the mid-tier compiler, may say what it inlined, but not where. */
 static void mark_hidden_inlining(struct v8 *v8, struct walk *walk, const struct v8_code *code)
 {
-    if (!code->inlinings.count || code->places.count > 1)
+    if (!code->hides_inlining)
         return;
-    vector_push(walk->stack, marker_frame("[or inlined code]"));
+    vector_push(walk->stack, marker_frame(OR_INLINED));
     if (!v8->has_warned_of_inlining)
         warnings_add(v8->runtime.warnings,
                      "this node does not say where it inlined some functions, so their time is "
-                     "under their caller, in [or inlined code]");
+                     "under their caller, in " OR_INLINED);
     v8->has_warned_of_inlining = true;
 }
 
@@ -313,6 +315,14 @@ static enum step step_compiled(struct v8 *v8, struct walk *walk, const struct v8
         v8_code_add_frames(code, function, address, walk->stack);
         v8->has_met_javascript = true;
         return leave_linked_frame(walk);
+    }
+
+    /* The collector may have moved its function, or its data while that was being read. */
+    if (code->kind == V8_OPTIMISED && frame->identity && !walk->exact) {
+        v8_compiled_forget(&v8->compiled, code);
+        vector_push(walk->stack, marker_frame(OR_INLINED));
+        find_function(v8, walk, frame, &function);
+        return leave_function(v8, walk, function, V8_NO_POSITION);
     }
 
     /* The frame is half made or half gone, or other code has taken this one's place. */
