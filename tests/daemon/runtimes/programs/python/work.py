@@ -108,7 +108,7 @@ def reuse():
     owners, count = {}, 0
     gc.freeze()
     for number in range(200):
-        caller = (even, odd)[number % 3 % 2]
+        caller = (even, odd)[number % 7 % 2]
         name = f"{caller.__name__:_<5}{number:03}"
         code = compile(f"def {name}(): spin(0.002)\n{name}()\ndel {name}", f"<{name}>", "exec")
         address = next(id(value) for value in code.co_consts if hasattr(value, "co_name"))
