@@ -136,11 +136,14 @@ def test_freed_code_keeps_its_own_name(tmp_path, python):
 
 @pytest.mark.full
 @every_version
-def test_collector_and_compiler_have_rows(tmp_path, python):
+def test_collector_and_compiler_have_rows(tmp_path, python, request):
+    # That build exports no function above its parser.
+    least = 0.5 if "3.15-stripped" in request.node.name else 0.8
     stacks = folded(record_work(tmp_path, python, "services"))
     assert chain(stacks, "[garbage collection]") == pytest.approx(share(stacks, "work.collect"),
                                                                   abs=5)
-    assert share(stacks, "work.translate", "[compilation]") > 0.8 * share(stacks, "work.translate")
+    assert share(stacks, "work.translate", "[compilation]") > \
+        least * share(stacks, "work.translate")
     assert min(share(stacks, "work.collect"), share(stacks, "work.translate")) > 25
 
 
