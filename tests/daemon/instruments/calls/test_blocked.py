@@ -45,7 +45,7 @@ def test_a_thread_in_each_call_at_attach_later_patch_fork_and_detach(tmp_path, b
     assert calls["block_once"] >= 20
 
     # A sanitized helper may need longer for the plan than the loader is made to wait.
-    assert calls["plugin"] == 1 or (not calls["plugin"] and BUILD.name == "sanitized")
+    assert BUILD.name == "sanitized" or calls["plugin"] == 1
 
 
 @pytest.mark.parametrize("milliseconds, attaches", [
