@@ -29,11 +29,16 @@ void tables_deinit(struct tables *tables)
     table_statistics_deinit(&tables->statistics);
 }
 
+/* NULL if the helper has made the index up. */
+static struct table *requested_table(struct tables *tables, const struct planned_table *planned)
+{
+    return planned->index < tables->all.count ? &tables->all.items[planned->index] : NULL;
+}
+
 static bool settle(struct tables *tables, const struct planned_table *planned,
                    const struct object *object, struct error *error)
 {
-    struct table *table =
-        planned->index < tables->all.count ? &tables->all.items[planned->index] : NULL;
+    struct table *table = requested_table(tables, planned);
 
     if (!table || table->name)
         return true;
@@ -177,8 +182,7 @@ void tables_notice_plan(struct tables *tables, const struct patch_plan *plan,
 /* NULL for a namesake. */
 static struct table *table_of(struct tables *tables, const struct planned_table *planned)
 {
-    struct table *table =
-        planned->index < tables->all.count ? &tables->all.items[planned->index] : NULL;
+    struct table *table = requested_table(tables, planned);
 
     return table && table->name && !planned->refusal && strcmp(table->name, planned->name) == 0
                ? table
