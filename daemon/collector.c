@@ -1,11 +1,17 @@
 #include "daemon/collector.h"
 
+#include <sys/param.h>
+
 #include "daemon/events/wait_reason.h"
 #include "daemon/process/kernel_code.h"
 #include "daemon/runtimes/runtime.h"
 #include "lib/base/clock.h"
 
 #define CHORE_INTERVAL (5 * MILLISECOND)
+
+/* Code that has just moved may do so again, and must be read while it is where samples found it. */
+#define HURRY_DURATION (2 * SECOND)
+#define HURRIED_DRAIN_INTERVAL (10 * MILLISECOND)
 
 static void send_settings(struct collector *self, const struct process *process,
                           const struct runtime_settings *before)
@@ -57,6 +63,7 @@ static void add_user_frames(struct collector *self, struct process *process,
     enum walk_end end = walker_walk(self->walker, process, capture, &self->stack);
 
     send_settings(self, process, &before);
+    self->code_moved_at = MAX(self->code_moved_at, process->code_moved_at);
     if (end != WALK_WHOLE)
         vector_push(&self->stack, marker_frame(TRACE_TRUNCATED));
     if (end == WALK_CUT)
@@ -293,6 +300,9 @@ uint64_t collector_drain(struct collector *collector)
     if (allocations_advance(&collector->allocations, now))
         instruments_notify(collector->instruments, set_allocation_period,
                            collector->allocations.period);
+    if (now < collector->code_moved_at + HURRY_DURATION)
+        collector->source->deadline =
+            MIN(collector->source->deadline, now + HURRIED_DRAIN_INTERVAL);
     if (collector->backlog.filling.count)
         collector->source->deadline = now; /* those came during a wait, and will wake nobody */
     return now;

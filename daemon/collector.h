@@ -26,6 +26,7 @@ struct collector {
     struct waits waits;
     struct allocations allocations;
     uint64_t now; /* the time of the latest event */
+    uint64_t code_moved_at;
     frames stack;
 };
 

@@ -32,6 +32,7 @@ struct process {
     struct runtime_settings settings; /* passed on to the source whenever they change */
     bool needs_no_perf_map;           /* a runtime names its code, so no sample waits for one */
     struct stub_resolver *stubs;      /* NULL unless it is patched */
+    uint64_t code_moved_at;           /* when a runtime last found that some had left its place */
     uint64_t command_line_tries;
 };
 

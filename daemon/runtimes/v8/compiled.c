@@ -4,17 +4,22 @@
 
 #include "lib/base/clock.h"
 
-/* A search that found nothing is not repeated for so long. Such memory is mostly WebAssembly's. */
-#define MISS_LIFETIME SECOND
+/* The wait before a search is repeated doubles each time that it finds nothing. */
+#define FIRST_MISS_DELAY MILLISECOND
+#define LONGEST_MISS_DELAY SECOND
 
 enum {
     CHUNK_SIZE = 4096,
     INSTRUCTIONS_ALIGNMENT = 32,
+    HEADER_START_SIZE = 2 * WORD_SIZE, /* its map and its Code */
     SMALL_CODE_REACH = 64 << 10,
     LARGE_CODE_REACH = 1 << 20,
     MAX_HOLDERS = 64,
     MAX_TABLE_SIZE = 1 << 20,
     MAX_INLININGS = 1024,
+    MAX_DEPARTED = 1024,
+    MISS_GRAIN = 256,
+    MISS_SIZE = 64,
 
     KIND_MASK = 15,
     WEAK_BIT = 2,
@@ -35,8 +40,25 @@ void v8_compiled_clear(struct v8_compiled *self)
 {
     vector_each (code, &self->codes)
         code_deinit(code);
+    vector_each (code, &self->departed)
+        code_deinit(code);
     vector_deinit(&self->codes);
-    intern_clear(&self->misses);
+    vector_deinit(&self->departed);
+    vector_deinit(&self->misses);
+    intern_deinit(&self->missed_places);
+    self->missed_places = (struct intern_table){0};
+}
+
+static void depart(struct v8_compiled *self, size_t index)
+{
+    struct v8_code *code = &self->codes.items[index];
+
+    code->checked_at = monotonic_now();
+    if (self->departed.count < MAX_DEPARTED)
+        vector_push(&self->departed, *code);
+    else
+        code_deinit(code);
+    vector_remove(&self->codes, index, 1);
 }
 
 static uint64_t item_at(const struct v8_object *array, int32_t index)
@@ -134,7 +156,7 @@ static void read_baseline(struct v8_compiled *self, struct v8_code *code, struct
 static struct v8_code outline_of(const struct v8_layout *layout, const struct v8_object *object)
 {
     int32_t kind = (int32_t)(v8_field(object, layout->code_flags) & KIND_MASK);
-    struct v8_code code = {v8_field(object, layout->code_start), .object = object->address,
+    struct v8_code code = {v8_field(object, layout->code_start),
                            .data = v8_field(object, layout->code_data)};
 
     if (object->type == layout->code_type)
@@ -152,18 +174,18 @@ static bool search_back(struct v8_heap *heap, uint64_t address, uint64_t reach,
 {
     uint64_t header_size = heap->layout->instructions_header_size;
     uint64_t start = address - address % INSTRUCTIONS_ALIGNMENT, chunk = 0;
-    uint8_t bytes[CHUNK_SIZE];
+    uint8_t bytes[CHUNK_SIZE + HEADER_START_SIZE];
 
     for (size_t candidates = 0; address - start < reach && candidates < MAX_HOLDERS;
          start -= INSTRUCTIONS_ALIGNMENT) {
         uint64_t header = start - header_size, within = header % CHUNK_SIZE;
 
         if (header - within != chunk &&
-            !memory_read_exactly(heap->memory, header - within, bytes, sizeof(bytes)))
+            !memory_read_exactly(heap->memory, header - within, bytes, within + HEADER_START_SIZE))
             return false;
         chunk = header - within;
 
-        struct cursor words = cursor_over(bytes + within, sizeof(bytes) - within);
+        struct cursor words = cursor_over(bytes + within, HEADER_START_SIZE);
         uint64_t map = cursor_integer(&words, WORD_SIZE), code = cursor_integer(&words, WORD_SIZE);
 
         if (!v8_is_object(map) || !v8_is_object(code))
@@ -193,63 +215,104 @@ static const struct v8_code *add_code(struct v8_compiled *self, const struct v8_
     self->functions->size += sizeof(code) + code.places.capacity * sizeof(*code.places.items) +
                              code.inlinings.capacity * sizeof(*code.inlinings.items);
 
-    size_t after = count_up_to(&self->codes, code.end - 1), first = after;
+    size_t first = count_up_to(&self->codes, code.end - 1);
     while (first && self->codes.items[first - 1].end > code.start)
-        code_deinit(&self->codes.items[--first]);
-    vector_remove(&self->codes, first, after - first);
+        depart(self, --first);
     vector_insert(&self->codes, first, code);
     return &self->codes.items[first];
 }
 
-/* Code that is the same before and after a sample was so then. An ended process changes no more. */
+/*
+ * Code that is the same before and after a sample was so then. An ended process changes no more.
+ * Its Code object is found afresh, as a dead one stays legible for long.
+ */
 static bool is_still_there(struct v8_heap *heap, struct v8_code *code, uint64_t time)
 {
     if (time < code->checked_at)
         return true;
 
-    struct v8_object object = v8_read_object(heap, code->object);
-    struct v8_code now = outline_of(heap->layout, &object);
+    struct v8_object object;
 
     code->checked_at = monotonic_now();
-    if (now.start == code->start && now.end == code->end && now.data == code->data)
-        return true;
-    return !memory_read(heap->memory, code->start, object.bytes, 1);
+    if (!search_back(heap, code->start, 1, &object))
+        return !memory_read(heap->memory, code->start, object.bytes, 1);
+
+    struct v8_code now = outline_of(heap->layout, &object);
+    return now.end == code->end && now.data == code->data;
 }
 
 void v8_compiled_forget(struct v8_compiled *self, const struct v8_code *code)
 {
-    size_t index = code - self->codes.items;
+    size_t count = count_up_to(&self->codes, code->start);
 
-    code_deinit(&self->codes.items[index]);
-    vector_remove(&self->codes, index, 1);
+    if (count && &self->codes.items[count - 1] == code)
+        depart(self, count - 1);
 }
 
-const struct v8_code *v8_compiled_find(struct v8_compiled *self, uint64_t address, uint64_t time,
-                                       bool may_be_large)
+/* Searches are slow, and to fall behind would let still more code move before it is read. */
+static const struct v8_code *read_code(struct v8_compiled *self, struct v8_sought sought)
 {
     struct v8_heap *heap = &self->functions->heap;
-    size_t count = count_up_to(&self->codes, address);
-
-    if (count && address < self->codes.items[count - 1].end) {
-        if (is_still_there(heap, &self->codes.items[count - 1], time))
-            return &self->codes.items[count - 1];
-        v8_compiled_forget(self, &self->codes.items[count - 1]);
-    }
-    if (time > self->misses_since + MISS_LIFETIME) {
-        intern_clear(&self->misses);
-        self->misses_since = time;
-    }
-
-    const uint64_t place[] = {address / CHUNK_SIZE, may_be_large};
+    const uint64_t place[] = {sought.address / MISS_GRAIN, sought.may_be_large};
     struct v8_object object;
-    uint32_t unused;
+    bool is_new;
+    uint32_t index = intern(&self->missed_places, place, sizeof(place), &is_new);
 
-    if (intern_find(&self->misses, place, sizeof(place), &unused))
+    if (is_new) {
+        vector_push(&self->misses, (struct v8_miss){0});
+        self->functions->size += MISS_SIZE;
+    }
+
+    struct v8_miss *miss = &self->misses.items[index];
+    if (sought.time < miss->retry_at)
         return NULL;
-    if (search_back(heap, address, may_be_large ? LARGE_CODE_REACH : SMALL_CODE_REACH, &object))
-        return address < outline_of(heap->layout, &object).end ? add_code(self, &object) : NULL;
-    intern(&self->misses, place, sizeof(place), NULL);
+    if (search_back(heap, sought.address, sought.may_be_large ? LARGE_CODE_REACH : SMALL_CODE_REACH,
+                    &object) &&
+        sought.address < outline_of(heap->layout, &object).end) {
+        miss->delay = 0;
+        return add_code(self, &object);
+    }
+    miss->delay = MIN(2 * miss->delay + FIRST_MISS_DELAY, LONGEST_MISS_DELAY);
+    miss->retry_at = monotonic_now() + miss->delay;
     return NULL;
+}
+
+static const struct v8_code *find_present(struct v8_compiled *self, struct v8_sought sought)
+{
+    size_t count = count_up_to(&self->codes, sought.address);
+
+    if (count && sought.address < self->codes.items[count - 1].end) {
+        if (is_still_there(&self->functions->heap, &self->codes.items[count - 1], sought.time))
+            return &self->codes.items[count - 1];
+        depart(self, count - 1);
+    }
+    return read_code(self, sought);
+}
+
+static bool may_be_sought(const struct v8_code *code, struct v8_sought sought)
+{
+    return sought.address >= code->start && sought.address < code->end &&
+           (code->kind != V8_OPTIMISED ||
+            (code->function &&
+             (!sought.identity || v8_is_function(code->function, sought.identity))));
+}
+
+/* The collector moves code. So what is at an address now need not be what a sample found there. */
+const struct v8_code *v8_compiled_find(struct v8_compiled *self, struct v8_sought sought)
+{
+    const struct v8_code *present = find_present(self, sought);
+
+    while (self->departed.count && self->departed.items[0].checked_at <= sought.time) {
+        code_deinit(&self->departed.items[0]);
+        vector_remove(&self->departed, 0, 1);
+    }
+    if (present && present->kind == V8_OPTIMISED && may_be_sought(present, sought))
+        return present;
+    vector_each (code, &self->departed) {
+        if (may_be_sought(code, sought))
+            return code;
+    }
+    return present;
 }
 
 void v8_code_add_frames(const struct v8_code *code, const struct v8_function *function,

@@ -24,6 +24,14 @@ struct v8_function {
     v8_places places;
 };
 
+/* Wherever the collector has moved it. `function` may be NULL. */
+static inline bool v8_is_function(const struct v8_function *function,
+                                  const struct v8_identity *identity)
+{
+    return function && function->identity.script_id == identity->script_id &&
+           function->identity.number == identity->number;
+}
+
 /* Zeroed but for its heap, it is empty. What it returns lasts until it is cleared. */
 struct v8_functions {
     struct v8_heap heap;

@@ -93,7 +93,6 @@ static void destroy(struct runtime *runtime)
     struct v8 *v8 = v8_of(runtime);
 
     forget(v8);
-    intern_deinit(&v8->compiled.misses);
     vector_deinit(&v8->records);
     code_release(v8->regexp);
     code_release(&v8->object->code);
@@ -178,12 +177,6 @@ static bool return_within_frame(const struct v8 *v8, struct walk *walk, int32_t 
     return false;
 }
 
-static bool is_same_function(const struct v8_function *function, const struct v8_identity *identity)
-{
-    return function && function->identity.script_id == identity->script_id &&
-           function->identity.number == identity->number;
-}
-
 /*
  * The function of a JavaScript frame whose code does not tell. False for a builtin's frame, and
  * true with NULL if it cannot be read.
@@ -198,7 +191,7 @@ static bool find_function(struct v8 *v8, const struct walk *walk, const struct l
                        !v8_function_of_bytecode(&v8->functions, frame->closure, bytecode,
                                                 walk->capture->time, function)))
         return false;
-    if (frame->identity && !is_same_function(*function, frame->identity))
+    if (frame->identity && !v8_is_function(*function, frame->identity))
         *function = NULL;
     return !*function || (*function)->script;
 }
@@ -237,6 +230,17 @@ static enum step leave_function(struct v8 *v8, struct walk *walk, struct v8_func
     return leave_linked_frame(walk);
 }
 
+/* Only optimised code inlines, and only its frames hold no bytecode. */
+static bool may_have_inlined(struct v8 *v8, const struct walk *walk,
+                             const struct linked_frame *frame)
+{
+    uint64_t bytecode = slot_of(walk, V8_FRAME_BYTECODE);
+    struct v8_function *owner;
+
+    return !v8_is_object(bytecode) || !v8_function_of_bytecode(&v8->functions, frame->closure,
+                                                               bytecode, walk->capture->time, &owner);
+}
+
 static enum step step_builtin(struct v8 *v8, struct walk *walk, bool is_shown)
 {
     struct linked_frame frame = linked_frame(v8, walk);
@@ -252,6 +256,8 @@ static enum step step_builtin(struct v8 *v8, struct walk *walk, bool is_shown)
         return STEP_MOVED;
     if (!is_in_script)
         return leave_linked_frame(walk);
+    if (is_generated_code(walk->mapping) && may_have_inlined(v8, walk, &frame))
+        vector_push(walk->stack, marker_frame(OR_INLINED));
     return leave_function(v8, walk, function,
                           function ? interpreted_position(v8, walk, function, offset) : 0);
 }
@@ -263,7 +269,7 @@ static bool is_frame_of(const struct v8 *v8, const struct walk *walk,
     uint64_t field = frame->closure - V8_TAG + v8->engine->layout.closure_function;
 
     if (frame->identity)
-        return is_same_function(function, frame->identity);
+        return v8_is_function(function, frame->identity);
     return function && (!walk->exact || memory_word(v8->functions.heap.memory, field) ==
                                             function->identity.function);
 }
@@ -335,10 +341,13 @@ static enum step step_compiled(struct v8 *v8, struct walk *walk, const struct v8
 static enum step step_generated(struct v8 *v8, struct walk *walk)
 {
     struct linked_frame frame = linked_frame(v8, walk);
-    const struct v8_code *code = v8_compiled_find(&v8->compiled, walk_address(walk),
-                                                  walk->capture->time, frame.is_javascript);
+    const struct v8_code *code = v8_compiled_find(
+        &v8->compiled, (struct v8_sought){walk_address(walk), walk->capture->time,
+                                          frame.is_javascript, frame.identity});
     struct v8_function *function = NULL;
 
+    if (v8->compiled.departed.count)
+        walk->process->code_moved_at = walk->capture->time;
     if (code && (code->kind == V8_BASELINE || code->kind == V8_OPTIMISED))
         return step_compiled(v8, walk, code, &frame);
     if (code && code->kind == V8_REGEXP) {

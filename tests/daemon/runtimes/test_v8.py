@@ -69,6 +69,11 @@ def test_callers_of_every_kind_while_the_collector_moves_them(tmp_path, node):
     assert share(stacks, "churn", "[garbage collection]") > 0
 
 
+def test_code_that_the_collector_moves_keeps_what_it_inlined(tmp_path, node):
+    assert_shares(*record_scene(tmp_path, node, "plain,callback,collect", "--expose-gc",
+                                "--compact-on-every-full-gc", seconds=4))
+
+
 @pytest.mark.matrix
 def test_inlining_that_node_24_does_not_record_is_marked(tmp_path):
     stacks = folded(record(tmp_path, "--", node_program("24"), SHARES, 2.5, "native"))

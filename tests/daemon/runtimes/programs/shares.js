@@ -91,6 +91,11 @@ function nap() {
   Atomics.wait(new Int32Array(new SharedArrayBuffer(4)), 0, 0, 100000 * seconds);
 }
 
+let turns = 0;
+function collect() {
+  if (++turns % 8 === 0) globalThis.gc();
+}
+
 const generator = steps();
 const scenes = {
   plain: round,
@@ -99,6 +104,7 @@ const scenes = {
   callback: () => [1].forEach(round),
   deep: () => descend(400),
   churn,
+  collect,
   native() {
     hash();
     match();
