@@ -6,8 +6,11 @@ PYTHON ?= /usr/bin/python3
 CFLAGS ?= -O2 -g
 OBJCOPY ?= objcopy
 
-KIRI_CPPFLAGS := -I. -I$(BUILD)/generated -D_GNU_SOURCE -DKIRI_VERSION='"$(VERSION)"'
-KIRI_CFLAGS := -std=gnu11 -Wall -Wextra -Werror -Wshadow -Wstrict-prototypes -pthread $(SANITIZE)
+# SYSROOT holds another architecture's libraries. CI sets WERROR.
+WARNINGS := -Wall -Wextra $(if $(WERROR),-Werror)
+KIRI_CPPFLAGS := -I. -I$(BUILD)/generated -D_GNU_SOURCE -DKIRI_VERSION='"$(VERSION)"' \
+	-DKIRI_GENERATED='"$(BUILD)/generated"' $(if $(SYSROOT),--sysroot=$(SYSROOT))
+KIRI_CFLAGS := -std=gnu11 $(WARNINGS) -Wshadow -Wstrict-prototypes -pthread $(SANITIZE)
 SANITIZERS := -fsanitize=address,undefined -fno-sanitize-recover=all -fno-omit-frame-pointer
 AS_ROOT := $(if $(filter 0,$(shell id -u)),,sudo --preserve-env=CI,PATH,KIRI_CACHE)
 PARALLEL = $(MAKE) --no-print-directory $(if $(filter -j%,$(MAKEFLAGS)),,-j$(shell nproc))
@@ -20,12 +23,14 @@ PACKAGES_full :=
 PACKAGES_bench :=
 PROGRAMS :=
 GENERATED :=
+CHECKED := $(BUILD)/libraries-checked
 INSTALL_STEPS :=
 
 # $(call sources,FOLDER): its C files at any depth, less each program's main.
 sources = $(sort $(shell find $(1) -name '*.c' ! -name '*main.c'))
 objects = $(patsubst %.c,$(BUILD)/obj/%.o,$(1))
-LINK = mkdir -p $(@D) && $(CC) $(KIRI_CFLAGS) $(CFLAGS) $(LDFLAGS) -Wl,--as-needed -o $@ \
+LINK = mkdir -p $(@D) && $(CC) $(KIRI_CFLAGS) $(CFLAGS) $(LDFLAGS) $(if $(SYSROOT),--sysroot=$(SYSROOT)) \
+	-Wl,--as-needed -o $@ \
 	$(filter %.o,$^) -Wl,--start-group $(filter %.a,$^) -Wl,--end-group
 
 .DEFAULT_GOAL := all
@@ -40,7 +45,11 @@ include $(filter-out $(LIBRARIES),$(wildcard */build.mk))
 
 all: $(PROGRAMS)
 
-$(BUILD)/obj/%.o: %.c | $(GENERATED)
+$(CHECKED): scripts/check-libraries
+	@scripts/check-libraries $(ARCH) '$(BPF_CLANG)' $(CC) $(KIRI_CPPFLAGS) $(CPPFLAGS)
+	@mkdir -p $(@D) && touch $@
+
+$(BUILD)/obj/%.o: %.c | $(CHECKED) $(GENERATED)
 	@mkdir -p $(@D)
 	$(CC) $(KIRI_CPPFLAGS) $(CPPFLAGS) $(KIRI_CFLAGS) $(CFLAGS) -MMD -MP -c -o $@ $<
 

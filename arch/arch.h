@@ -12,7 +12,9 @@
  *   REGISTER_RESULT         where a system call leaves its result
  *   ARGUMENT_COUNT          how many integer arguments travel in registers
  *   FLOAT_ARGUMENT_COUNT    and how many floats
+ *   FLOAT_FRAME_WORDS       the room that a stub needs for those
  *   PRESERVED_COUNT         how many registers a function gives back as it got them
+ *   ADDRESS_MASK            the bits of a pointer that are no tag
  *   RED_ZONE_SIZE           bytes below the stack pointer that a function may use
  *
  * machine/abi.h defines:
@@ -69,9 +71,6 @@ extern const struct rule frame_pointer_rule;
 
 /* For a signal's return, and the start of a thread or fiber. Otherwise RULE_NONE. */
 struct rule landmark_rule(struct decoder *decoder, uint64_t pc, bool exact);
-
-/* Whether `address` is in the code that the kernel starts a program in. */
-bool is_in_entry_code(struct decoder *decoder, uint64_t address);
 
 bool follows_call(struct decoder *decoder, uint64_t pc);
 

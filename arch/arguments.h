@@ -6,7 +6,7 @@
 
 #include "arch/table_recipe.h"
 
-/* Of a value of up to LARGEST_RESULT_IN_REGISTERS bytes, what each byte is part of. */
+/* What each byte is part of. */
 enum byte_class {
     BYTE_PADDING,
     BYTE_FLOAT,
@@ -15,6 +15,7 @@ enum byte_class {
 
 struct value_layout {
     uint32_t size, alignment;
+    uint32_t smallest; /* of its members */
     bool is_packed; /* some member is not aligned */
     uint8_t split;  /* if it is not 0: as Rust's pairs, it travels as two scalars, cut there */
     uint8_t classes[MAX_STRUCT_SIZE];
@@ -36,10 +37,13 @@ struct argument_cursor {
 struct value_place arch_place_argument(struct argument_cursor *cursor,
                                        const struct value_layout *layout);
 
+/* Whether the caller makes a copy, and passes its address. */
+bool arch_passes_by_address(const struct value_layout *layout);
+
 bool arch_returns_in_memory(const struct value_layout *layout);
 struct value_place arch_place_result(const struct value_layout *layout);
 
-/* For a result in memory: where its address is at the exit. That may use up an argument. */
+/* For a result in memory: where its address is at the exit, if anywhere. It may use up an argument. */
 struct value_place arch_place_result_address(struct argument_cursor *cursor);
 
 /* Whether an argument can arrive in the register that DWARF numbers so. */

@@ -9,6 +9,11 @@
 
 enum {
     SYSTEM_CALL_ARGUMENTS = 6,
+
+    /* The kernel's own error numbers, which only a tracer sees. */
+    RESTART_SYS = 512,
+    RESTART_NO_HANDLER = 514,
+    RESTART_BLOCK = 516,
 };
 
 struct system_call {
@@ -21,6 +26,26 @@ struct system_call {
 
 /* The number by which every architecture knows an old call that only some have, as `poll`. */
 void system_call_modernize(struct system_call *call);
+
+/* Where a thread was last seen, if it was not running. The number is negative outside a call. */
+struct thread_rest {
+    const struct system_call *call;
+    uint64_t pc;
+};
+
+/* For its tracer, at a stop for a signal or for none. `rest` is NULL if it has run since. */
+bool thread_load(pid_t tid, const struct thread_rest *rest, thread_registers *registers);
+bool thread_store(pid_t tid, const thread_registers *registers);
+
+/*
+ * Whether the kernel forgets the thread's interrupted call when it makes another. If so, it must be
+ * reminded at the other's exit, and then be stopped again and given its registers.
+ */
+bool thread_forgets_call(const thread_registers *own);
+void thread_recall(pid_t tid, const thread_registers *own);
+
+/* Whether it is at `pc`, or in the call that returns there. */
+bool thread_stands_at(const thread_registers *registers, uint64_t pc);
 
 /* False for 32-bit code. */
 bool thread_is_native(const thread_registers *registers);

@@ -11,28 +11,21 @@ LIBS_arch := $(ARCH_LIBS) $(LIBS_lib)
 $(BUILD)/lib/arch.a: $(call objects,$(wildcard arch/*.c) $(call sources,arch/$(ARCH))) \
 	$(patsubst %.S,$(BUILD)/obj/%.o,$(shell find arch/$(ARCH) -name '*.S'))
 
-$(BUILD)/obj/arch/%.o: arch/%.S
-	@mkdir -p $(@D)
-	$(CC) $(KIRI_CPPFLAGS) $(CPPFLAGS) -MMD -MP -c -o $@ $<
-
 # They run in the target, so they take none of the user's flags.
 BODIES := $(BUILD)/generated/hook_body.bin $(BUILD)/generated/table_body.bin
-HOOK_FLAGS := -O2 -std=gnu11 -Wall -Wextra -fPIE -fvisibility=hidden -ffreestanding -fno-builtin \
+HOOK_FLAGS := -O2 -std=gnu11 $(WARNINGS) -fPIE -fvisibility=hidden -ffreestanding -fno-builtin \
 	-fno-stack-protector -fno-jump-tables -fno-asynchronous-unwind-tables -mgeneral-regs-only \
 	-nostdlib -static -Wl,--build-id=none $(ARCH_HOOK_FLAGS)
-GENERATED += $(BODIES)
 
 $(BUILD)/generated/hook_body.bin: arch/hooks/body.c arch/$(ARCH)/patch/hook_entry.s
 $(BUILD)/generated/table_body.bin: arch/hooks/table_body.c arch/table_memory.c
 $(BUILD)/generated/table_body.bin: HOOK_FLAGS += -flto
-$(BODIES): arch/hooks/body.ld $(wildcard arch/*.h arch/$(ARCH)/machine/*.h)
+$(BODIES): arch/hooks/body.ld $(wildcard arch/*.h arch/$(ARCH)/machine/*.h) | $(CHECKED)
 	@mkdir -p $(@D)
 	$(CC) $(KIRI_CPPFLAGS) $(HOOK_FLAGS) -o $(@:.bin=.elf) -T arch/hooks/body.ld $(filter %.c %.s,$^)
 	$(OBJCOPY) -O binary -j .text $(@:.bin=.elf) $@
 
-BODY_HOLDERS := $(call objects,arch/$(ARCH)/patch/hooks.c arch/$(ARCH)/patch/table_hooks.c)
-$(BODY_HOLDERS): $(BODIES)
-$(BODY_HOLDERS): KIRI_CPPFLAGS += -Wa,-I$(BUILD)/generated
+$(call objects,arch/emitter.c): $(BODIES)
 
 # Each architecture lists, as patterns, the words that no other folder may use.
 NEUTRAL_FILES = $(filter-out $(addsuffix %,$(wildcard arch/*/)) tests/% bench/%,$(C_FILES))

@@ -1,7 +1,7 @@
 #include "arch/counter_layout.h"
 
 #include "arch/table_memory.h"
-#include "machine/patch.h"
+#include "lib/base/memory.h"
 
 enum {
     CACHE_LINE_PAIR = 128,
@@ -33,7 +33,7 @@ struct counter_layout counter_layout_plan(uint32_t stub_count, bool callers, uin
             layout.lane_bits--;
         table_size = layout.lane_size << layout.lane_bits;
     }
-    layout.size = layout.memos_offset = round_up(layout.table_offset + table_size, CODE_PAGE_SIZE);
+    layout.size = layout.memos_offset = round_up(layout.table_offset + table_size, page_size());
     return layout;
 }
 
@@ -42,6 +42,6 @@ void counter_layout_add_memos(struct counter_layout *layout, unsigned count, uin
     layout->memo_levels = MAX_TABLE_LEVELS;
     while (layout->memo_levels > 1 && count * table_memory_size(layout->memo_levels) > budget)
         layout->memo_levels--;
-    layout->memo_size = round_up(table_memory_size(layout->memo_levels), CODE_PAGE_SIZE);
+    layout->memo_size = round_up(table_memory_size(layout->memo_levels), page_size());
     layout->size += count * layout->memo_size;
 }

@@ -16,6 +16,8 @@
  */
 #pragma once
 
+#include "machine/patch.h"
+
 #define KEY_BITS 0x7ff    /* 2 KiB, the least that a signal needs of a stack */
 #define KEY_HASH 0x13c6ef /* 2^21 divided by the golden ratio */
 #define PRIVATE_KEY_BITS 0
@@ -39,7 +41,7 @@
 #define EDGE_SHIFT 5
 #define EDGE_CELL 8
 #define EDGE_LOCKED 24
-#define EDGE_ADDRESS_BITS 47
+#define EDGE_ADDRESS_BITS ADDRESS_BITS
 #define EDGE_LANE_BITS 4
 #define EDGE_PROBES 64
 

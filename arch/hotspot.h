@@ -31,7 +31,7 @@ extern const struct hotspot_way hotspot_interpreted_way, hotspot_linked_way;
 /* For the stub through which the VM calls Java, at its call. */
 extern const struct rule hotspot_call_stub_rule;
 
-/* Out of a frame of `size` bytes with its return address, which is all that it has at WORD_SIZE. */
+/* Out of a frame of `size` bytes with its return address, or of none at WORD_SIZE. */
 struct hotspot_way hotspot_sized_way(int32_t size);
 
 /* The ways that may lead out of an adapter between interpreted and compiled code. */
@@ -43,7 +43,8 @@ extern const struct hotspot_way hotspot_adapter_ways[HOTSPOT_ADAPTER_WAY_COUNT];
 /* One of the interpreter's entries for methods. */
 struct hotspot_entry {
     uint64_t start, end;
-    uint64_t taken, put_back; /* the return address is off the stack in between; 0 with no frame */
+    uint64_t taken, put_back; /* two steps in building its frame; 0 if it builds none */
+    uint8_t sender_sp;        /* the register that brings the caller's stack pointer */
 };
 
 void hotspot_entry_examine(struct machine_code *code, struct hotspot_entry *entry);

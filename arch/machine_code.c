@@ -2,11 +2,12 @@
 
 #include <string.h>
 
-#include "arch/arch.h"
+#include "arch/instruction.h"
 
 enum {
     LOOK_BEHIND = 64,
     LOOK_AHEAD = 64,
+    MAX_ENTRY_INSTRUCTIONS = 32,
 };
 
 void decoder_init(struct decoder *decoder, struct machine_code *code)
@@ -49,6 +50,34 @@ bool decoder_matches(struct decoder *decoder, uint64_t address, const char *patt
             return false;
     }
     return true;
+}
+
+/*
+ * Entry code runs straight to a call, and never returns. A library's entry point may be any
+ * function, so both are checked.
+ */
+static bool is_in_entry_code(struct decoder *decoder, uint64_t address)
+{
+    struct instruction instruction = {.next = decoder->code->entry};
+    uint64_t callee = 0;
+    bool has_called = false, is_inside = false;
+
+    if (!instruction.next)
+        return false;
+    for (int i = 0; i < MAX_ENTRY_INSTRUCTIONS && instruction.next != callee; i++) {
+        if (!decoder_decode(decoder, instruction.next, &instruction))
+            break;
+        if (instruction.flow == FLOW_RETURN)
+            return false;
+        is_inside |= address >= instruction.address && address < instruction.next;
+        if (instruction.flow == FLOW_CALL) {
+            has_called = true;
+            callee = instruction.target;
+        } else if (instruction.flow != FLOW_NEXT) {
+            break;
+        }
+    }
+    return is_inside && has_called;
 }
 
 static struct rule best_rule(struct decoder *decoder, uint64_t pc, bool exact)

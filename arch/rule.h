@@ -38,6 +38,7 @@ struct rule {
     bool returnable : 1;    /* a function can return here: after a call, or planted */
     bool starts_thread : 1; /* outermost if the system call before it returned 0 */
     bool signal_frame : 1;  /* by its CFI */
+    bool loses_sp : 1;      /* its CFA is only a lower bound */
     int32_t offset;
     union {
         struct {

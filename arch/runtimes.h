@@ -3,16 +3,22 @@
  *
  * machine/runtimes.h, which BPF includes too, defines:
  *   BEAM_REGISTER_PROCESS            holds the Erlang process in JIT code
+ *   BEAM_REGISTER_STACK              is the Erlang stack pointer there
+ *   BEAM_REGISTER_KEPT_STACK         and keeps it during a quick call of C
  *   BEAM_REGISTER_SCHEDULER_STACK    points into the thread's own stack, within
  *   BEAM_SCHEDULER_STACK_REACH       so many bytes of where C is called from
  *   BEAM_BREAKPOINT_SIZE             of the code that each function starts with, for tracing
+ *   BEAM_BREAKPOINT_SLACK            how much more that is in some releases
+ *   GHC_IS_PORTED                    if not, Haskell's frames are taken as native
  *   GHC_REGISTER_BASE, GHC_REGISTER_STACK    hold the capability and the top of the Haskell stack
  *   GHC_REGISTER_HEAP                holds the last word that is allocated
  *   GO_REGISTER_GOROUTINE
  *   GO_REGISTER_SAVED_SP             while the vDSO is called on another stack; the frame pointer
  *   GO_SAVED_SP_TO_FP                is then so much higher
  *   GO_CALLBACK_FRAME_SIZE           of runtime.cgocallback, with its return address
- *   PTHREAD_FROM_THREAD_POINTER      what to add to get the thread's pthread id
+ *   GO_CALLBACK_OUTER_SP             where in that it saves the thread's earlier stack pointer
+ *   GO_GOROUTINE_TO_DEPTH            between two words that runtime.asmcgocall saves
+ *   PTHREAD_REACH                    a pthread id is at most so far below the thread pointer
  *   V8_REGISTER_BYTECODE, V8_REGISTER_BYTECODE_OFFSET    say where the interpreter is
  *   V8_ENTRY_FRAME_OUTER_EXIT        where JSEntry saves the next outer exit frame's pointer
  */
@@ -29,20 +35,31 @@
 bool find_thread_variable(struct machine_code *memory, uint64_t thread, uint64_t local_size,
                           uint64_t value, int32_t *from_thread_pointer);
 
+/* 0 if it cannot be found. */
+uint64_t thread_pointer_of(struct machine_code *memory, uint64_t thread);
+
 /* The first thread-local variable that the function reads, from the thread pointer; or 0. */
 int64_t first_thread_variable(struct machine_code *code, uint64_t function);
 
-/* Where the function first stores a register on its stack, from the stack pointer; or 0. */
-int64_t first_stack_store(struct machine_code *code, uint64_t function);
+/* Where runtime.asmcgocall, at `function`, saves the goroutine, from the stack pointer. */
+int64_t go_goroutine_slot(struct machine_code *code, uint64_t function);
 
 /* The rule for a frame of `size` bytes, that has saved the frame pointer if `saves_fp`. */
 struct rule fixed_frame_rule(int32_t size, bool saves_fp);
+struct rule go_frame_rule(int32_t size, bool saves_fp);
 
 /* Where the Erlang stack pointer is kept while the thread's own stack is in use. */
 enum beam_keeper {
     BEAM_KEPT_NOWHERE,
-    BEAM_KEPT_IN_FP,
+    BEAM_KEPT_IN_REGISTER,
     BEAM_KEPT_IN_PROCESS,
+};
+
+/* Where the innermost return address is, if a link register has kept it off the Erlang stack. */
+enum beam_link {
+    BEAM_LINK_NONE,
+    BEAM_LINK_IN_REGISTER,
+    BEAM_LINK_IN_FRAME, /* on the thread's stack, after a frame pointer */
 };
 
 enum {
@@ -52,6 +69,7 @@ enum {
 /* What the instructions around one address of BEAM's JIT code say about the stack there. */
 struct beam_site {
     enum beam_keeper keeper;
+    enum beam_link link;
     bool may_follow_call;
 
     /*

@@ -6,6 +6,7 @@
 
 #include "arch/counter_layout.h"
 #include "arch/hooks.h"
+#include "arch/rule.h"
 #include "arch/sites.h"
 #include "arch/table_recipe.h"
 
@@ -40,7 +41,8 @@ struct moment {
     uint64_t offset;
     uint64_t address; /* as in the file */
     uint64_t depth;   /* bytes that the stub has put on the stack */
-    bool is_lookup;   /* it works for a table, and the other two mean nothing */
+    uint64_t link_depth; /* so far down it has saved the link register; or 0 */
+    bool is_lookup;   /* it works for a table, and the others mean nothing */
 };
 
 /* Sizes and offsets depend on the requests and on whether there are edges, and on nothing else. */
@@ -80,27 +82,29 @@ bool stubs_waits_at(uint64_t offset);
 unsigned stubs_waiting_gate(uint64_t code, const thread_registers *registers);
 void stubs_pass_gate(uint64_t code, thread_registers *registers);
 
-/* Within the routine that stubs call: how far above the stack pointer its return address is. */
-bool stubs_routine_depth(uint64_t offset, uint64_t *depth);
+/* RULE_NONE outside the routine that stubs call. */
+struct rule stubs_routine_rule(uint64_t offset);
 
 /*
  * Erlang functions come and go, so their stubs are written one at a time, each at its number's
  * offset. The edit of an entry lies within one aligned word.
  */
 
-enum {
-    BEAM_ENTRY_SIZE = 16
+/* The start of a function. */
+struct beam_entry {
+    uint64_t address;
+    uint8_t bytes[16];
 };
 
 uint64_t beam_stub_offset(uint32_t number);
 void beam_routine_write(struct stubs *stubs, const struct counter_layout *layout,
                         struct stub_places places, uint32_t gate_spins);
 void beam_stub_write(struct stubs *stubs, const struct counter_layout *layout,
-                     struct stub_places places, uint32_t number, uint64_t entry);
+                     struct stub_places places, uint32_t number, const struct beam_entry *function);
 
-/* Whether these BEAM_ENTRY_SIZE bytes start a function that may be patched. */
-bool beam_entry_is_plain(const uint8_t *bytes, uint64_t entry);
-struct code_edit beam_entry_edit(uint64_t entry, uint64_t stub);
+/* Whether it may be patched. */
+bool beam_entry_is_plain(const struct beam_entry *entry);
+struct code_edit beam_entry_edit(const struct beam_entry *entry, uint64_t stub);
 
 /* Changes the registers of a thread at that offset to those at its function's site. */
 void beam_stubs_leave(uint64_t offset, const address_list *entries, uint64_t *registers);

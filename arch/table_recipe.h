@@ -56,7 +56,7 @@ struct recipe {
 /* On the stack while a stub looks a call up. */
 struct table_frame {
     __u64 registers[REGISTER_COUNT];
-    __u64 floats[FLOAT_ARGUMENT_COUNT];
+    __u64 floats[FLOAT_FRAME_WORDS];
     struct lookup {
         __u64 entry_sp; /* the same at the exit, and so it pairs the two */
         __u64 recipe, is_exit;

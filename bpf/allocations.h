@@ -11,8 +11,6 @@ struct {
     __type(value, struct release_message);
 } unsent_releases SEC(".maps");
 
-__u64 lost_allocations, lost_releases;
-
 static __always_inline void send_release(struct message_header header, __u64 report)
 {
     struct release_message message = {.header = header};
@@ -21,7 +19,7 @@ static __always_inline void send_release(struct message_header header, __u64 rep
     bpf_probe_read_user(&message.facts, sizeof(message.facts),
                         &((struct hook_report *)report)->facts);
     if (!send(&message, sizeof(message)) && bpf_map_push_elem(&unsent_releases, &message, 0) != 0)
-        __sync_fetch_and_add(&lost_releases, 1);
+        __sync_fetch_and_add(&shared.lost_releases, 1);
 }
 
 static __always_inline bool send_allocation(struct message_header header, __u64 address)
@@ -60,7 +58,7 @@ static __always_inline void hear_bell(__u64 report)
     /* Another task may have been preempted in here. */
     bool has_slot = !__sync_lock_test_and_set(&nesting->first_is_taken, true);
     if (!has_slot || !send_allocation(header, report))
-        __sync_fetch_and_add(&lost_allocations, 1);
+        __sync_fetch_and_add(&shared.lost_allocations, 1);
     if (has_slot)
         nesting->first_is_taken = false;
 }

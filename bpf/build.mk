@@ -1,16 +1,14 @@
-PACKAGES_build += clang bpftool
+PACKAGES_build += clang
 
 BPF_CLANG ?= clang
-BPFTOOL ?= $(firstword $(shell command -v bpftool) /usr/sbin/bpftool)
-BPF_FLAGS := -target bpf -mcpu=v3 -I. -Iarch/$(ARCH) $(ARCH_BPF_FLAGS)
+BPF_FLAGS := -target bpf -mcpu=v3 -I. -Iarch/$(ARCH) $(ARCH_BPF_FLAGS) \
+	-idirafter $(SYSROOT)/usr/include $(if $(SYSROOT),-nostdlibinc)
 
-# bpf/NAME.bpf.c is embedded in the header NAME.skel.h.
-GENERATED += $(patsubst bpf/%.bpf.c,$(BUILD)/generated/%.skel.h,$(wildcard bpf/*.bpf.c))
+# The daemon embeds these.
+BPF_OBJECTS := $(patsubst bpf/%.c,$(BUILD)/generated/%.o,$(wildcard bpf/*.bpf.c))
 
-$(BUILD)/generated/%.skel.h: bpf/%.bpf.c $(shell find bpf arch -name '*.h')
+$(BPF_OBJECTS): $(BUILD)/generated/%.o: bpf/%.c $(shell find bpf arch -name '*.h') | $(CHECKED)
 	@mkdir -p $(@D)
-	$(BPF_CLANG) $(BPF_FLAGS) -O2 -g -Wall -Wextra -Werror -c -o $(@D)/$*.debug.o $<
-	$(BPFTOOL) gen object $(@D)/$*.bpf.o $(@D)/$*.debug.o
-	$(BPFTOOL) gen skeleton $(@D)/$*.bpf.o name $*_bpf > $@
+	$(BPF_CLANG) $(BPF_FLAGS) -O2 -g $(WARNINGS) -c -o $@ $<
 
 tidy/bpf/%: TIDY_FLAGS = $(BPF_FLAGS)

@@ -11,12 +11,6 @@ enum {
     EVENT_WINDOW = 125000000 /* nanoseconds */
 };
 
-/* By kind: the size of a block; 0 to make it grow with the rate. */
-const volatile __u64 event_blocks[MAX_EVENT_KINDS];
-const volatile __u64 events_a_window;
-
-__u64 lost_events[MAX_EVENT_KINDS];
-
 struct event_choice {
     __u64 window_start, sent; /* in that window */
     __u64 block, passed, chosen;
@@ -34,9 +28,9 @@ static __always_inline void adapt_block(struct event_choice *choice, __u64 now)
 {
     __u64 windows = (now - choice->window_start) / EVENT_WINDOW;
 
-    if (choice->sent >= events_a_window && !windows)
+    if (choice->sent >= given.events_a_window && !windows)
         choice->block *= 2;
-    else if (windows && choice->sent < events_a_window / 2)
+    else if (windows && choice->sent < given.events_a_window / 2)
         choice->block >>= windows < 32 ? windows : 32;
     else if (!windows)
         return;
@@ -48,7 +42,7 @@ static __always_inline void adapt_block(struct event_choice *choice, __u64 now)
 static __always_inline __u64 choose_event(__u32 kind, __u64 now)
 {
     struct event_choice *choice = bpf_map_lookup_elem(&event_choices, &kind);
-    __u64 fixed = event_blocks[kind % MAX_EVENT_KINDS];
+    __u64 fixed = given.event_blocks[kind % MAX_EVENT_KINDS];
 
     if (!choice)
         return 0;
@@ -74,5 +68,5 @@ static __always_inline void sample_event(struct bpf_perf_event_data *context)
     if (count && !send_interrupted(context, (struct message_header){
                                                 now, pid, thread_id(task), MESSAGE_EVENT, kind,
                                                 count * context->sample_period * WEIGHT_UNIT}))
-        __sync_fetch_and_add(&lost_events[kind], 1);
+        __sync_fetch_and_add(&shared.lost_events[kind], 1);
 }

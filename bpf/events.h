@@ -10,6 +10,7 @@
 
 enum {
     PID_LIMIT = 1 << 22, /* the kernel's highest pid_max */
+    CPU_LIMIT = 8192,    /* and NR_CPUS */
     MAX_KERNEL_FRAMES = 127,
     MAX_REGIONS = 8,
     STACK_PAGE_SIZE = 4096, /* divides the size of any page */
@@ -33,6 +34,7 @@ enum message_kind {
     MESSAGE_WAKING,     /* wakes the thread `place`; `weight` is its scale; bare if `pid` is 0 */
     MESSAGE_PART,    /* a `stack_message` with data for this CPU's next message of another kind */
     MESSAGE_HOTPLUG, /* a bare `message_header`; the CPU `place` is coming or going */
+    MESSAGE_CPU_USED, /* likewise; a slow timer has found a followed task there */
     MESSAGE_FAULT,   /* likewise; `weight` is the address of an instruction that faulted */
     MESSAGE_ALLOCATION, /* `weight` is its scale, in WEIGHT_UNITs */
     MESSAGE_RELEASE,    /* a `release_message` */

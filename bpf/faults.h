@@ -30,14 +30,14 @@ static __always_inline void tell_of_fault(__u32 signal)
         return;
 
     struct task_struct *task = bpf_get_current_task_btf();
-    __u64 registers[REGISTER_COUNT], now = bpf_ktime_get_ns();
+    __u64 pc, sp, now = bpf_ktime_get_ns();
     __u32 pid = followed_pid(task);
 
     if (!pid)
         return;
-    read_user_registers(task, registers);
+    read_user_position(task, &pc, &sp);
 
-    struct fault_place place = {pid, registers[REGISTER_PC]};
+    struct fault_place place = {pid, pc};
     struct message_header message = {now, pid, thread_id(task), MESSAGE_FAULT, .weight = place.pc};
     __u64 *told = bpf_map_lookup_elem(&faults, &place);
 

@@ -1,50 +1,48 @@
 /* Which tasks are sampled, and their pids as the daemon sees them. */
 #pragma once
 
-#include "bpf/events.h"
 #include "bpf/kernel_types.h"
+#include "bpf/variables.h"
 
 enum {
     INITIAL_PID_NAMESPACE = 0xeffffffc,
     MAX_NESTING = 32
 };
 
-const volatile __u32 follow_mode;
-const volatile __u32 pid_namespace; /* the daemon's */
-const volatile __u64 cgroup_id;
+/* Global functions are verified only once, and a loop must hold little else than a call of one. */
+__noinline __weak __u32 number_if_ours(__u64 address)
+{
+    struct upid *number = (struct upid *)address;
 
-/*
- * A bit for each process whose mappings the daemon should track. Every fork sets or clears the new
- * pid's bit, so none need be cleared at exit.
- */
-__u64 marked[PID_LIMIT / 64];
+    return BPF_CORE_READ(number, ns, ns.inum) == given.pid_namespace ? BPF_CORE_READ(number, nr) : 0;
+}
 
-/* 0 if the daemon's namespace cannot see it. A global function is verified only once. */
+/* 0 if the daemon's namespace cannot see it. */
 __noinline __u32 number_in_namespace(__u64 pid_address)
 {
     struct pid *pid = (struct pid *)pid_address;
     __u32 deepest = BPF_CORE_READ(pid, level);
     void *numbers = (void *)pid + bpf_core_field_offset(pid->numbers);
 
-    for (__u32 level = 0; level <= MAX_NESTING && level <= deepest; level++) {
-        struct upid *number = numbers + level * bpf_core_type_size(struct upid);
+    for (__u32 level = 0; level <= MAX_NESTING; level++) {
+        __u32 number = number_if_ours((__u64)numbers + level * bpf_core_type_size(struct upid));
 
-        if (BPF_CORE_READ(number, ns, ns.inum) == pid_namespace)
-            return BPF_CORE_READ(number, nr);
+        if (number || level == deepest)
+            return number;
     }
     return 0;
 }
 
 static __always_inline __u32 process_id(struct task_struct *task)
 {
-    if (pid_namespace == INITIAL_PID_NAMESPACE)
+    if (given.pid_namespace == INITIAL_PID_NAMESPACE)
         return task->tgid;
     return number_in_namespace((__u64)BPF_CORE_READ(task, group_leader, thread_pid));
 }
 
 static __always_inline __u32 thread_id(struct task_struct *task)
 {
-    if (pid_namespace == INITIAL_PID_NAMESPACE)
+    if (given.pid_namespace == INITIAL_PID_NAMESPACE)
         return task->pid;
     return number_in_namespace((__u64)BPF_CORE_READ(task, thread_pid));
 }
@@ -54,7 +52,7 @@ __noinline int is_within_cgroup(__u64 cgroup_address)
     struct cgroup *cgroup = (struct cgroup *)cgroup_address;
 
     for (int level = 0; level < MAX_NESTING && cgroup; level++) {
-        if (BPF_CORE_READ(cgroup, kn, id) == cgroup_id)
+        if (BPF_CORE_READ(cgroup, kn, id) == given.cgroup_id)
             return true;
         cgroup = BPF_CORE_READ(cgroup, self.parent, cgroup);
     }
@@ -66,7 +64,7 @@ static __always_inline __u64 *mark_word(__u32 pid)
     __u64 index = pid / 64;
 
     barrier_var(index);
-    return &marked[index % (PID_LIMIT / 64)];
+    return &shared.marked[index % (PID_LIMIT / 64)];
 }
 
 static __always_inline bool is_marked(__u32 pid)
@@ -89,7 +87,7 @@ static __always_inline void set_mark(__u32 pid, bool on)
 /* A quick test that all tasks pass which are followed, or were. */
 static __always_inline bool may_be_followed(struct task_struct *task)
 {
-    return task->pid && (follow_mode == FOLLOW_ALL || pid_namespace != INITIAL_PID_NAMESPACE ||
+    return task->pid && (given.follow_mode == FOLLOW_ALL || given.pid_namespace != INITIAL_PID_NAMESPACE ||
                          is_marked(task->tgid));
 }
 
@@ -98,9 +96,9 @@ static __always_inline __u32 followed_pid(struct task_struct *task)
 {
     __u32 pid = process_id(task);
 
-    if (!pid || follow_mode == FOLLOW_ALL)
+    if (!pid || given.follow_mode == FOLLOW_ALL)
         return pid;
-    if (follow_mode == FOLLOW_MARKED)
+    if (given.follow_mode == FOLLOW_MARKED)
         return is_marked(pid) ? pid : 0;
     if (!is_within_cgroup((__u64)BPF_CORE_READ(task, cgroups, dfl_cgrp)))
         return 0;

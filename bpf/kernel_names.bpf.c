@@ -6,16 +6,17 @@
 
 #include <bpf/bpf_helpers.h>
 
+#include "bpf/kernel_names.h"
+
 char LICENSE[] SEC("license") = "Dual BSD/GPL";
 
-__u64 address;
-char text[640]; /* "function", "function [module]", or the address in hexadecimal */
+struct kernel_naming naming;
 
 SEC("syscall")
 int name_address(void)
 {
     static const char format[] = "%ps";
-    __u64 argument = address;
+    __u64 argument = naming.address;
 
-    return bpf_snprintf(text, sizeof(text), format, &argument, sizeof(argument)) <= 0;
+    return bpf_snprintf(naming.text, sizeof(naming.text), format, &argument, sizeof(argument)) <= 0;
 }

@@ -7,15 +7,11 @@
  */
 #pragma once
 
-#include "bpf/events.h"
 #include "bpf/kernel_types.h"
+#include "bpf/variables.h"
 
 #define LEAST_BUDGET 4096
 #define GOLDEN_RATIO 0x9e3779b9U /* its fraction, in 32 bits */
-
-const volatile __u64 max_stack;
-const volatile __u64 byte_budget;
-const volatile __u64 wake_threshold; /* bytes in the ring */
 
 /* The daemon sizes both. */
 struct {
@@ -31,12 +27,6 @@ struct {
     __uint(key_size, sizeof(__u32));
     __uint(value_size, sizeof(struct stack_message) + PART_SIZE + PART_SIZE);
 } scratch SEC(".maps");
-
-/*
- * A CPU needs one slot if all programs run with interrupts off. Otherwise each that cannot be
- * preempted takes the next slot while it runs, and the first is for one that can.
- */
-const volatile __u32 slots_a_cpu = 1;
 
 struct nesting {
     __u32 depth;
@@ -54,7 +44,7 @@ static __always_inline struct nesting *current_nesting(void)
 {
     __u32 first = 0;
 
-    return slots_a_cpu > 1 ? bpf_map_lookup_elem(&nestings, &first) : NULL;
+    return given.slots_a_cpu > 1 ? bpf_map_lookup_elem(&nestings, &first) : NULL;
 }
 
 static __always_inline void change_slot(int step)
@@ -69,7 +59,7 @@ static __always_inline __u32 current_slot(void)
 {
     struct nesting *nesting = current_nesting();
 
-    return bpf_get_smp_processor_id() * slots_a_cpu +
+    return bpf_get_smp_processor_id() * given.slots_a_cpu +
            (nesting ? nesting->depth % SLOTS_WITH_NESTING : 0);
 }
 
@@ -90,10 +80,10 @@ static __always_inline bool is_thinned_by_size(__u32 kind)
 static __always_inline __u64 budget_for(__u32 kind)
 {
     if (kind != MESSAGE_ALLOCATION && kind != MESSAGE_EVENT)
-        return byte_budget;
+        return given.byte_budget;
 
-    __u64 halvings = bpf_ringbuf_query(&ring, BPF_RB_AVAIL_DATA) / wake_threshold;
-    return LEAST_BUDGET + (byte_budget >> halvings % 64);
+    __u64 halvings = bpf_ringbuf_query(&ring, BPF_RB_AVAIL_DATA) / given.wake_threshold;
+    return LEAST_BUDGET + (given.byte_budget >> halvings % 64);
 }
 
 static __always_inline void message_init(struct stack_message *message,
@@ -119,7 +109,7 @@ static __always_inline __u64 message_size(const struct stack_message *message)
 /* Wakes the daemon only for a batch; it also looks by itself. */
 static __always_inline bool send(void *bytes, __u64 size)
 {
-    bool wake = bpf_ringbuf_query(&ring, BPF_RB_AVAIL_DATA) + size >= wake_threshold;
+    bool wake = bpf_ringbuf_query(&ring, BPF_RB_AVAIL_DATA) + size >= given.wake_threshold;
 
     return bpf_ringbuf_output(&ring, bytes, size, wake ? BPF_RB_FORCE_WAKEUP : BPF_RB_NO_WAKEUP) ==
            0;
@@ -238,15 +228,15 @@ __noinline int message_extend_region(__u64 address, __u64 size)
         return false;
 
     struct region_header *region = &message->regions[index];
-    if (size > max_stack - region->size)
-        size = max_stack - region->size;
-    if (message_size(message) + size > DATA_CAPACITY(max_stack))
-        size = DATA_CAPACITY(max_stack) - message_size(message);
+    if (size > given.max_stack - region->size)
+        size = given.max_stack - region->size;
+    if (message_size(message) + size > DATA_CAPACITY(given.max_stack))
+        size = DATA_CAPACITY(given.max_stack) - message_size(message);
     if (!message_may_grow(message, size))
         return false;
     region->size += size;
     region->cut = size < wanted;
-    for (__u64 part = 0; part < max_stack / PART_SIZE + 2 && size; part++) {
+    for (__u64 part = 0; part < given.max_stack / PART_SIZE + 2 && size; part++) {
         __u64 done = message_copy_part(address, size);
 
         if (!done)
@@ -295,7 +285,7 @@ __noinline int message_reserve(__u64 size)
 
     struct region_header *region = &message->regions[index];
     region->cut =
-        region->size + size > max_stack || message_size(message) + size > DATA_CAPACITY(max_stack);
+        region->size + size > given.max_stack || message_size(message) + size > DATA_CAPACITY(given.max_stack);
     if (region->cut || !message_may_grow(message, size))
         return false;
     if (message->data_size + size > PART_SIZE)

@@ -11,37 +11,29 @@
 
 char LICENSE[] SEC("license") = "Dual BSD/GPL";
 
-/* Written by the daemon. */
-__u32 sampling;
-
-__u64 lost_samples;
-__u32 missed_hotplug; /* the ring was full; the daemon clears it */
-
-/* What samples cost in here, for benchmarks. */
-const volatile bool timing;
-__u64 timed_samples, timed_nanoseconds;
-
 SEC("perf_event")
 int on_tick(struct bpf_perf_event_data *context)
 {
     struct task_struct *task = bpf_get_current_task_btf();
     __u64 now = bpf_ktime_get_ns(), weight = tick_weight(now);
-    __u32 pid = sampling ? followed_pid(task) : 0;
+    __u32 pid = shared.sampling ? followed_pid(task) : 0;
     struct capture_cost *cost = pid ? capture_cost_of(pid) : NULL;
     __u64 ticks = cost ? choose_tick(cost) : 1;
 
+    if (pid)
+        note_cpu_used(now);
     if (!pid || !ticks)
         return 0;
     change_slot(1);
     if (!send_interrupted(context, (struct message_header){now, pid, thread_id(task),
                                                            MESSAGE_RUNNING, 0, ticks * weight}))
-        __sync_fetch_and_add(&lost_samples, 1);
+        __sync_fetch_and_add(&shared.lost_samples, 1);
     change_slot(-1);
     if (cost)
         note_cost(cost, bpf_ktime_get_ns() - now);
-    if (timing) {
-        __sync_fetch_and_add(&timed_nanoseconds, bpf_ktime_get_ns() - now);
-        __sync_fetch_and_add(&timed_samples, ticks);
+    if (given.timing) {
+        __sync_fetch_and_add(&shared.timed_nanoseconds, bpf_ktime_get_ns() - now);
+        __sync_fetch_and_add(&shared.timed_samples, ticks);
     }
     return 0; /* perf_event itself records nothing */
 }
@@ -49,7 +41,7 @@ int on_tick(struct bpf_perf_event_data *context)
 SEC("perf_event")
 int on_event(struct bpf_perf_event_data *context)
 {
-    if (sampling) {
+    if (shared.sampling) {
         change_slot(1);
         sample_event(context);
         change_slot(-1);
@@ -63,7 +55,7 @@ int on_bell(struct pt_regs *context)
     __u64 arguments[ARGUMENT_COUNT];
 
     read_arguments(context, arguments);
-    if (sampling)
+    if (shared.sampling)
         hear_bell(arguments[0]);
     return 0;
 }
@@ -93,7 +85,7 @@ int on_rename(void *arguments)
 SEC("tp_btf/sched_switch")
 int on_switch(__u64 *arguments)
 {
-    if (sampling) {
+    if (shared.sampling) {
         /* One moment for both threads, or the time in here would count as waiting for each. */
         __u64 now = bpf_ktime_get_ns();
 
@@ -109,7 +101,7 @@ int on_switch(__u64 *arguments)
 SEC("tp_btf/sched_waking")
 int on_waking(__u64 *arguments)
 {
-    if (sampling) {
+    if (shared.sampling) {
         change_slot(1);
         note_waking((void *)arguments[0], arguments);
         change_slot(-1);
@@ -125,7 +117,7 @@ int on_hotplug(__u64 *arguments)
                                      .place = arguments[0]};
 
     if (bpf_ringbuf_output(&ring, &message, sizeof(message), BPF_RB_FORCE_WAKEUP) != 0)
-        missed_hotplug = true;
+        shared.missed_hotplug = true;
     return 0;
 }
 

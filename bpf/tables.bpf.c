@@ -20,8 +20,7 @@ struct {
     __uint(max_entries, TABLE_RING_SIZE);
 } ring SEC(".maps");
 
-__u64 lost_calls[MAX_TABLES];
-__u64 losses;
+struct table_losses lost;
 
 static __always_inline __u64 hash_chunk(__u64 hash, const __u64 *words)
 {
@@ -81,7 +80,7 @@ static __always_inline enum reading load(struct operand operand, __u64 frame, __
             return FAILED;
         if (!address)
             return BEHIND_NULL;
-        address += operand.field;
+        address = (address & ADDRESS_MASK) + operand.field;
     }
     *value = 0;
     return bpf_probe_read_user(value, size, (const void *)address) == 0 ? READ : FAILED;
@@ -104,6 +103,7 @@ __noinline __u64 hash_piece(__u64 hash, __u64 address, __u64 frame, __u64 entry_
         return UNREAD;
     if (!value && length)
         return hash_more(hash, NULL_VALUE);
+    value &= ADDRESS_MASK;
     if (piece.kind == PIECE_STRING)
         return hash_string(hash, value);
     return length > MAX_VALUE_SIZE ? UNREAD : hash_span(hash, value, length * piece.number);
@@ -141,11 +141,11 @@ int on_lookup(struct pt_regs *context)
     read_arguments(context, arguments);
     bpf_probe_read_user(&lookup, sizeof(lookup), &((struct table_frame *)arguments[0])->lookup);
     if (!message) {
-        __sync_fetch_and_add(&lost_calls[lookup.table & (MAX_TABLES - 1)], !lookup.is_exit);
-        __sync_fetch_and_add(&losses, 1);
+        __sync_fetch_and_add(&lost.calls[lookup.table & (MAX_TABLES - 1)], !lookup.is_exit);
+        __sync_fetch_and_add(&lost.messages, 1);
         return 0;
     }
-    *message = (struct table_message){arguments[2], arguments[1], bpf_ktime_get_ns(), losses,
+    *message = (struct table_message){arguments[2], arguments[1], bpf_ktime_get_ns(), lost.messages,
                                       .is_exit = lookup.is_exit & 1};
     message->is_read = gather(message, arguments[0], lookup.entry_sp, (const void *)lookup.recipe);
     if (!lookup.is_exit)

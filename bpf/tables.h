@@ -7,6 +7,11 @@ enum {
     TABLE_RING_SIZE = 4 << 20
 };
 
+struct table_losses {
+    __u64 calls[MAX_TABLES];
+    __u64 messages;
+};
+
 struct table_message {
     __u64 token, place, time;
     __u32 losses; /* of messages so far. An exit is not paired with an entry from before one */

@@ -1,13 +1,7 @@
 /* How much time a tick of a CPU's timer stands for. */
 #pragma once
 
-#include "bpf/kernel_types.h"
-
-/* Written by the daemon. */
-__u64 period;
-
-/* A tick that is later than this found the whole machine stopped, and not just the timer. */
-const volatile __u64 longest_delay;
+#include "bpf/message.h"
 
 struct timer_state {
     __u64 last_tick; /* when it was due */
@@ -21,6 +15,26 @@ struct {
     __type(value, struct timer_state);
 } timers SEC(".maps");
 
+static __always_inline struct cpu_pace *current_pace(void)
+{
+    return &shared.paces[bpf_get_smp_processor_id() % CPU_LIMIT];
+}
+
+/* For a tick that has found a followed task. */
+static __always_inline void note_cpu_used(__u64 now)
+{
+    struct cpu_pace *pace = current_pace();
+
+    if (pace->is_used)
+        return;
+    pace->is_used = true;
+
+    struct message_header message = {now, .kind = MESSAGE_CPU_USED,
+                                     .place = bpf_get_smp_processor_id()};
+    if (pace->is_slow)
+        bpf_ringbuf_output(&ring, &message, sizeof(message), BPF_RB_FORCE_WAKEUP);
+}
+
 /*
  * The time since the last tick. That is one period, unless the kernel has skipped ticks, as it does
  * in silence when interrupts were off or took too long. Whole periods keep the trace small.
@@ -29,7 +43,7 @@ static __always_inline __u64 tick_weight(__u64 now)
 {
     __u32 first = 0;
     struct timer_state *timer = bpf_map_lookup_elem(&timers, &first);
-    __u64 current = period;
+    __u64 current = current_pace()->period;
 
     if (!timer)
         return current;
@@ -49,5 +63,5 @@ static __always_inline __u64 tick_weight(__u64 now)
 
     __u64 weight = elapsed - elapsed % current;
     timer->last_tick += weight;
-    return weight - current <= longest_delay ? weight : current;
+    return weight - current <= given.longest_delay ? weight : current;
 }

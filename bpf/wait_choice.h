@@ -17,8 +17,6 @@ enum {
     RATE_SLOTS,
 };
 
-const volatile __u32 waits_a_window; /* for each place; from --frequency */
-
 struct rate {
     __u32 window, count, previous_count;
 };
@@ -67,10 +65,10 @@ static __always_inline __u32 choose(__u32 slot, __u32 size, __u64 now)
     here->count += size;
 
     __u32 recent = here->count > here->previous_count ? here->count : here->previous_count;
-    __u32 scale = 1 + recent / (waits_a_window + 1) / size;
+    __u32 scale = 1 + recent / (given.waits_a_window + 1) / size;
 
     /* Many places together could still be too much: each further quota halves the chance. */
-    __u32 halvings = sent->count / (2 * waits_a_window);
+    __u32 halvings = sent->count / (2 * given.waits_a_window);
     scale <<= halvings < MAX_HALVINGS ? halvings : MAX_HALVINGS;
     if (bpf_get_prandom_u32() % scale)
         return 0;

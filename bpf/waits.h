@@ -18,8 +18,6 @@ enum {
     BURST_FACTOR = 4,
 };
 
-__u64 lost_waits;
-
 struct {
     __uint(type, BPF_MAP_TYPE_HASH);
     __type(key, __u64);
@@ -51,7 +49,7 @@ static __always_inline __u32 place_of(struct task_struct *task, bool blocked)
 
     __u64 depth = known_stack_depth(task, sp);
     if (!blocked)
-        return depth / byte_budget;
+        return depth / given.byte_budget;
     return ((pc ^ depth << 24) * 0x9e3779b97f4a7c15) >> 33 | PLACE_BLOCKED;
 }
 
@@ -95,13 +93,13 @@ static __always_inline void send_wait(struct task_struct *task, struct wait_stat
     message_send(message);
 
     /* A window's quota may be spent in a burst, which the ring must hold. */
-    __u64 extra = message_size(message) / byte_budget * BURST_FACTOR;
+    __u64 extra = message_size(message) / given.byte_budget * BURST_FACTOR;
     count_extra(wait->place % PLACE_SLOTS, extra * wait->scale, now);
     count_extra(WHOLE_CPU, extra, now);
     wait->sent = message->fate == FATE_OPEN;
     if (!wait->sent) {
         wait->scale = 0;
-        __sync_fetch_and_add(&lost_waits, 1);
+        __sync_fetch_and_add(&shared.lost_waits, 1);
     }
 }
 
@@ -120,7 +118,7 @@ static __always_inline void begin_wait(struct task_struct *task, bool preempted,
 
     struct wait_state *wait = find_or_add_wait_state(key);
     if (!wait) {
-        __sync_fetch_and_add(&lost_waits, 1);
+        __sync_fetch_and_add(&shared.lost_waits, 1);
         return;
     }
 
@@ -191,7 +189,7 @@ static __noinline void end_wait(struct task_struct *task, __u64 now)
     if (!wait->sent)
         read_wait_cause(task, wait->flags, &end.outcome.cause);
     if (!send(&end, sizeof(end)))
-        __sync_fetch_and_add(&lost_waits, 1);
+        __sync_fetch_and_add(&shared.lost_waits, 1);
 
     /* A place that is timed exactly stays so, unless its wakers' stacks are large. */
     if (wait->waker_cost)
@@ -239,7 +237,7 @@ static __always_inline void scan_task(struct task_struct *task, struct seq_file 
 
     __u64 sp = stack->registers[REGISTER_SP], size = RED_ZONE_SIZE + stack_depth(task, stack, sp);
     stack->regions[0] = (struct region_header){
-        sp - RED_ZONE_SIZE, size < max_stack ? size : max_stack, size > max_stack, SECTION_MEMORY};
+        sp - RED_ZONE_SIZE, size < given.max_stack ? size : given.max_stack, size > given.max_stack, SECTION_MEMORY};
 
     /* When the output is full the kernel shows this task again. */
     if (bpf_seq_write(output, message, sizeof(*message)) != 0)

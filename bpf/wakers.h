@@ -54,7 +54,7 @@ static __always_inline void send_waker(struct task_struct *waker, struct wait_st
     if (has_user_side(waker))
         copy_user_side(waker, message);
     message_send(message);
-    wait->waker_cost = 1 + message_size(message) / byte_budget;
+    wait->waker_cost = 1 + message_size(message) / given.byte_budget;
     count_extra(WHOLE_CPU, wait->waker_cost - !wait->scale, header.time);
     if (message->fate != FATE_OPEN)
         wait->waker_scale = 0;

@@ -15,5 +15,8 @@ $(BUILD)/bin/kiri-sampled: $(call objects,daemon/main.c) $(ARCHIVES_daemon) | $(
 	$(LINK) $(LIBS_daemon)
 
 $(call objects,daemon/options.c): daemon/help.txt
+$(call objects,daemon/source/bpf_sampler.c): $(BUILD)/generated/sampler.bpf.o
+$(call objects,daemon/process/kernel_code.c): $(BUILD)/generated/kernel_names.bpf.o
+$(call objects,daemon/inject/tables/keeper.c): $(BUILD)/generated/tables.bpf.o
 
 include $(wildcard daemon/*/build.mk daemon/*/*/build.mk)

@@ -86,3 +86,5 @@ tidy/%: $(GENERATED)
 format:
 	$(if $(C_FILES),clang-format -i $(C_FILES))
 	$(if $(filter %.js %.css,$(PROJECT_FILES)),$(PYTHON) scripts/lint-browser --write)
+
+include tests/arm64/build.mk

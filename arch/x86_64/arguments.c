@@ -19,6 +19,12 @@ static enum byte_class class_of_word(const struct value_layout *layout, unsigned
     return found;
 }
 
+bool arch_passes_by_address(const struct value_layout *layout)
+{
+    (void)layout;
+    return false;
+}
+
 bool arch_returns_in_memory(const struct value_layout *layout)
 {
     return layout->size > LARGEST_RESULT_IN_REGISTERS || layout->is_packed;

@@ -34,6 +34,7 @@ bool decoder_decode(struct decoder *decoder, uint64_t address, struct instructio
     instruction->address = address;
     instruction->next = address + decoded->length;
     instruction->flow = flow_of(decoded);
+    instruction->is_padding = decoded->mnemonic == ZYDIS_MNEMONIC_NOP;
     instruction->target =
         decoded->raw.imm[0].is_relative ? instruction->next + decoded->raw.imm[0].value.u : 0;
     return true;

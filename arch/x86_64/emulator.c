@@ -1,51 +1,5 @@
-#include "arch/x86_64/emulator.h"
-
-static const struct value nowhere = {NO_SYMBOL, 0};
-
-void emulator_init(struct emulator *emulator, symbol_origins *origins)
-{
-    *emulator = (struct emulator){.origins = origins};
-    for (unsigned number = 0; number < REGISTER_COUNT; number++)
-        emulator->registers[number].symbol = number;
-}
-
-static struct value new_symbol(struct emulator *emulator, struct value origin)
-{
-    vector_push(emulator->origins, origin);
-    return (struct value){NO_SYMBOL + emulator->origins->count, 0};
-}
-
-struct value emulator_origin(const struct emulator *emulator, uint32_t symbol)
-{
-    return symbol > NO_SYMBOL ? emulator->origins->items[symbol - NO_SYMBOL - 1] : nowhere;
-}
-
-static struct store *find_store(struct emulator *emulator, struct value address)
-{
-    for (size_t i = 0; i < emulator->store_count; i++) {
-        if (values_are_equal(emulator->stores[i].address, address))
-            return &emulator->stores[i];
-    }
-    return NULL;
-}
-
-struct value emulator_load(struct emulator *emulator, struct value address)
-{
-    const struct store *stored = find_store(emulator, address);
-
-    return stored ? stored->value : new_symbol(emulator, address);
-}
-
-/* When there is no more room the earliest stores stay, since a prologue's are those that matter. */
-static void store(struct emulator *emulator, struct value address, struct value value)
-{
-    struct store *stored = find_store(emulator, address);
-
-    if (stored)
-        stored->value = value;
-    else if (address.symbol != NO_SYMBOL && emulator->store_count < MAX_STORES)
-        emulator->stores[emulator->store_count++] = (struct store){address, value};
-}
+#include "arch/emulator.h"
+#include "arch/x86_64/decoder.h"
 
 static struct value address_of(const struct emulator *emulator, const ZydisDecodedOperand *operand)
 {
@@ -70,7 +24,7 @@ static struct value read_operand(struct emulator *emulator, const ZydisDecodedOp
         return emulator->registers[register_holding(operand->reg.value)];
     if (operand->type == ZYDIS_OPERAND_TYPE_MEMORY)
         return emulator_load(emulator, address_of(emulator, operand));
-    return new_symbol(emulator, nowhere);
+    return emulator_new_symbol(emulator, nowhere);
 }
 
 static void write_operand(struct emulator *emulator, const ZydisDecodedOperand *operand,
@@ -79,7 +33,7 @@ static void write_operand(struct emulator *emulator, const ZydisDecodedOperand *
     if (is_whole_register(operand))
         emulator->registers[register_holding(operand->reg.value)] = value;
     else if (operand->type == ZYDIS_OPERAND_TYPE_MEMORY)
-        store(emulator, address_of(emulator, operand), value);
+        emulator_store(emulator, address_of(emulator, operand), value);
 }
 
 static void push(struct emulator *emulator, struct value value)
@@ -87,7 +41,7 @@ static void push(struct emulator *emulator, struct value value)
     struct value *sp = &emulator->registers[REGISTER_SP];
 
     *sp = value_plus(*sp, -WORD_SIZE);
-    store(emulator, *sp, value);
+    emulator_store(emulator, *sp, value);
 }
 
 static struct value pop(struct emulator *emulator)
@@ -112,7 +66,7 @@ static bool execute_exactly(struct emulator *emulator, const struct instruction 
         push(emulator, read_operand(emulator, first));
         return true;
     case ZYDIS_MNEMONIC_PUSHFQ:
-        push(emulator, new_symbol(emulator, nowhere));
+        push(emulator, emulator_new_symbol(emulator, nowhere));
         return true;
     case ZYDIS_MNEMONIC_POP:
         write_operand(emulator, first, pop(emulator));
@@ -166,12 +120,6 @@ static uint32_t written_registers(const struct instruction *instruction)
 
 void emulator_execute(struct emulator *emulator, const struct instruction *instruction)
 {
-    if (execute_exactly(emulator, instruction))
-        return;
-
-    uint32_t written = written_registers(instruction);
-    for (unsigned number = 0; number < REGISTER_PC; number++) {
-        if (written >> number & 1)
-            emulator->registers[number] = new_symbol(emulator, nowhere);
-    }
+    if (!execute_exactly(emulator, instruction))
+        emulator_forget(emulator, written_registers(instruction));
 }

@@ -4,7 +4,6 @@
 
 enum {
     MAX_CALL_SIZE = 8,
-    MAX_ENTRY_INSTRUCTIONS = 32,
 };
 
 struct landmark {
@@ -50,34 +49,6 @@ struct rule landmark_rule(struct decoder *decoder, uint64_t pc, bool exact)
             return (struct rule){.kind = mark->kind, .planted = mark->planted};
     }
     return (struct rule){0};
-}
-
-/*
- * Entry code runs straight to a call, and never returns. A library's entry point may be any
- * function, so both are checked.
- */
-bool is_in_entry_code(struct decoder *decoder, uint64_t address)
-{
-    struct instruction instruction = {.next = decoder->code->entry};
-    uint64_t callee = 0;
-    bool has_called = false, is_inside = false;
-
-    if (!instruction.next)
-        return false;
-    for (int i = 0; i < MAX_ENTRY_INSTRUCTIONS && instruction.next != callee; i++) {
-        if (!decoder_decode(decoder, instruction.next, &instruction))
-            break;
-        if (instruction.flow == FLOW_RETURN)
-            return false;
-        is_inside |= address >= instruction.address && address < instruction.next;
-        if (instruction.flow == FLOW_CALL) {
-            has_called = true;
-            callee = instruction.target;
-        } else if (instruction.flow != FLOW_NEXT) {
-            break;
-        }
-    }
-    return is_inside && has_called;
 }
 
 bool follows_call(struct decoder *decoder, uint64_t pc)

@@ -1,6 +1,6 @@
 /*
  * BEAM runs C on the thread's stack. It leaves the Erlang stack pointer in the process, or for its
- * quickest calls only in the frame pointer, which the C code may have pushed since.
+ * quickest calls only in a register, which the C code may have pushed since.
  */
 #pragma once
 
@@ -128,7 +128,8 @@ INLINED void capture_beam(thread_handle thread, const struct beam_settings *beam
     __u64 c_top = read_field(thread, scheduler, BEAM_SCHEDULER_REGISTERS);
     __u64 floor = lowest - heap_top > BEAM_STALE_REACH ? lowest - BEAM_STALE_REACH : heap_top;
 
-    lowest = lower_within(thread_register(thread, REGISTER_FP), floor, lowest);
+    lowest = lower_within(thread_register(thread, BEAM_REGISTER_KEPT_STACK),
+                          c_top - sp <= BEAM_SCHEDULER_STACK_REACH ? heap_top : floor, lowest);
     for (__s64 i = 1; i <= BEAM_SPILLED_WORDS; i++)
         lowest = lower_within(read_field(thread, c_top, -i * (__s64)sizeof(__u64)), floor, lowest);
     add_region(thread, lowest, end - lowest);

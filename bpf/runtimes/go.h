@@ -13,11 +13,12 @@ enum {
     GO_THREAD = 48,
     GO_SAVED_SP = 56,
     GO_SAVED_PC = 64,
+    GO_SAVED_LINK = 88,
     GO_SAVED_FP = 96,
 
     GO_THREAD_SYSTEM = 0,
     GO_THREAD_CURRENT = 184,
-    GO_BEFORE_1_25 = 8, /* GO_SAVED_FP and GO_THREAD_CURRENT were so much further on */
+    GO_BEFORE_1_25 = 8, /* the link, the fp and the current goroutine were so much further on */
 };
 
 enum {
@@ -52,13 +53,14 @@ INLINED __u64 go_describe(thread_handle thread, __u64 m, struct go_section *go)
     go->saved_sp = read_field(thread, g, GO_SAVED_SP);
     go->saved_pc = read_field(thread, g, GO_SAVED_PC);
     go->saved_fp = read_field(thread, g, GO_SAVED_FP + shift);
+    go->saved_link = read_field(thread, g, GO_SAVED_LINK + shift);
     return g;
 }
 
 INLINED void capture_go(thread_handle thread, const struct go_settings *settings)
 {
     __u64 base = thread_local_base(thread), sp = thread_sp(thread);
-    __u64 g = settings->goroutine ? read_field(thread, base, settings->goroutine)
+    __u64 g = settings->goroutine && base ? read_field(thread, base, settings->goroutine)
                                   : thread_register(thread, GO_REGISTER_GOROUTINE);
     __u64 m = read_field(thread, g, GO_THREAD), system = read_field(thread, m, GO_THREAD_SYSTEM);
 
@@ -70,10 +72,10 @@ INLINED void capture_go(thread_handle thread, const struct go_settings *settings
     bool has_goroutine = go_describe(thread, m, &go);
     bool is_on_goroutine = sp >= go.stack_low && sp < go.stack_high;
 
-    /* With no C library, thread-local storage is in the m, and says nothing of the stack. */
+    /* With no C library, thread-local storage is in the m or absent, and says nothing of the stack. */
     if (is_on_goroutine)
         add_current_stack(thread, go.stack_high);
-    else if (base - m < GO_THREAD_CURRENT && sp < system_top &&
+    else if ((!base || base - m < GO_THREAD_CURRENT) && sp < system_top &&
              sp >= read_field(thread, system, GO_STACK_LOW))
         add_current_stack(thread, system_top);
     if (!has_goroutine)
@@ -88,7 +90,7 @@ INLINED void capture_go(thread_handle thread, const struct go_settings *settings
     }
 
     /* In a callback from C, the thread's stack starts with where it started before. */
-    __u64 outer_sp = read_field(thread, go.system_sp, 0);
+    __u64 outer_sp = read_field(thread, go.system_sp, GO_CALLBACK_OUTER_SP);
     if (outer_sp > go.system_sp && outer_sp <= system_top)
         add_region(thread, go.system_sp, system_top - go.system_sp);
 }

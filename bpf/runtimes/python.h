@@ -58,8 +58,7 @@ SUBPROGRAM int python_enter(thread_handle thread, const struct python_settings *
                             struct python_cursor *at)
 {
     if (!python || !at ||
-        read_field(thread, at->state, python->thread_id) !=
-            thread_local_base(thread) + PTHREAD_FROM_THREAD_POINTER)
+        thread_local_base(thread) - read_field(thread, at->state, python->thread_id) > PTHREAD_REACH)
         return false;
     at->cframe = python->thread_cframe ? read_field(thread, at->state, python->thread_cframe) : 0;
     at->frame = python->thread_frame ? read_field(thread, at->state, python->thread_frame)

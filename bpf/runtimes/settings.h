@@ -105,7 +105,7 @@ struct beam_fun {
 /* Of a thread that has a goroutine. */
 struct go_section {
     __u64 stack_low, stack_high;
-    __u64 saved_sp, saved_pc, saved_fp; /* as it last left its stack */
+    __u64 saved_sp, saved_pc, saved_fp, saved_link; /* as it last left its stack */
     __u64 system_sp;                    /* where work on the thread's own stack starts */
 };
 

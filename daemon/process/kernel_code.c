@@ -7,7 +7,11 @@
 
 #include <bpf/bpf.h>
 
-#include "kernel_names.skel.h"
+#include "bpf/kernel_names.h"
+#include "daemon/core/bpf_object.h"
+#include "lib/base/embed.h"
+
+EMBED_GENERATED(naming_object, "kernel_names.bpf.o");
 
 #define CORE_MODULE "kernel"
 #define UNNAMED "[kernel, no symbol]"
@@ -15,7 +19,7 @@
 struct kernel_code {
     struct code code;
     bool was_loaded;
-    struct kernel_names_bpf *program; /* NULL if the kernel refused it */
+    struct bpf_programs programs; /* with no variables if the kernel refused it */
     struct helper *helper;
     byte_vector name;
 };
@@ -24,19 +28,22 @@ struct kernel_code {
 static char *ask_kernel(struct kernel_code *kernel, uint64_t address)
 {
     LIBBPF_OPTS(bpf_test_run_opts, run);
+    struct error ignored;
 
-    if (!kernel->was_loaded)
-        kernel->program = kernel_names_bpf__open_and_load();
+    if (!kernel->was_loaded &&
+        bpf_programs_open(&kernel->programs, naming_object, naming_object_end, &ignored))
+        bpf_programs_load(&kernel->programs, &ignored);
     kernel->was_loaded = true;
-    if (!kernel->program)
-        return NULL;
 
-    char *text = kernel->program->bss->text;
-    kernel->program->bss->address = address;
-    if (bpf_prog_test_run_opts(bpf_program__fd(kernel->program->progs.name_address), &run) != 0 ||
-        run.retval != 0 || strncmp(text, "0x", 2) == 0)
+    struct kernel_naming *naming = kernel->programs.variables;
+    if (!naming)
         return NULL;
-    return text;
+    naming->address = address;
+    if (bpf_prog_test_run_opts(bpf_program__fd(bpf_program_named(&kernel->programs, "name_address")),
+                               &run) != 0 ||
+        run.retval != 0 || strncmp(naming->text, "0x", 2) == 0)
+        return NULL;
+    return naming->text;
 }
 
 /* Most names have no suffix and are not Rust's. */
@@ -71,7 +78,7 @@ static void destroy(struct code *code)
 {
     struct kernel_code *kernel = CONTAINER_OF(code, struct kernel_code, code);
 
-    kernel_names_bpf__destroy(kernel->program);
+    bpf_programs_close(&kernel->programs);
     bytes_deinit(&kernel->name);
     free(kernel);
 }

@@ -38,3 +38,14 @@ char *process_status(pid_t pid, const char *field)
         fclose(file);
     return value;
 }
+
+uint64_t process_stat_number(pid_t pid, int wanted)
+{
+    AUTO_CLOSE int fd = process_open(pid, "stat", O_RDONLY);
+    char text[1024] = "";
+    const char *field = read(fd, text, sizeof(text) - 1) > 0 ? strrchr(text, ')') : NULL;
+
+    for (int number = 2; field && number < wanted; number++)
+        field = strchr(field + 1, ' ');
+    return field ? strtoull(field, NULL, 10) : 0;
+}

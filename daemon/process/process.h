@@ -49,3 +49,6 @@ static inline struct target_memory process_memory(const struct process *process)
 
 /* The rest of the line `field` in /proc/PID/status, such as "Uid"; NULL or to be freed. */
 char *process_status(pid_t pid, const char *field);
+
+/* A field of /proc/PID/stat, numbered as in proc(5); 0 if there is none. */
+uint64_t process_stat_number(pid_t pid, int wanted);

@@ -30,8 +30,3 @@ void file_tables_close(struct file_tables *tables);
 
 /* Empty if there is no such symbol. A linear search. */
 struct range file_symbol(const struct file_tables *tables, const char *name);
-
-static inline bool range_holds(struct range range, uint64_t address)
-{
-    return address >= range.start && address < range.end;
-}

@@ -1,18 +1,20 @@
 /* Loads the sampler's BPF programs, set up for a run's options. */
 #pragma once
 
-#include "bpf/events.h"
+#include "bpf/variables.h"
+#include "daemon/core/bpf_object.h"
 #include "daemon/source/source.h"
-#include "lib/base/error.h"
 
-/* NOLINTBEGIN: generated */
-#include "sampler.skel.h"
-/* NOLINTEND */
+/* Zero it first, and unload it even if loading fails. */
+struct bpf_sampler {
+    struct bpf_programs programs;
+    struct sampler_constants given;
+    struct sampler_variables *shared;
+    int process_settings, windows, waits, unsent_releases; /* maps */
+    int scan_link;
+};
 
-/* All programs but the timer's are attached, and nothing is sampled yet. */
-struct sampler_bpf *bpf_sampler_load(const struct source_options *options, uint64_t cgroup_id,
-                                     struct error *error);
-void bpf_sampler_unload(struct sampler_bpf *bpf);
-
-/* Fails with the message for a step of setting up BPF that has left its cause in errno. */
-bool bpf_step_failed(const char *step, struct error *error);
+/* All programs but those of timers, events and the bell are attached. Nothing is sampled yet. */
+bool bpf_sampler_load(struct bpf_sampler *self, const struct source_options *options,
+                      uint64_t cgroup_id, struct error *error);
+void bpf_sampler_unload(struct bpf_sampler *self);

@@ -10,11 +10,8 @@
 #include "lib/base/clock.h"
 
 enum {
-    LARGEST_PROCESS_RECORD = 8 << 10,
-    LEAST_TICKS_A_PERIOD = 32,
+    LARGEST_PROCESS_RECORD = 8 << 10
 };
-
-#define PERIOD_LIFETIME (200 * MILLISECOND)
 
 /* Any process on the machine can wake the daemon, which then rests longer. */
 #define REST_AFTER_NEWS (1 * MILLISECOND)
@@ -23,12 +20,12 @@ enum {
 struct bpf_source {
     struct source source;
     const struct source_options *options;
-    struct sampler_bpf *bpf;
+    struct bpf_sampler bpf;
     struct bpf_ring ring;
     struct message_parts parts;
     struct cpu_timers timers;
     struct perf_consumer consumer;
-    uint64_t scan_due, period_due, drained_until;
+    uint64_t scan_due, drained_until;
     uint64_t reported_lost_samples, reported_lost_waits;
     uint64_t reported_lost_allocations, reported_lost_releases,
         reported_lost_events[MAX_EVENT_KINDS];
@@ -46,26 +43,26 @@ static bool follows(struct perf_consumer *consumer, pid_t pid)
     if (pid <= 0 || pid >= PID_LIMIT)
         return false;
     return self->options->target == TARGET_ALL ||
-           (__atomic_load_n(&self->bpf->bss->marked[pid / 64], __ATOMIC_RELAXED) >> pid % 64 & 1);
+           (__atomic_load_n(&self->bpf.shared->marked[pid / 64], __ATOMIC_RELAXED) >> pid % 64 & 1);
 }
 
 static bool follow(struct source *source, pid_t pid, bool held, struct error *error)
 {
     (void)held;
     (void)error;
-    __atomic_fetch_or(&bpf_source_of(source)->bpf->bss->marked[pid % PID_LIMIT / 64],
+    __atomic_fetch_or(&bpf_source_of(source)->bpf.shared->marked[pid % PID_LIMIT / 64],
                       UINT64_C(1) << pid % 64, __ATOMIC_SEQ_CST);
     return true;
 }
 
 static void set_sampling(struct source *source, bool on)
 {
-    __atomic_store_n(&bpf_source_of(source)->bpf->bss->sampling, on, __ATOMIC_SEQ_CST);
+    __atomic_store_n(&bpf_source_of(source)->bpf.shared->sampling, on, __ATOMIC_SEQ_CST);
 }
 
 static void set_settings(struct source *source, pid_t pid, const struct runtime_settings *settings)
 {
-    int map = bpf_map__fd(bpf_source_of(source)->bpf->maps.process_settings);
+    int map = bpf_source_of(source)->bpf.process_settings;
 
     if (memcmp(settings, &(struct runtime_settings){0}, sizeof(*settings)) == 0)
         bpf_map_delete_elem(map, &pid);
@@ -75,7 +72,7 @@ static void set_settings(struct source *source, pid_t pid, const struct runtime_
 
 static void set_window(struct source *source, pid_t pid, uint32_t size)
 {
-    int map = bpf_map__fd(bpf_source_of(source)->bpf->maps.windows);
+    int map = bpf_source_of(source)->bpf.windows;
 
     if (size)
         bpf_map_update_elem(map, &pid, &size, BPF_ANY);
@@ -83,28 +80,9 @@ static void set_window(struct source *source, pid_t pid, uint32_t size)
         bpf_map_delete_elem(map, &pid);
 }
 
-static void change_period(struct bpf_source *self, uint64_t now)
-{
-    uint64_t period, least_lifetime;
-
-    /* BPF notices a restart of the timer by the new value. */
-    do
-        period = varied_period(self->options->frequency);
-    while (period == self->consumer.period);
-
-    self->bpf->bss->period = self->consumer.period = period;
-    cpu_timers_restart(&self->timers);
-    least_lifetime = LEAST_TICKS_A_PERIOD * period;
-    self->period_due = now + (least_lifetime > PERIOD_LIFETIME ? least_lifetime : PERIOD_LIFETIME);
-}
-
 static bool listen_to_bell(struct source *source, int bell, struct error *error)
 {
-    struct sampler_bpf *bpf = bpf_source_of(source)->bpf;
-    AUTO_FREE char *path = format_string("/proc/self/fd/%d", bell);
-
-    bpf->links.on_bell = bpf_program__attach_uprobe(bpf->progs.on_bell, false, -1, path, 0);
-    return bpf->links.on_bell || bpf_step_failed("set the uprobe that --alloc needs", error);
+    return bpf_programs_probe(&bpf_source_of(source)->bpf.programs, "on_bell", bell, 0) || bpf_step_failed("set the uprobe that --alloc needs", error);
 }
 
 static void report_loss(struct bpf_source *self, struct event loss, const __u64 *counter,
@@ -120,7 +98,7 @@ static void report_loss(struct bpf_source *self, struct event loss, const __u64 
 
 static void report_losses(struct bpf_source *self, uint64_t now)
 {
-    const struct sampler_bpf__bss *counters = self->bpf->bss;
+    const struct sampler_variables *counters = self->bpf.shared;
     struct event loss = loss_event(now, TRACE_LOST_RING_FULL, 0);
 
     report_loss(self, loss, &counters->lost_samples, &self->reported_lost_samples);
@@ -138,7 +116,7 @@ static void report_losses(struct bpf_source *self, uint64_t now)
 
 static void queue_unsent_releases(struct bpf_source *self)
 {
-    int map = bpf_map__fd(self->bpf->maps.unsent_releases);
+    int map = self->bpf.unsent_releases;
     struct release_message message;
     struct event event;
 
@@ -164,6 +142,8 @@ static void take_message(struct bpf_source *self, const struct message_header *m
 
     if (message->kind == MESSAGE_PART) {
         message_parts_add(&self->parts, (const struct stack_message *)message);
+    } else if (message->kind == MESSAGE_CPU_USED) {
+        cpu_timers_hasten(&self->timers, message->place);
     } else if (message->kind == MESSAGE_HOTPLUG) {
         follow_hotplug(self, message->place, message->time);
     } else {
@@ -196,22 +176,19 @@ static void merge_messages(struct bpf_source *self, uint64_t horizon, struct eve
 static uint64_t drain(struct source *source, struct event_sink *sink)
 {
     struct bpf_source *self = bpf_source_of(source);
-    struct sampler_bpf *bpf = self->bpf;
     struct epoll_event woken[64];
-    bool scanning = self->options->wall && bpf->bss->sampling;
+    bool scanning = self->options->wall && self->bpf.shared->sampling;
 
     while (epoll_wait(source->wake_fd, woken, COUNT_OF(woken), 0) == COUNT_OF(woken))
         continue;
     if (scanning && monotonic_now() >= self->scan_due)
-        self->scan_due = scan_waits(bpf, &self->consumer.queue);
+        self->scan_due = scan_waits(&self->bpf, &self->consumer.queue);
 
     uint64_t now = monotonic_now(), pushed = self->consumer.queue.pushed;
     uint64_t consumed = *self->ring.consumer;
-    if (now >= self->period_due) {
-        change_period(self, now);
+    if (cpu_timers_vary(&self->timers, now))
         message_parts_trim(&self->parts);
-    }
-    if (__atomic_exchange_n(&bpf->bss->missed_hotplug, false, __ATOMIC_SEQ_CST)) {
+    if (__atomic_exchange_n(&self->bpf.shared->missed_hotplug, false, __ATOMIC_SEQ_CST)) {
         for (size_t cpu = 0; cpu < self->timers.by_cpu.count; cpu++)
             follow_hotplug(self, cpu, self->drained_until);
     }
@@ -221,7 +198,7 @@ static uint64_t drain(struct source *source, struct event_sink *sink)
     merge_messages(self, now, sink);
 
     bool had_news = self->consumer.queue.pushed != pushed ||
-                    *self->ring.consumer - consumed >= bpf->rodata->wake_threshold / 2;
+                    *self->ring.consumer - consumed >= self->bpf.given.wake_threshold / 2;
     source->rest_until = now + (had_news ? REST_AFTER_NEWS : REST_AFTER_NOISE);
     source->deadline = scanning ? self->scan_due : UINT64_MAX;
     return self->drained_until = now;
@@ -235,7 +212,7 @@ static void close_source(struct source *source)
     message_parts_deinit(&self->parts);
     event_queue_deinit(&self->consumer.queue);
     bpf_ring_unmap(&self->ring);
-    bpf_sampler_unload(self->bpf);
+    bpf_sampler_unload(&self->bpf);
     close_variable(&source->wake_fd);
     free(self);
 }
@@ -245,26 +222,26 @@ static const struct source_operations operations = {
 
 static bool set_up(struct bpf_source *self, uint64_t cgroup_id, struct error *error)
 {
-    self->bpf = bpf_sampler_load(self->options, cgroup_id, error);
-    if (!self->bpf)
+    const struct bpf_programs *programs = &self->bpf.programs;
+
+    if (!bpf_sampler_load(&self->bpf, self->options, cgroup_id, error))
         return false;
 
     /* Edge-triggered, as the ring counts as readable from its first byte. */
     struct epoll_event event = {.events = EPOLLIN | EPOLLET};
-    int ring_fd = bpf_map__fd(self->bpf->maps.ring);
+    int ring_fd = bpf_map__fd(bpf_map_named(programs, "ring"));
 
     self->source.wake_fd = epoll_create1(EPOLL_CLOEXEC);
     if (self->source.wake_fd < 0 ||
         epoll_ctl(self->source.wake_fd, EPOLL_CTL_ADD, ring_fd, &event) != 0 ||
-        !bpf_ring_map(&self->ring, ring_fd, bpf_map__max_entries(self->bpf->maps.ring),
-                      bpf_map__value_size(self->bpf->maps.scratch)))
+        !bpf_ring_map(&self->ring, ring_fd, bpf_map__max_entries(bpf_map_named(programs, "ring")),
+                      bpf_map__value_size(bpf_map_named(programs, "scratch"))))
         return bpf_step_failed("map the BPF ring", error);
-    self->timers = (struct cpu_timers){.program = bpf_program__fd(self->bpf->progs.on_tick),
-                                       .event_program = bpf_program__fd(self->bpf->progs.on_event),
+    self->timers = (struct cpu_timers){.program = bpf_program__fd(bpf_program_named(programs, "on_tick")),
+                                       .event_program = bpf_program__fd(bpf_program_named(programs, "on_event")),
                                        .options = self->options,
                                        .wake_fd = self->source.wake_fd,
-                                       .consumer = &self->consumer};
-    change_period(self, monotonic_now());
+                                       .consumer = &self->consumer, .paces = self->bpf.shared->paces};
     return cpu_timers_open(&self->timers, error);
 }
 

@@ -4,13 +4,47 @@
 #include <errno.h>
 #include <sys/epoll.h>
 #include <sys/ioctl.h>
+#include <sys/param.h>
 
-#include "daemon/source/bpf_sampler.h"
+#include "daemon/core/bpf_object.h"
 #include "lib/base/clock.h"
 
+#define PERIOD_LIFETIME (200 * MILLISECOND)
+#define FAST_AFTER_USE (5 * SECOND)
+
 enum {
-    PROCESS_RING_SIZE = 512 << 10
+    PROCESS_RING_SIZE = 512 << 10,
+    LEAST_TICKS_A_PERIOD = 32,
+    SLOW_FREQUENCY = 100,
 };
+
+static uint64_t period_other_than(uint64_t earlier, uint64_t frequency)
+{
+    uint64_t period;
+
+    do
+        period = varied_period(frequency);
+    while (period == earlier);
+    return period;
+}
+
+static void choose_period(struct cpu_timers *timers, uint64_t now)
+{
+    uint64_t period = period_other_than(timers->consumer->period, timers->options->frequency);
+
+    timers->consumer->period = period;
+    timers->period_due = now + MAX(LEAST_TICKS_A_PERIOD * period, PERIOD_LIFETIME);
+}
+
+/* BPF notices a restart of the timer by the new period. */
+static uint64_t set_pace(struct cpu_timers *timers, size_t cpu, bool is_slow)
+{
+    struct cpu_pace *pace = &timers->paces[cpu];
+
+    pace->is_slow = is_slow;
+    return pace->period =
+               is_slow ? period_other_than(pace->period, SLOW_FREQUENCY) : timers->consumer->period;
+}
 
 static void close_timer(struct cpu_timer *timer)
 {
@@ -64,7 +98,7 @@ static bool start_event(struct cpu_timers *timers, size_t cpu, size_t kind, stru
 /* A CPU that is offline is no failure. */
 static bool open_timer(struct cpu_timers *timers, size_t cpu, struct error *error)
 {
-    struct perf_event_attr attributes = timer_attributes(timers->consumer->period);
+    struct perf_event_attr attributes = timer_attributes(set_pace(timers, cpu, false));
     struct cpu_timer *timer = &timers->by_cpu.items[cpu];
 
     timer->fd = perf_event_open(&attributes, -1, cpu);
@@ -81,7 +115,8 @@ static bool open_timer(struct cpu_timers *timers, size_t cpu, struct error *erro
 
 bool cpu_timers_open(struct cpu_timers *timers, struct error *error)
 {
-    for (int cpu = 0; cpu < libbpf_num_possible_cpus(); cpu++) {
+    choose_period(timers, monotonic_now());
+    for (int cpu = 0; cpu < MIN(libbpf_num_possible_cpus(), CPU_LIMIT); cpu++) {
         vector_push(&timers->by_cpu, (struct cpu_timer){.fd = -1});
         if (!open_timer(timers, cpu, error))
             return false;
@@ -96,12 +131,33 @@ void cpu_timers_deinit(struct cpu_timers *timers)
     vector_deinit(&timers->by_cpu);
 }
 
-void cpu_timers_restart(struct cpu_timers *timers)
+static void restart(struct cpu_timers *timers, size_t cpu, bool is_slow)
 {
+    uint64_t period = set_pace(timers, cpu, is_slow);
+
+    if (timers->by_cpu.items[cpu].fd >= 0)
+        ioctl(timers->by_cpu.items[cpu].fd, PERF_EVENT_IOC_PERIOD, &period);
+}
+
+bool cpu_timers_vary(struct cpu_timers *timers, uint64_t now)
+{
+    if (now < timers->period_due)
+        return false;
+    choose_period(timers, now);
     vector_each (timer, &timers->by_cpu) {
-        if (timer->fd >= 0)
-            ioctl(timer->fd, PERF_EVENT_IOC_PERIOD, &timers->consumer->period);
+        size_t cpu = timer - timers->by_cpu.items;
+
+        if (__atomic_exchange_n(&timers->paces[cpu].is_used, false, __ATOMIC_RELAXED))
+            timer->fast_until = now + FAST_AFTER_USE;
+        restart(timers, cpu, now > timer->fast_until && timers->options->frequency > SLOW_FREQUENCY);
     }
+    return true;
+}
+
+void cpu_timers_hasten(struct cpu_timers *timers, size_t cpu)
+{
+    if (cpu < timers->by_cpu.count && timers->paces[cpu].is_slow)
+        restart(timers, cpu, false);
 }
 
 void cpu_timers_drain(struct cpu_timers *timers)

@@ -13,15 +13,15 @@ enum {
     REST_FACTOR = 20, /* however many threads there are, scans get a twentieth of a core */
 };
 
-static bool is_still_waiting(struct sampler_bpf *bpf, const struct scan_message *message)
+static bool is_still_waiting(const struct bpf_sampler *bpf, const struct scan_message *message)
 {
     struct wait_state now;
 
-    return bpf_map_lookup_elem(bpf_map__fd(bpf->maps.waits), &message->wait_key, &now) == 0 &&
+    return bpf_map_lookup_elem(bpf->waits, &message->wait_key, &now) == 0 &&
            now.since && now.since <= message->stack.header.time;
 }
 
-static void queue_waiting_thread(struct sampler_bpf *bpf, const struct scan_message *message,
+static void queue_waiting_thread(const struct bpf_sampler *bpf, const struct scan_message *message,
                                  struct event_queue *queue)
 {
     const struct region_header *native = &message->stack.regions[0];
@@ -31,13 +31,13 @@ static void queue_waiting_thread(struct sampler_bpf *bpf, const struct scan_mess
     event_from_message(&message->stack.header, NULL, &event);
 
     bool has_settings =
-        bpf_map_lookup_elem(bpf_map__fd(bpf->maps.process_settings), &event.pid, &settings) == 0;
+        bpf_map_lookup_elem(bpf->process_settings, &event.pid, &settings) == 0;
     CLEANUP(sleeping_thread_deinit)
     struct sleeping_thread thread = {
         .memory = memory_of(event.tid),
         .settings = has_settings ? &settings : NULL,
         .thread_pointer = message->thread_pointer,
-        .max_stack = bpf->rodata->max_stack,
+        .max_stack = bpf->given.max_stack,
         .capture = &event.sample.capture,
     };
     sleeping_thread_copy(&thread,
@@ -49,10 +49,10 @@ static void queue_waiting_thread(struct sampler_bpf *bpf, const struct scan_mess
     event_queue_push(queue, &event);
 }
 
-uint64_t scan_waits(struct sampler_bpf *bpf, struct event_queue *queue)
+uint64_t scan_waits(const struct bpf_sampler *bpf, struct event_queue *queue)
 {
     uint64_t now = monotonic_now(), busy_before = read_clock(CLOCK_THREAD_CPUTIME_ID);
-    AUTO_CLOSE int fd = bpf_iter_create(bpf_link__fd(bpf->links.on_scan));
+    AUTO_CLOSE int fd = bpf_iter_create(bpf->scan_link);
     AUTO_FREE uint8_t *messages = reallocate(NULL, MESSAGES_A_READ, sizeof(struct scan_message));
     ssize_t size;
 

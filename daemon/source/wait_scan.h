@@ -8,4 +8,4 @@
 #include "daemon/source/event_queue.h"
 
 /* Returns when the next scan is due. */
-uint64_t scan_waits(struct sampler_bpf *bpf, struct event_queue *queue);
+uint64_t scan_waits(const struct bpf_sampler *bpf, struct event_queue *queue);

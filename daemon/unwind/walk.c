@@ -1,5 +1,9 @@
 #include "daemon/unwind/walk.h"
 
+enum {
+    MAX_LINKED_FRAME_SIZE = 1 << 20
+};
+
 static struct rule rule_at(struct walk *walk, const struct mapping *mapping, uint64_t pc,
                            bool exact)
 {
@@ -52,6 +56,24 @@ void walk_summarise(struct walk *walk, const char *marker)
     vector_push(walk->stack, marker_frame(marker));
 }
 
+/*
+ * Where a link of the chain of frames may lie anywhere in its frame, it does not give the caller's
+ * stack pointer. The caller's own link does, together with its rule.
+ */
+static bool recover_sp(struct registers *caller, struct rule rule)
+{
+    uint64_t *value = caller->value;
+    uint64_t sp = value[REGISTER_FP] + 2 * WORD_SIZE + rule.return_gap - rule.offset;
+
+    if (rule.kind != RULE_SIMPLE || rule.base != REGISTER_SP)
+        return true;
+    if (rule.slots[PRESERVED_FP] != -2 * WORD_SIZE - rule.return_gap ||
+        sp - value[REGISTER_SP] > MAX_LINKED_FRAME_SIZE)
+        return rule.inferred;
+    value[REGISTER_SP] = sp;
+    return true;
+}
+
 bool walk_follow(struct walk *walk, const struct rule *rule)
 {
     const struct mapping *mapping = walk->mapping;
@@ -69,6 +91,8 @@ bool walk_follow(struct walk *walk, const struct rule *rule)
 
     mapping = mapping_of(walk, pc - !exact);
     if (!exact && (!mapping || (rule->inferred && !rule_at(walk, mapping, pc, false).returnable)))
+        return false;
+    if (rule->loses_sp && mapping && !recover_sp(&caller, rule_at(walk, mapping, pc, exact)))
         return false;
     walk->registers = caller;
     walk->exact = exact;
@@ -89,7 +113,8 @@ static bool follow_frame_pointer(struct walk *walk)
     uint64_t missing = walk->missing;
 
     if (value[REGISTER_FP] % WORD_SIZE == 0 &&
-        value[REGISTER_SP] - value[REGISTER_FP] - 1 >= RED_ZONE_SIZE &&
+        !(value[REGISTER_FP] < value[REGISTER_SP] &&
+          value[REGISTER_FP] + RED_ZONE_SIZE >= value[REGISTER_SP]) &&
         walk_follow(walk, &frame_pointer_rule))
         return true;
     if (missing)

@@ -8,3 +8,6 @@
     __asm__(".pushsection .rodata\n.balign 8\n" #name ":\n.incbin \"" path "\"\n" #name            \
             "_end:\n.byte 0\n.popsection");                                                        \
     extern const char name[], name##_end[] /* NOLINT(bugprone-macro-parentheses) */
+
+/* For a file that the build makes. */
+#define EMBED_GENERATED(name, file) EMBED(name, KIRI_GENERATED "/" file)

@@ -17,6 +17,11 @@ char *format_string(const char *format, ...) __attribute__((format(printf, 1, 2)
 char *format_arguments(const char *format, va_list arguments)
     __attribute__((format(printf, 1, 0), returns_nonnull));
 
+static inline size_t page_size(void)
+{
+    return getpagesize();
+}
+
 #define CLEANUP(function) __attribute__((cleanup(function)))
 #define AUTO_FREE CLEANUP(free_variable)
 #define AUTO_CLOSE CLEANUP(close_variable)

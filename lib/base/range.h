@@ -1,6 +1,7 @@
 /* Address ranges, and the search that every sorted table of addresses shares. */
 #pragma once
 
+#include <stdbool.h>
 #include <stdint.h>
 
 #include "lib/base/vector.h"
@@ -11,6 +12,11 @@ struct range {
 };
 
 typedef VECTOR(struct range) range_list;
+
+static inline bool range_holds(struct range range, uint64_t address)
+{
+    return address >= range.start && address < range.end;
+}
 
 /* How many items start at or before `address`. Each begins with a uint64_t, which sorts them. */
 #define count_up_to(vector, address)                                                               \

@@ -174,6 +174,7 @@ static uint64_t run_instruction(struct machine *machine)
     case DW_CFA_GNU_args_size:
         cursor_varint(rest);
         break;
+    case DW_CFA_GNU_window_save: /* here, it says that the return address is signed */
     case DW_CFA_nop:
         break;
     default:

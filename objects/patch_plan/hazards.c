@@ -1,6 +1,7 @@
 #include "objects/patch_plan/hazards.h"
 
-#include "arch/arch.h"
+#include "arch/runtimes.h"
+#include "objects/haskell/code.h"
 #include "objects/symbols/go_module.h"
 
 const char *hazard_of_runtime(struct symbol_table *table)
@@ -11,6 +12,8 @@ const char *hazard_of_runtime(struct symbol_table *table)
         return "is not " ARCH_NAME " code";
     if (go_built(file))
         return "is built with Go, whose runtime moves its stacks";
+    if (!GHC_IS_PORTED && ghc_built(file, ""))
+        return "is built with GHC, whose code is not understood on " ARCH_NAME;
     if (symbol_table_find(table, "caml_try_realloc_stack"))
         return "is built with OCaml 5, whose runtime moves its stacks";
     if (symbol_table_find(table, "__morestack"))
@@ -75,7 +78,7 @@ const char *hazard_of_object(struct symbol_table *table)
     return NULL;
 }
 
-/* Only call frame information can vouch that the return address is on top of the stack. */
+/* Only call frame information can vouch that the return address is where a call leaves it. */
 const char *hazard_of_body(struct unwind_table *rules, const struct body *body)
 {
     if (body->symbol && body->symbol->kind == SYMBOL_IFUNC)

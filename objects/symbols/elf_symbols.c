@@ -60,6 +60,13 @@ static bool is_section_bound(const char *name, const GElf_Sym *entry)
             strncmp(name, "__stop_", strlen("__stop_")) == 0);
 }
 
+/* As "$x" and "$d", which tell instructions from data. */
+static bool is_mapping_symbol(const char *name, const GElf_Sym *entry)
+{
+    return GELF_ST_TYPE(entry->st_info) == STT_NOTYPE && name[0] == '$' && name[1] &&
+           (!name[2] || name[2] == '.');
+}
+
 /* Link-time optimisation makes units of its own, among which it keeps names unique. */
 static bool is_source_name(const char *name)
 {
@@ -82,7 +89,7 @@ void elf_symbols_collect(const struct elf_symbols *table, const struct elf_file 
             unit = source ? i + 1 : 0;
         }
         if (!name[0] || entry.st_shndx >= file->section_count ||
-            GELF_ST_TYPE(entry.st_info) == STT_SECTION)
+            GELF_ST_TYPE(entry.st_info) == STT_SECTION || is_mapping_symbol(name, &entry))
             continue;
 
         const GElf_Shdr *section = &file->sections[entry.st_shndx].header;

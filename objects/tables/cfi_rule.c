@@ -14,14 +14,17 @@ static bool is_cfa(struct cfi_location stack_pointer)
 static bool simplify(const struct cfi_rule *row, struct rule *rule)
 {
     struct cfi_location pc = row->registers[REGISTER_PC];
+    bool is_held = pc.place == CFI_REGISTER && !pc.offset && pc.base != REGISTER_PC;
 
     if (row->interrupts || row->cfa.place != CFI_REGISTER || row->cfa.base == REGISTER_PC ||
-        !is_cfa(row->registers[REGISTER_SP]) || !is_slot(pc) || pc.offset > -WORD_SIZE)
+        !is_cfa(row->registers[REGISTER_SP]) || !(is_held || (is_slot(pc) && pc.offset <= -WORD_SIZE)))
         return false;
     *rule = (struct rule){.kind = RULE_SIMPLE,
                           .base = row->cfa.base,
                           .offset = row->cfa.offset,
-                          .return_gap = -pc.offset - WORD_SIZE};
+                          .holds_return = is_held,
+                          .return_register = is_held ? pc.base : 0,
+                          .return_gap = is_held ? 0 : -pc.offset - WORD_SIZE};
     for (size_t i = 0; i < PRESERVED_COUNT; i++) {
         struct cfi_location location = row->registers[preserved_registers[i]];
 

@@ -32,6 +32,7 @@ static bool add_scalar(struct shape *shape, uint64_t offset, uint64_t size, enum
     for (uint64_t i = offset; i < offset + size; i++)
         layout->classes[i] = MAX(layout->classes[i], class);
     layout->alignment = MAX(layout->alignment, size);
+    layout->smallest = MIN(layout->smallest ?: size, size);
     layout->is_packed |= offset % size != 0;
     shape->second_scalar = MAX(shape->second_scalar, offset);
     shape->scalar_count++;

@@ -181,7 +181,8 @@ static const char *read_declared(struct reading *self, unsigned index, struct pa
     shape_of_type(&value->shape, &type);
 
     enum passing passing = find_passing(&value->shape, &type);
-    value->is_behind = passing == PASSED_BY_ADDRESS;
+    value->is_behind = passing == PASSED_BY_ADDRESS ||
+                       (passing == PASSED_AS_IN_C && arch_passes_by_address(&value->shape.layout));
     if (passing == PASSED_SOMEHOW || (value->shape.obstacle && !value->is_behind))
         return value->shape.obstacle ?: "is passed in a way that the compiler does not promise";
     value->place = arch_place_argument(&self->cursor,
@@ -250,6 +251,9 @@ static bool read_assumed(struct reading *self, struct error *error)
 /* A result in memory moves the arguments along, which tells where an uncertain one is. */
 static bool read_beside_uncertain_result(struct reading *self, struct error *error)
 {
+    arch_place_result_address(&self->cursor);
+    if (!self->cursor.integers)
+        return read_arguments(self, error);
     for (int is_in_memory = 0; is_in_memory <= 1; is_in_memory++) {
         self->cursor = (struct argument_cursor){0};
         self->is_confirmed = false;
@@ -291,7 +295,9 @@ static bool read_described(struct reading *self, struct error *error)
     result.place = result.is_behind ? arch_place_result_address(&self->cursor)
                                     : arch_place_result(&result.shape.layout);
 
-    const char *fault = settle_shape(&result, &type, given);
+    const char *fault = result.is_behind && !result.place.words[0].area
+                            ? "is returned in memory, at an address that is gone by then"
+                            : settle_shape(&result, &type, given);
     if (fault && given.kind)
         return fail(error, "its result %s", fault);
     if (!fault)

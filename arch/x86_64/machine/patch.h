@@ -1,11 +1,15 @@
 /* The sizes and types that arch/sites.h, arch/stubs.h and arch/borrow.h leave to x86-64. */
 #pragma once
 
+#define ADDRESS_BITS 47
+
+#ifndef __ASSEMBLER__
+
 #include <stdint.h>
 #include <sys/user.h>
 
 enum {
-    CODE_PAGE_SIZE = 4096,
+    MAX_PAGE_SIZE = 4096,
     JUMP_SIZE = 5,
     SHORT_JUMP_SIZE = 2,
     MAX_INSTRUCTION_SIZE = 15,
@@ -18,6 +22,7 @@ enum {
 };
 
 #define JUMP_REACH (UINT64_C(2000) << 20)
+#define DATA_REACH JUMP_REACH
 
 /* The instructions that a wide site has before its last. They run anywhere as they are. */
 struct lead {
@@ -60,3 +65,5 @@ typedef struct user_regs_struct thread_registers;
 
 /* The system call by which the loader sets the thread pointer. */
 #define THREAD_POINTER_CALL SYS_arch_prctl
+
+#endif

@@ -30,6 +30,9 @@ enum register_number {
 enum {
     ARGUMENT_COUNT = 6,
     FLOAT_ARGUMENT_COUNT = 8,
+    FLOAT_FRAME_WORDS = FLOAT_ARGUMENT_COUNT,
     PRESERVED_COUNT = 6,
     RED_ZONE_SIZE = 128,
 };
+
+#define ADDRESS_MASK (~0ULL)

@@ -23,13 +23,6 @@ uint64_t beam_stub_offset(uint32_t number)
     return ROUTINE_ROOM + (uint64_t)number * BEAM_STUB_SIZE;
 }
 
-void beam_routine_write(struct stubs *stubs, const struct counter_layout *layout,
-                        struct stub_places places, uint32_t gate_spins)
-{
-    *stubs = (struct stubs){0};
-    emit_routine(&(struct emitter){stubs, layout, .places = places}, gate_spins);
-}
-
 static void emit_call_aside(struct emitter *emitter, uint32_t number, uint64_t entry)
 {
     EMIT(emitter, "\x4c\x8d\x15"); /* lea site(%rip), %r10 */
@@ -43,8 +36,9 @@ static void emit_call_aside(struct emitter *emitter, uint32_t number, uint64_t e
 }
 
 void beam_stub_write(struct stubs *stubs, const struct counter_layout *layout,
-                     struct stub_places places, uint32_t number, uint64_t entry)
+                     struct stub_places places, uint32_t number, const struct beam_entry *function)
 {
+    uint64_t entry = function->address;
     struct emitter emitter = {stubs, layout, places, .origin = beam_stub_offset(number)};
     struct side_path side = {0};
 
@@ -64,15 +58,17 @@ void beam_stub_write(struct stubs *stubs, const struct counter_layout *layout,
     }
 }
 
-bool beam_entry_is_plain(const uint8_t *bytes, uint64_t entry)
+bool beam_entry_is_plain(const struct beam_entry *entry)
 {
-    return entry % WORD_SIZE == 0 && bytes[0] == OPCODE_SHORT_JUMP && bytes[3] == OPCODE_CALL &&
+    const uint8_t *bytes = entry->bytes;
+
+    return entry->address % WORD_SIZE == 0 && bytes[0] == OPCODE_SHORT_JUMP && bytes[3] == OPCODE_CALL &&
            memcmp(bytes + SITE_OFFSET, SITE_BYTES, SITE_SIZE) == 0;
 }
 
-struct code_edit beam_entry_edit(uint64_t entry, uint64_t stub)
+struct code_edit beam_entry_edit(const struct beam_entry *entry, uint64_t stub)
 {
-    struct code_edit edit = {entry + SITE_OFFSET, .site = entry + SITE_OFFSET};
+    struct code_edit edit = {entry->address + SITE_OFFSET, .site = entry->address + SITE_OFFSET};
 
     memcpy(edit.original, SITE_BYTES, JUMP_SIZE);
     write_transfer(&edit, JUMP_SIZE, OPCODE_JUMP, stub);

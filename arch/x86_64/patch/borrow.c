@@ -2,16 +2,12 @@
 
 #include <errno.h>
 #include <linux/audit.h>
+#include <sys/uio.h>
 
 enum {
     USER_CODE_SEGMENT = 0x33,
     USER_STACK_SEGMENT = 0x2b,
     SYSTEM_CALL_SIZE = 2,
-
-    /* The kernel's own error numbers, which only a tracer sees. */
-    RESTART_SYS = 512,
-    RESTART_NO_HANDLER = 514,
-    RESTART_BLOCK = 516,
 };
 
 void system_call_modernize(struct system_call *call)
@@ -32,6 +28,41 @@ void system_call_modernize(struct system_call *call)
     default:
         break;
     }
+}
+
+/* A 32-bit thread has fewer. */
+static bool exchange(pid_t tid, enum __ptrace_request request, const thread_registers *registers)
+{
+    struct iovec whole = {(void *)registers, sizeof(*registers)};
+
+    return ptrace(request, tid, NT_PRSTATUS, &whole) == 0 && whole.iov_len == sizeof(*registers);
+}
+
+bool thread_load(pid_t tid, const struct thread_rest *rest, thread_registers *registers)
+{
+    (void)rest;
+    return exchange(tid, PTRACE_GETREGSET, registers);
+}
+
+bool thread_store(pid_t tid, const thread_registers *registers)
+{
+    return exchange(tid, PTRACE_SETREGSET, registers);
+}
+
+bool thread_forgets_call(const thread_registers *own)
+{
+    (void)own;
+    return false;
+}
+
+void thread_recall(pid_t tid, const thread_registers *own)
+{
+    (void)tid, (void)own;
+}
+
+bool thread_stands_at(const thread_registers *registers, uint64_t pc)
+{
+    return registers->rip == pc;
 }
 
 bool thread_is_native(const thread_registers *registers)

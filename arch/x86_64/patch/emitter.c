@@ -4,39 +4,6 @@
 
 #include "arch/arch.h"
 
-/* As at the end of routine.S. */
-struct parameters {
-    uint64_t private_page, counters, table;
-    uint64_t lane_shift, lane_mask, lane_size;
-    uint64_t edge_hash, edge_shift, edge_mask;
-    uint64_t gate_spins;
-};
-
-uint64_t routine_offset(const uint8_t *label)
-{
-    return (uintptr_t)label - (uintptr_t)routine_start;
-}
-
-uint64_t routine_size(void)
-{
-    return routine_offset(routine_parameters) + sizeof(struct parameters);
-}
-
-uint64_t here(const struct emitter *emitter)
-{
-    return emitter->places.code + emitter->origin + emitter->stubs->code.count;
-}
-
-void emit(struct emitter *emitter, const void *bytes, size_t size)
-{
-    vector_append(&emitter->stubs->code, bytes, size);
-}
-
-void emit_number(struct emitter *emitter, uint64_t number, size_t size)
-{
-    emit(emitter, &number, size);
-}
-
 void emit_distance(struct emitter *emitter, uint64_t target)
 {
     emit_number(emitter, target - here(emitter) - sizeof(int32_t), sizeof(int32_t));
@@ -46,18 +13,6 @@ void emit_jump(struct emitter *emitter, uint64_t target)
 {
     emit_number(emitter, OPCODE_JUMP, 1);
     emit_distance(emitter, target);
-}
-
-void mark(struct emitter *emitter, int pushed)
-{
-    struct stubs *stubs = emitter->stubs;
-
-    emitter->depth += pushed;
-    if (stubs->moments.count &&
-        stubs->moments.items[stubs->moments.count - 1].offset == stubs->code.count)
-        stubs->moments.count--;
-    vector_push(&stubs->moments, (struct moment){stubs->code.count, emitter->original,
-                                                 emitter->depth, emitter->is_lookup});
 }
 
 void emit_stack_step(struct emitter *emitter, int pushed)
@@ -127,7 +82,7 @@ struct side_path emit_quick_count(struct emitter *emitter, uint32_t number)
     emit_number(emitter, emitter->layout->lane_size, sizeof(int32_t));
     EMIT(emitter, "\x48\x03\x05"); /* add table(%rip), %rax */
     emit_distance(emitter, emitter->places.code + routine_offset(routine_parameters) +
-                               offsetof(struct parameters, table));
+                               offsetof(struct routine_parameters, table));
     EMIT(emitter, "\x48\x39\x88"); /* cmp %rcx, owner(%rax) */
     emit_number(emitter, number * sizeof(struct cell), sizeof(int32_t));
     EMIT(emitter, "\x75\x00"); /* jne */
@@ -152,26 +107,6 @@ void emit_side_end(struct emitter *emitter, struct side_path side)
 {
     emit_number(emitter, OPCODE_SHORT_JUMP, 1);
     emit_number(emitter, side.rejoin - emitter->stubs->code.count - 1, 1);
-}
-
-void emit_routine(struct emitter *emitter, uint32_t gate_spins)
-{
-    const struct counter_layout *layout = emitter->layout;
-    struct parameters parameters = {
-        .private_page = emitter->places.private_page,
-        .counters = emitter->places.counters,
-        .table = emitter->places.counters + layout->table_offset,
-        .lane_shift = 32 - layout->lane_bits,
-        .lane_mask = (1U << layout->lane_bits) - 1,
-        .lane_size = layout->lane_size,
-        .edge_hash = 0x9e3779b97f4a7c15,
-        .edge_shift = 64 - layout->edge_bits,
-        .edge_mask = (1U << layout->edge_bits) - 1,
-        .gate_spins = gate_spins,
-    };
-
-    emit(emitter, routine_start, routine_offset(routine_parameters));
-    emit(emitter, &parameters, sizeof(parameters));
 }
 
 void write_transfer(struct code_edit *edit, uint8_t size, uint8_t opcode, uint64_t target)

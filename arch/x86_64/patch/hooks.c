@@ -4,9 +4,6 @@
 
 #include "arch/arch.h"
 #include "arch/x86_64/patch/frames.h"
-#include "lib/base/embed.h"
-
-EMBED(hook_body, "hook_body.bin");
 
 enum {
     RETURN_POINT = 11, /* in hook_entry.s */
@@ -22,25 +19,9 @@ _Static_assert(sizeof(struct hook_lane) == 1 << LANE_SHIFT, "the quick path shif
 const uint8_t bell_code[] = {0x90, 0xc3, 0x90, 0xc3};
 const unsigned bell_code_size = sizeof(bell_code), table_bell_offset = 2;
 
-static uint64_t body_offset(void)
-{
-    return round_up(routine_size(), STUB_ALIGNMENT);
-}
-
-bool hooks_body_holds(uint64_t offset)
-{
-    return offset - body_offset() < (uint64_t)(hook_body_end - hook_body);
-}
-
 uint64_t hooks_return_point(void)
 {
-    return body_offset() + RETURN_POINT;
-}
-
-void emit_hook_body(struct emitter *emitter)
-{
-    vector_resize(&emitter->stubs->code, body_offset());
-    emit(emitter, hook_body, hook_body_end - hook_body);
+    return hook_body_offset() + RETURN_POINT;
 }
 
 /* Returns the end of the instruction, for `land`. */
@@ -55,11 +36,6 @@ static void land(struct emitter *emitter, size_t branch)
     uint32_t distance = emitter->stubs->code.count - branch;
 
     memcpy(emitter->stubs->code.items + branch - sizeof(distance), &distance, sizeof(distance));
-}
-
-static uint64_t hook_memory_of(const struct emitter *emitter)
-{
-    return emitter->places.private_page + CODE_PAGE_SIZE;
 }
 
 /* Leaves `bits` bits of the hash of rax, shifted down first. */
@@ -186,7 +162,7 @@ void emit_slow_hook(struct emitter *emitter, const struct stub_request *request,
     mark(emitter, 0);
     emit_frame(emitter, request);
     EMIT(emitter, "\x48\x89\xe7\xe8"); /* mov %rsp, %rdi; call */
-    emit_distance(emitter, emitter->places.code + body_offset());
+    emit_distance(emitter, emitter->places.code + hook_body_offset());
     emit_constant(emitter, FIELD(mark), 0);
     emit_scratch_restores(emitter);
     EMIT(emitter, "\x84\xc0"); /* test %al, %al */

@@ -3,9 +3,6 @@
 
 #include "arch/x86_64/patch/emitter.h"
 
-/* Just after the routine. */
-void emit_hook_body(struct emitter *emitter);
-
 /* With rax, rcx and the flags free. The slow path follows the stub, so it needs the result. */
 struct side_path emit_quick_hook(struct emitter *emitter, const struct stub_request *request);
 void emit_slow_hook(struct emitter *emitter, const struct stub_request *request,

@@ -130,7 +130,7 @@ routine_passed:
     pop %rdx
     ret
 
-/* struct parameters, in stubs.c */
+/* struct routine_parameters */
 routine_parameters:
 .Lprivate_page: .quad 0
 .Lcounters:     .quad 0

@@ -101,7 +101,7 @@ static void emit_original(struct emitter *emitter, const struct stub_request *re
 }
 
 /* A tabled function is counted too, as that is where a forked child gets tables of its own. */
-static void emit_stub(struct emitter *emitter, const struct stub_request *request, uint32_t number,
+void emit_stub(struct emitter *emitter, const struct stub_request *request, uint32_t number,
                       const struct table_places *places)
 {
     const struct site *site = request->site;
@@ -138,37 +138,6 @@ static void emit_stub(struct emitter *emitter, const struct stub_request *reques
         emit_slow_hook(emitter, request, hook);
 }
 
-void stubs_write(struct stubs *stubs, const struct stub_request *requests,
-                 const struct counter_layout *layout, struct stub_places places,
-                 uint32_t gate_spins)
-{
-    struct emitter emitter = {stubs, layout, .places = places};
-    struct table_places tables = {0};
-
-    *stubs = (struct stubs){0};
-    emit_routine(&emitter, gate_spins);
-    for (uint32_t i = 0; i < layout->stub_count && stubs->code.count == routine_size(); i++) {
-        if (requests[i].hook)
-            emit_hook_body(&emitter);
-    }
-    for (uint32_t i = 0; i < layout->stub_count && !tables.body; i++) {
-        if (requests[i].tables)
-            tables = emit_table_body(&emitter, requests[i].tables);
-    }
-    for (uint32_t i = 0; i < layout->stub_count; i++) {
-        vector_resize(&stubs->code, round_up(stubs->code.count, STUB_ALIGNMENT));
-        vector_push(&stubs->entries, stubs->code.count);
-        emit_stub(&emitter, &requests[i], i, &tables);
-    }
-}
-
-void stubs_deinit(struct stubs *stubs)
-{
-    vector_deinit(&stubs->code);
-    vector_deinit(&stubs->entries);
-    vector_deinit(&stubs->moments);
-}
-
 void stubs_edits(const struct site *site, uint64_t bias, uint64_t entry, struct code_edit *edits)
 {
     for (int i = 0; i <= site->relay_count; i++) {
@@ -203,11 +172,6 @@ void stubs_spin(uint32_t turns)
         __builtin_ia32_pause();
 }
 
-bool stubs_waits_at(uint64_t offset)
-{
-    return offset >= routine_offset(routine_spin) && offset < routine_offset(routine_passed);
-}
-
 unsigned stubs_waiting_gate(uint64_t code, const thread_registers *registers)
 {
     return stubs_waits_at(registers->rip - code) && registers->rdi <= LAST_GATE ? registers->rdi
@@ -219,18 +183,19 @@ void stubs_pass_gate(uint64_t code, thread_registers *registers)
     registers->rip = code + routine_offset(routine_passed);
 }
 
-bool stubs_routine_depth(uint64_t offset, uint64_t *depth)
+struct rule stubs_routine_rule(uint64_t offset)
 {
     struct cursor code = cursor_over(routine_start, offset);
     struct bare_instruction instruction;
+    struct rule rule = entry_rule;
 
     if (offset >= routine_offset(routine_parameters))
-        return false;
-    for (*depth = 0; instruction_decode(&code, 0, &instruction);) {
+        return (struct rule){0};
+    while (instruction_decode(&code, 0, &instruction)) {
         if (instruction.parts.mnemonic == ZYDIS_MNEMONIC_PUSH)
-            *depth += WORD_SIZE;
+            rule.offset += WORD_SIZE;
         else if (instruction.parts.mnemonic == ZYDIS_MNEMONIC_POP)
-            *depth -= WORD_SIZE;
+            rule.offset -= WORD_SIZE;
     }
-    return true;
+    return rule;
 }

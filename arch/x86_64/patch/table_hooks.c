@@ -3,47 +3,8 @@
 #include <stddef.h>
 
 #include "arch/x86_64/patch/frames.h"
-#include "lib/base/embed.h"
-
-EMBED(table_body, "table_body.bin");
 
 #define FIELD(name) offsetof(struct table_frame, name)
-
-static void mark_lookup(struct emitter *emitter, bool is_lookup)
-{
-    emitter->is_lookup = is_lookup;
-    mark(emitter, 0);
-}
-
-static uint64_t emit_aligned(struct emitter *emitter, const void *bytes, size_t size)
-{
-    vector_resize(&emitter->stubs->code, round_up(emitter->stubs->code.count, STUB_ALIGNMENT));
-
-    uint64_t address = here(emitter);
-    emit(emitter, bytes, size);
-    return address;
-}
-
-static uint64_t emit_recipe(struct emitter *emitter, const struct recipe *recipe)
-{
-    return emit_aligned(emitter, recipe,
-                        offsetof(struct recipe, pieces[0]) +
-                            recipe->piece_count * sizeof(struct piece));
-}
-
-struct table_places emit_table_body(struct emitter *emitter, const table_hook_list *tables)
-{
-    struct table_places places = {0};
-
-    mark_lookup(emitter, true);
-    places.body = emit_aligned(emitter, table_body, table_body_end - table_body);
-    for (size_t i = 0; i < tables->count; i++) {
-        places.recipes[i][false] = emit_recipe(emitter, tables->items[i].key);
-        places.recipes[i][true] = emit_recipe(emitter, tables->items[i].result);
-    }
-    emitter->is_lookup = false;
-    return places;
-}
 
 static void emit_lookup(struct emitter *emitter, const struct table_hook *hook, size_t index,
                         const struct table_places *places, bool is_exit)

@@ -37,7 +37,7 @@ static bool is_based_on(const ZydisDecodedOperand *operand, ZydisRegister name)
 static bool pass_stack_change(struct look_ahead *look, ZydisMnemonic mnemonic,
                               const ZydisDecodedOperand *source)
 {
-    enum beam_keeper keeper = is_register(source, ZYDIS_REGISTER_RBP)   ? BEAM_KEPT_IN_FP
+    enum beam_keeper keeper = is_register(source, ZYDIS_REGISTER_RBP)   ? BEAM_KEPT_IN_REGISTER
                               : is_based_on(source, ZYDIS_REGISTER_R13) ? BEAM_KEPT_IN_PROCESS
                                                                         : BEAM_KEPT_NOWHERE;
 

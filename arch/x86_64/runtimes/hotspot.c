@@ -9,7 +9,6 @@ enum {
     EXIT_INSTRUCTIONS = 12,
     FRAME_INSTRUCTIONS = 12, /* a prologue or an epilogue is noticed within so many */
     SPILL_INSTRUCTIONS = 96, /* a barrier's slow path restores every live register */
-    STRAIGHT_INSTRUCTIONS = 48,
     MAX_ENTRY_SIZE = 4096,
 };
 
@@ -206,22 +205,4 @@ struct hotspot_way hotspot_compiled_way(struct machine_code *code, struct range 
     if (is_fp_unsaved)
         way.fp = (struct hotspot_value)SAME_FP;
     return way;
-}
-
-uint64_t hotspot_next_stop(struct machine_code *code, uint64_t pc, uint64_t goal)
-{
-    struct instruction instruction = {.next = pc};
-    struct decoder decoder;
-
-    decoder_init(&decoder, code);
-    for (int i = 0;
-         i < STRAIGHT_INSTRUCTIONS && decoder_decode(&decoder, instruction.next, &instruction) &&
-         instruction.next < goal;
-         i++) {
-        if (instruction.flow == FLOW_RETURN)
-            return 0;
-        if (instruction.flow == FLOW_JUMP)
-            return instruction.target ?: goal;
-    }
-    return goal;
 }

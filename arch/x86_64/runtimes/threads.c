@@ -15,14 +15,17 @@ static uint64_t word_at(struct machine_code *memory, uint64_t address)
     return memory->read(memory, address, &word, sizeof(word)) == sizeof(word) ? word : 0;
 }
 
-/*
- * A pthread id is the thread pointer, and points at itself. The program's variables end there.
- * Further down is the thread's stack, where the value may pass through.
- */
+/* A pthread id is the thread pointer, and points at itself. */
+uint64_t thread_pointer_of(struct machine_code *memory, uint64_t thread)
+{
+    return word_at(memory, thread) == thread ? thread : 0;
+}
+
+/* The program's variables end there. Further down is the stack, where the value may pass by. */
 bool find_thread_variable(struct machine_code *memory, uint64_t thread, uint64_t local_size,
                           uint64_t value, int32_t *from_thread_pointer)
 {
-    if (!thread || word_at(memory, thread) != thread || local_size > MAX_LOCAL_SIZE)
+    if (!thread_pointer_of(memory, thread) || local_size > MAX_LOCAL_SIZE)
         return false;
     for (int32_t offset = -((local_size + LOCAL_ALIGNMENT - 1) & -(uint64_t)LOCAL_ALIGNMENT);
          offset < DESCRIPTOR_REACH; offset += WORD_SIZE) {
@@ -56,7 +59,7 @@ int64_t first_thread_variable(struct machine_code *code, uint64_t function)
     return 0;
 }
 
-int64_t first_stack_store(struct machine_code *code, uint64_t function)
+int64_t go_goroutine_slot(struct machine_code *code, uint64_t function)
 {
     struct instruction instruction = {.next = function};
     const ZydisDecodedOperand *target = &instruction.operands[0];
@@ -80,4 +83,9 @@ struct rule fixed_frame_rule(int32_t size, bool saves_fp)
     if (saves_fp)
         rule.slots[PRESERVED_FP] = -2 * WORD_SIZE;
     return rule;
+}
+
+struct rule go_frame_rule(int32_t size, bool saves_fp)
+{
+    return fixed_frame_rule(size, saves_fp);
 }

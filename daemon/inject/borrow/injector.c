@@ -1,9 +1,7 @@
 #include "daemon/inject/borrow/injector.h"
 
-#include <elf.h>
 #include <errno.h>
 #include <linux/rseq.h>
-#include <sys/uio.h>
 
 #include "daemon/core/target_memory.h"
 
@@ -32,12 +30,6 @@ bool injector_runs_at(const struct mapping *mapping, uint64_t pc)
 uint64_t injector_name(const struct injector *injector)
 {
     return find_cave(injector->memory) + NAME_OFFSET;
-}
-
-static bool store_registers(pid_t tid, thread_registers registers)
-{
-    return ptrace(PTRACE_SETREGSET, tid, NT_PRSTATUS,
-                  &(struct iovec){&registers, sizeof(registers)}) == 0;
 }
 
 /* The kernel aborts an interrupted restartable sequence only if it resumes the thread there. */
@@ -100,7 +92,7 @@ static void close_cave(struct injector *injector)
 {
     struct error ignored;
 
-    store_registers(injector->stop->tid, injector->stop->registers);
+    thread_store(injector->stop->tid, &injector->stop->registers);
     process_memory_write(injector->memory, injector->cave, injector->original, CAVE_SIZE, &ignored);
     ptrace(PTRACE_SETOPTIONS, injector->stop->tid, 0, PTRACE_O_TRACESYSGOOD);
     injector->cave = 0;
@@ -113,7 +105,7 @@ static bool divert(struct injector *injector, const struct system_call *call, st
 
     thread_registers registers = injector->stop->registers;
     thread_prepare_call(&registers, injector->cave, call);
-    return store_registers(injector->stop->tid, registers) || fail(error, "it has ended");
+    return thread_store(injector->stop->tid, &registers) || fail(error, "it has ended");
 }
 
 /* Whether the signal in hand comes from our own instructions, as under syscall user dispatch. */
@@ -144,8 +136,23 @@ static bool check_entry(const struct injector *injector, const struct system_cal
     if (system_call_is(seen, call))
         return true;
     thread_cancel_call(&registers);
-    store_registers(injector->stop->tid, registers);
+    thread_store(injector->stop->tid, &registers);
     return fail(error, "its code changed while it was stopped");
+}
+
+/* Only from a plain stop does the kernel restart the system call that the thread was in. */
+static bool finish(void *context, struct error *error)
+{
+    struct injector *injector = context;
+    thread_registers own = injector->stop->registers;
+
+    (void)error;
+    if (thread_forgets_call(&own))
+        thread_recall(injector->stop->tid, &own);
+    ptrace_stop_settle(injector->stop, 0);
+    injector->stop->registers = own;
+    close_cave(injector);
+    return true;
 }
 
 struct injection {
@@ -177,6 +184,8 @@ static bool inject(void *context, struct error *error)
         if (seen.op == PTRACE_SYSCALL_INFO_ENTRY && !check_entry(injector, call, &seen, error))
             return false;
     }
+    if (thread_forgets_call(&injector->stop->registers))
+        finish(injector, error); /* at once, as a signal must end that call */
     injection->result = seen.exit.rval;
     errno = seen.exit.is_error ? (int)-seen.exit.rval : 0;
     return !errno || fail(error, "%s failed in it: %m", call->name);
@@ -194,19 +203,6 @@ bool injector_call(struct injector *injector, const struct system_call *call, ui
     if (result)
         *result = injection.result;
     return succeeded;
-}
-
-/* Only from a plain stop does the kernel restart the system call that the thread was in. */
-static bool finish(void *context, struct error *error)
-{
-    struct injector *injector = context;
-    thread_registers own = injector->stop->registers;
-
-    (void)error;
-    ptrace_stop_settle(injector->stop, 0);
-    injector->stop->registers = own;
-    close_cave(injector);
-    return true;
 }
 
 void injector_finish(struct injector *injector)

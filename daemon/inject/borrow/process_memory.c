@@ -1,13 +1,17 @@
 #include "daemon/inject/borrow/process_memory.h"
 
 #include <fcntl.h>
+#include <sys/param.h>
 
 #include "lib/base/units.h"
-#include "machine/patch.h"
 
 #define LOWEST_ROOM MIB /* a null pointer with an offset must still fault */
 #define HEAP_GROWTH (1024 * MIB)
-#define STACK_GROWTH (1024 * MIB)
+#define STACK_GROWTH (256 * MIB)
+
+enum {
+    STAT_HEAP_START = 47
+};
 
 /* In /proc/PID/pagemap. */
 #define PAGE_PRESENT (UINT64_C(1) << 63)
@@ -67,7 +71,7 @@ bool process_memory_own_pages(const struct process_memory *memory, uint64_t star
     AUTO_FREE uint64_t *entries = allocate(count + 1, sizeof(*entries));
     ssize_t size = count * sizeof(*entries);
 
-    if (pread(pagemap, entries, size, start / CODE_PAGE_SIZE * sizeof(*entries)) != size)
+    if (pread(pagemap, entries, size, start / page_size() * sizeof(*entries)) != size)
         return false;
     vector_resize(own, count);
     for (size_t i = 0; i < count; i++)
@@ -90,33 +94,48 @@ static uint64_t less(uint64_t number, uint64_t amount)
     return number > amount ? number - amount : 0;
 }
 
-/*
- * The nearest place below the code, or failing that the farthest above, since a program's heap
- * grows upwards from its end.
- */
-uint64_t process_memory_find_room(const struct process_memory *memory, struct range near,
-                                  uint64_t size)
+/* What the heap has, or may come to need. It has no mapping until it is first used. */
+static struct range heap_of(const struct process_memory *memory)
 {
-    uint64_t lowest = less(near.end, JUMP_REACH), highest = near.start + JUMP_REACH;
-    uint64_t below = 0, above = 0, gap_start = LOWEST_ROOM;
-    bool after_heap = false;
+    struct range heap = {.start = process_stat_number(memory->pid, STAT_HEAP_START)};
 
+    heap.end = heap.start;
     vector_each (region, &memory->maps.mappings) {
-        uint64_t gap_end = region->start;
-
-        if (strcmp(region->path, "[stack]") == 0)
-            gap_end = less(gap_end, STACK_GROWTH);
-
-        uint64_t place = less(gap_end < highest ? gap_end : highest, size) & -CODE_PAGE_SIZE;
-        if (place >= gap_start + (after_heap ? HEAP_GROWTH : 0) && place >= lowest)
-            *(place < near.start ? &below : &above) = place;
-        if (strcmp(region->path, "[stack]") == 0)
-            break;
-        if (region->start + region->size > gap_start)
-            gap_start = region->start + region->size;
-        after_heap = strcmp(region->path, "[heap]") == 0;
+        if (strcmp(region->path, "[heap]") == 0)
+            heap.end = region->start + region->size;
     }
-    return below ? below : above;
+    heap.end += HEAP_GROWTH;
+    return heap;
+}
+
+/* The nearest place below the code, or failing that the nearest above. */
+uint64_t process_memory_find_room(const struct process_memory *memory, struct room_request request)
+{
+    uint64_t lowest = MAX(less(request.near.end, request.reach), LOWEST_ROOM);
+    uint64_t highest = request.near.start + request.reach, below = 0, above = 0;
+    range_list used = {0};
+
+    vector_push(&used, heap_of(memory));
+    vector_push(&used, request.taken);
+    vector_each (region, &memory->maps.mappings) {
+        bool is_stack = strcmp(region->path, "[stack]") == 0;
+
+        vector_push(&used, (struct range){less(region->start, is_stack ? STACK_GROWTH : 0),
+                                          is_stack ? UINT64_MAX : region->start + region->size, 0});
+    }
+    vector_sort(&used, compare_by_start);
+    vector_each (next, &used) {
+        uint64_t first = roundup(lowest, page_size());
+        uint64_t last = less(MIN(next->start, highest), request.size) & -page_size();
+
+        if (first && first <= last && last < request.near.start)
+            below = last;
+        else if (first && first <= last)
+            above = above ?: first;
+        lowest = MAX(lowest, next->end);
+    }
+    vector_deinit(&used);
+    return below ?: above;
 }
 
 uint64_t status_number(pid_t tid, const char *field, int base)

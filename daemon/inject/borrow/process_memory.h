@@ -45,9 +45,14 @@ static inline bool region_is_plain_code(const struct mapped_file *region)
     return region && strcmp(region->access + 1, "-xp") == 0;
 }
 
-/* A free place from which all of `near` is within a jump's reach, or 0. */
-uint64_t process_memory_find_room(const struct process_memory *memory, struct range near,
-                                  uint64_t size);
+struct room_request {
+    struct range near; /* all of which must be within `reach` */
+    uint64_t reach, size;
+    struct range taken; /* though it is not yet mapped */
+};
+
+/* A free place, or 0. */
+uint64_t process_memory_find_room(const struct process_memory *memory, struct room_request request);
 
 /* A number in /proc/TID/status, such as "VmLck"; 0 if there is none. */
 uint64_t status_number(pid_t tid, const char *field, int base);

@@ -1,6 +1,5 @@
 #include "daemon/inject/borrow/ptrace_stop.h"
 
-#include <elf.h>
 #include <errno.h>
 #include <sys/uio.h>
 
@@ -11,15 +10,6 @@
 enum {
     MAX_STEPS = 100000
 };
-
-static bool exchange_registers(struct ptrace_stop *stop, enum __ptrace_request request)
-{
-    struct iovec whole = {&stop->registers, sizeof(stop->registers)};
-
-    /* A 32-bit thread has fewer. */
-    return ptrace(request, stop->tid, NT_PRSTATUS, &whole) == 0 &&
-           whole.iov_len == sizeof(stop->registers);
-}
 
 static void forget_thread(struct ptrace_stop *stop)
 {
@@ -67,7 +57,7 @@ static void repeat_interrupted_call(struct ptrace_stop *stop)
           (thread_needs_restart_call(&stop->registers) && thread_has_seccomp(stop->tid))))
         return;
     thread_repeat_call(&stop->registers);
-    exchange_registers(stop, PTRACE_SETREGSET);
+    thread_store(stop->tid, &stop->registers);
 }
 
 /* Delivers signals until the thread is in a stop that it can be taken from and put back into. */
@@ -85,7 +75,10 @@ static bool hold(struct ptrace_stop *stop, struct stop event)
         ptrace(PTRACE_CONT, stop->tid, 0, (long)(event.kind == STOP_SIGNAL ? event.signal : 0));
     }
     stop->is_held = event.kind != STOP_ENDED;
-    if (stop->is_held && !exchange_registers(stop, PTRACE_GETREGSET))
+
+    struct thread_rest rest = {&stop->seen.call, stop->seen.pc};
+    bool has_rested = stop->seen.activity != ACTIVITY_RUNNING && !stop->has_run && !stop->is_let_run;
+    if (stop->is_held && !thread_load(stop->tid, has_rested ? &rest : NULL, &stop->registers))
         stop->registers = (thread_registers){0};
     return stop->is_held;
 }
@@ -112,7 +105,7 @@ static bool take_hold(struct ptrace_stop *stop, struct stop event)
     if (!hold(stop, event))
         return false;
     stop->has_run |=
-        stop->seen.activity == ACTIVITY_RUNNING || THREAD_PC(stop->registers) != stop->seen.pc;
+        stop->seen.activity == ACTIVITY_RUNNING || !thread_stands_at(&stop->registers, stop->seen.pc);
     if (stop->is_interrupted && !stop->has_run && thread_is_interrupted(&stop->registers))
         exchange_remainder(stop, process_vm_writev);
     repeat_interrupted_call(stop);
@@ -221,7 +214,7 @@ static void deduct_hold(struct ptrace_stop *stop)
     struct iovec ours = {&left, sizeof(left)}, theirs = {(void *)stop->seen.timeout, sizeof(left)};
 
     if (!stop->seen.timeout || !stop->is_interrupted || stop->has_run ||
-        THREAD_PC(stop->registers) != stop->seen.pc || !thread_is_interrupted(&stop->registers) ||
+        !thread_stands_at(&stop->registers, stop->seen.pc) || !thread_is_interrupted(&stop->registers) ||
         process_vm_readv(stop->tid, &ours, 1, &theirs, 1, 0) != sizeof(left))
         return;
 
@@ -266,10 +259,12 @@ void ptrace_stop_end(struct ptrace_stop *stop)
     forget_thread(stop);
 }
 
-static bool store_task(void *stop, struct error *error)
+static bool store_task(void *context, struct error *error)
 {
+    struct ptrace_stop *stop = context;
+
     (void)error;
-    return exchange_registers(stop, PTRACE_SETREGSET);
+    return thread_store(stop->tid, &stop->registers);
 }
 
 void ptrace_stop_store(struct ptrace_stop *stop)

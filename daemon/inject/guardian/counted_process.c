@@ -281,7 +281,7 @@ static bool is_fully_mapped(const struct mapping *mapping)
 {
     vector_each (segment, &mapping->object->summary.code) {
         if (mapping->end <=
-            round_up(mapping->bias + segment->address + segment->size, CODE_PAGE_SIZE))
+            round_up(mapping->bias + segment->address + segment->size, page_size()))
             return true;
     }
     return false;

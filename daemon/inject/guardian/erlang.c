@@ -190,19 +190,19 @@ static const char *patch_function(struct erlang_vm *vm, struct counted_pool *cou
 {
     const struct process_memory *memory = &vm->process->borrower.memory;
     struct stubs_news news = {vm->process->pid, counted->pool.arena.code};
-    uint64_t entry = entry_of(function), now = monotonic_now();
-    uint8_t bytes[BEAM_ENTRY_SIZE];
+    struct beam_entry entry = {.address = entry_of(function)};
+    uint64_t now = monotonic_now();
     struct code_edit edit;
 
-    if (!process_memory_read(memory, entry, bytes, sizeof(bytes)) ||
-        !beam_entry_is_plain(bytes, entry))
+    if (!process_memory_read(memory, entry.address, entry.bytes, sizeof(entry.bytes)) ||
+        !beam_entry_is_plain(&entry))
         return "is a BIF or a NIF, or has the frame pointer of +JPperf true";
-    if (!code_alias_reach(alias, memory, entry + BEAM_ENTRY_SIZE - 1))
+    if (!code_alias_reach(alias, memory, entry.address + sizeof(entry.bytes) - 1))
         return "its code is not in shared memory, as under +JMsingle";
     code_retain(&function.module->code);
     vector_push(&counted->functions, function);
-    news_post(NEWS_STUBS, &news, sizeof(news), &entry, sizeof(entry));
-    if (!stub_pool_add(&counted->pool, entry, memory, &edit) || !code_alias_edit(alias, &edit))
+    news_post(NEWS_STUBS, &news, sizeof(news), &entry.address, sizeof(entry.address));
+    if (!stub_pool_add(&counted->pool, &entry, memory, &edit) || !code_alias_edit(alias, &edit))
         return site_trouble_text(SITE_NOT_PATCHED);
     vector_push(&vm->watched, (struct watched_entry){function, edit, now, now + FIRST_CHECK});
     return NULL;

@@ -3,33 +3,80 @@
 #include <errno.h>
 #include <sys/mman.h>
 
-#define MAGIC "kiri-calls/4"
+#define MAGIC "kiri-calls/5"
 #define NO_FILE UINT64_MAX
 
 enum {
     MAX_PLACEMENTS = 10
 };
 
+static uint64_t size_of(struct range part)
+{
+    return part.end - part.start;
+}
+
+static bool is_in_one_piece(const struct arena *arena)
+{
+    return arena->counters == arena_first_part(arena).end;
+}
+
+static bool map(struct borrower *borrower, struct range part, uint64_t access, uint64_t placing,
+                struct error *error)
+{
+    return borrower_call(borrower,
+                         SYSTEM_CALL(mmap, part.start, size_of(part), access,
+                                     MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE | placing, NO_FILE),
+                         NULL, error);
+}
+
+static bool unmap(struct borrower *borrower, struct range part, struct error *error)
+{
+    return borrower_call(borrower, SYSTEM_CALL(munmap, part.start, size_of(part)), NULL, error);
+}
+
+static struct range piece_with_code(const struct arena *arena)
+{
+    struct range piece = arena_first_part(arena);
+
+    if (is_in_one_piece(arena))
+        piece.end = arena_second_part(arena).end;
+    return piece;
+}
+
 /* Executable from the start, as a process may be forbidden to make memory so later. */
 static bool map_at_code(const struct arena *arena, struct borrower *borrower, struct error *error)
 {
-    uint64_t flags = MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, page = arena_private_page(arena);
-    uint64_t size = arena_counters(arena) - page;
+    struct range own = {arena_private_page(arena), arena_first_part(arena).end, 0};
     struct error ignored;
 
-    if (!borrower_call(borrower,
-                       SYSTEM_CALL(mmap, arena->code, arena_size(arena), PROT_READ | PROT_EXEC,
-                                   flags | MAP_FIXED_NOREPLACE, NO_FILE),
-                       NULL, error))
+    if (!map(borrower, piece_with_code(arena), PROT_READ | PROT_EXEC, MAP_FIXED_NOREPLACE, error))
         return false;
-    if (borrower_call(
-            borrower,
-            SYSTEM_CALL(mmap, page, size, PROT_READ | PROT_WRITE, flags | MAP_FIXED, NO_FILE), NULL,
-            error) &&
-        borrower_call(borrower, SYSTEM_CALL(madvise, page, size, MADV_WIPEONFORK), NULL, error))
+    if (map(borrower, own, PROT_READ | PROT_WRITE, MAP_FIXED, error) &&
+        borrower_call(borrower, SYSTEM_CALL(madvise, own.start, size_of(own), MADV_WIPEONFORK),
+                      NULL, error) &&
+        (is_in_one_piece(arena) ||
+         map(borrower, arena_second_part(arena), PROT_NONE, MAP_FIXED_NOREPLACE, error)))
         return true;
-    arena_unmap(arena, borrower, &ignored);
+    unmap(borrower, piece_with_code(arena), &ignored);
     return false;
+}
+
+static bool choose_places(struct arena *arena, struct range near,
+                          const struct process_memory *memory)
+{
+    uint64_t first = size_of(arena_first_part(arena)), second = size_of(arena_second_part(arena));
+    struct room_request request = {near, JUMP_REACH, .size = first + second};
+
+    arena->code = process_memory_find_room(memory, request);
+    arena->counters = arena->code + first;
+    if (arena->code)
+        return true;
+    request.size = first;
+    arena->code = process_memory_find_room(memory, request);
+    arena->counters = process_memory_find_room(
+        memory, (struct room_request){arena_first_part(arena), DATA_REACH, second,
+                                      .taken = arena_first_part(arena)});
+    return arena->code && arena->counters;
 }
 
 /* The process's own threads may take the room first. */
@@ -39,8 +86,7 @@ bool arena_place(struct arena *arena, struct range near, struct borrower *borrow
     for (int i = 0; i < MAX_PLACEMENTS; i++) {
         if (!borrower_hold(borrower, error) || !process_memory_look(&borrower->memory, error))
             return false;
-        arena->code = process_memory_find_room(&borrower->memory, near, arena_size(arena));
-        if (!arena->code)
+        if (!choose_places(arena, near, &borrower->memory))
             return fail(error, "there is no room within a jump's reach of its code");
         if (map_at_code(arena, borrower, error))
             return true;
@@ -60,18 +106,14 @@ static bool has_scratch(const struct arena *arena, const struct process_memory *
 
 bool arena_unmap_scratch(const struct arena *arena, struct borrower *borrower, struct error *error)
 {
-    struct range scratch = arena->scratch;
-
-    return !has_scratch(arena, &borrower->memory) ||
-           borrower_call(borrower, SYSTEM_CALL(munmap, scratch.start, scratch.end - scratch.start),
-                         NULL, error);
+    return !has_scratch(arena, &borrower->memory) || unmap(borrower, arena->scratch, error);
 }
 
 bool arena_unmap(const struct arena *arena, struct borrower *borrower, struct error *error)
 {
     return arena_unmap_scratch(arena, borrower, error) &&
-           borrower_call(borrower, SYSTEM_CALL(munmap, arena->code, arena_size(arena)), NULL,
-                         error);
+           unmap(borrower, piece_with_code(arena), error) &&
+           (is_in_one_piece(arena) || unmap(borrower, arena_second_part(arena), error));
 }
 
 bool arena_awaits_return(const struct arena *arena, const struct process_memory *memory)
@@ -99,7 +141,7 @@ static bool load(struct arena *arena, const struct process_memory *memory,
                  const struct mapped_file *code, const struct mapped_file *seed)
 {
     return !code->inode && region_is_plain_code(code) && seed->inode &&
-           seed->start == code->start + code->size && seed->size == CODE_PAGE_SIZE &&
+           seed->start == code->start + code->size && seed->size == page_size() &&
            process_memory_read(memory, seed->start - sizeof(*arena), arena, sizeof(*arena)) &&
            memcmp(arena->magic, MAGIC, sizeof(MAGIC)) == 0 && arena_seed(arena) == seed->start &&
            arena->code_size <= code->size && arena->witness.size <= MAX_EDIT_SIZE &&

@@ -1,8 +1,9 @@
 /*
- * An arena is all that is mapped into a process for one object, in one piece:
+ * An arena is all that is mapped into a process for one object:
  *
  *     stubs, undo log, trailer | seed | private page | hooks' memory | counters and tables | bell
  *
+ * The last two lie apart if a jump reaches no room for the whole.
  * The seed is an unchanged page of the object; see text_swap.h. An arena describes itself,
  * so it can be removed from a forked child, or after those who made it have died. A forged one only
  * makes a process change or unmap its own memory.
@@ -15,7 +16,7 @@
 /* Also the trailer, as it is stored. */
 struct arena {
     char magic[16];
-    uint64_t code, code_size, counters_size;
+    uint64_t code, code_size, counters, counters_size;
     uint64_t hooks_size;  /* 0 if it has neither their memory nor a bell */
     struct range scratch; /* a copy of the object's code that is being changed */
     uint64_t edit_count;
@@ -32,31 +33,32 @@ static inline uint64_t arena_seed(const struct arena *arena)
 
 static inline uint64_t arena_private_page(const struct arena *arena)
 {
-    return arena_seed(arena) + CODE_PAGE_SIZE;
+    return arena_seed(arena) + page_size();
 }
 
 static inline uint64_t arena_hooks(const struct arena *arena)
 {
-    return arena_private_page(arena) + CODE_PAGE_SIZE;
-}
-
-static inline uint64_t arena_counters(const struct arena *arena)
-{
-    return arena_hooks(arena) + arena->hooks_size;
+    return arena_private_page(arena) + page_size();
 }
 
 static inline uint64_t arena_bell(const struct arena *arena)
 {
-    return arena_counters(arena) + arena->counters_size;
+    return arena->counters + arena->counters_size;
 }
 
-static inline uint64_t arena_size(const struct arena *arena)
+static inline struct range arena_first_part(const struct arena *arena)
 {
-    return arena_bell(arena) + (arena->hooks_size ? CODE_PAGE_SIZE : 0) - arena->code;
+    return (struct range){arena->code, arena_hooks(arena) + arena->hooks_size, 0};
+}
+
+static inline struct range arena_second_part(const struct arena *arena)
+{
+    return (struct range){arena->counters,
+                          arena_bell(arena) + (arena->hooks_size ? page_size() : 0), 0};
 }
 
 /*
- * Sets `code` to a place within a jump's reach of all of `near`. Maps the first part and the
+ * Sets `code` to a place within a jump's reach of all of `near`. Maps the stubs and the
  * private page there, and reserves the rest.
  */
 bool arena_place(struct arena *arena, struct range near, struct borrower *borrower,

@@ -26,8 +26,8 @@ int bell_create(struct error *error)
 
     if (bell < 0)
         bell = memfd_create("kiri-bell", MFD_CLOEXEC | MFD_ALLOW_SEALING);
-    if (write(bell, bell_code, bell_code_size) == bell_code_size &&
-        ftruncate(bell, CODE_PAGE_SIZE) == 0 &&
+    if (write(bell, bell_code, bell_code_size) == (ssize_t)bell_code_size &&
+        ftruncate(bell, page_size()) == 0 &&
         fcntl(bell, F_ADD_SEALS, F_SEAL_WRITE | F_SEAL_SHRINK | F_SEAL_GROW | F_SEAL_SEAL) == 0)
         return take_fd(&bell);
     error_set(error, "cannot make a file in memory for a uprobe: %m");
@@ -74,7 +74,7 @@ static int receive_bell(uint64_t room, struct parcel *parcel, struct borrower *b
 /* A socket gets a file to any user in any container, which no path does. */
 bool bell_map(int bell, const struct arena *arena, struct borrower *borrower, struct error *error)
 {
-    uint64_t room = arena_private_page(arena) + CODE_PAGE_SIZE / 2;
+    uint64_t room = arena_private_page(arena) + page_size() / 2;
     struct parcel parcel = {0};
     struct error ignored;
 
@@ -90,7 +90,7 @@ bool bell_map(int bell, const struct arena *arena, struct borrower *borrower, st
                      : -1;
     bool is_mapped = theirs >= 0 && borrower_call(borrower,
                                                   SYSTEM_CALL(mmap, arena_bell(arena),
-                                                              CODE_PAGE_SIZE, PROT_READ | PROT_EXEC,
+                                                              page_size(), PROT_READ | PROT_EXEC,
                                                               MAP_PRIVATE | MAP_FIXED, theirs),
                                                   NULL, error);
     int opened[] = {parcel.ends[0], parcel.ends[1], theirs};

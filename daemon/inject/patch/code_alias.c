@@ -5,11 +5,15 @@
 
 #include "daemon/inject/patch/memory_files.h"
 
+/* Some caches of instructions can be cleaned only through an address with the same low bits. */
+#define ALIAS_PLACE (UINT64_C(1) << 36)
+#define CACHE_WAY_LIMIT (UINT64_C(1) << 20)
+
 static void cover_hole(int number, siginfo_t *fault, void *context)
 {
     (void)number, (void)context;
     if (fault->si_code > 0 &&
-        mmap((void *)((uintptr_t)fault->si_addr & -CODE_PAGE_SIZE), CODE_PAGE_SIZE,
+        mmap((void *)((uintptr_t)fault->si_addr & -page_size()), page_size(),
              PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS | MAP_FIXED, -1, 0) == MAP_FAILED)
         abort();
 }
@@ -61,7 +65,8 @@ bool code_alias_reach(struct code_alias *alias, const struct process_memory *mem
 
     AUTO_CLOSE int link = open_mapping(memory->pid, twin->start, twin->size);
     AUTO_CLOSE int fd = reopen_shared_memory(link, false);
-    void *bytes = mmap(NULL, twin->size, PROT_READ | PROT_WRITE, MAP_SHARED, fd, twin->offset);
+    void *bytes = mmap((void *)(ALIAS_PLACE + code->start % CACHE_WAY_LIMIT), twin->size,
+                       PROT_READ | PROT_WRITE, MAP_SHARED, fd, twin->offset);
     if (bytes != MAP_FAILED)
         *alias = (struct code_alias){code->start, code->size, bytes};
     return alias->bytes;
@@ -69,14 +74,19 @@ bool code_alias_reach(struct code_alias *alias, const struct process_memory *mem
 
 bool code_alias_edit(struct code_alias *alias, const struct code_edit *edit)
 {
-    if (edit->address % sizeof(uint64_t) || edit->size > MAX_EDIT_SIZE)
+    size_t within = edit->address % sizeof(uint64_t);
+
+    if (within + edit->size > sizeof(uint64_t) || edit->size > MAX_EDIT_SIZE)
         return false;
 
-    uint64_t *word = (uint64_t *)(alias->bytes + (edit->address - alias->start));
+    uint64_t *word = (uint64_t *)(alias->bytes + (edit->address - within - alias->start));
     uint64_t before = __atomic_load_n(word, __ATOMIC_SEQ_CST), after = before;
 
-    memcpy(&before, edit->original, edit->size);
-    memcpy(&after, edit->patched, edit->size);
-    return __atomic_compare_exchange_n(word, &before, after, false, __ATOMIC_SEQ_CST,
-                                       __ATOMIC_SEQ_CST);
+    memcpy((char *)&before + within, edit->original, edit->size);
+    memcpy((char *)&after + within, edit->patched, edit->size);
+
+    bool is_edited = __atomic_compare_exchange_n(word, &before, after, false, __ATOMIC_SEQ_CST,
+                                                 __ATOMIC_SEQ_CST);
+    __builtin___clear_cache((char *)word, (char *)(word + 1));
+    return is_edited;
 }

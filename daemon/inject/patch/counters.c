@@ -20,7 +20,7 @@ static bool map_in_target(const struct arena *arena, struct borrower *borrower, 
                           uint64_t fd, struct error *error)
 {
     return borrower_call(borrower,
-                         SYSTEM_CALL(mmap, arena_counters(arena), arena->counters_size,
+                         SYSTEM_CALL(mmap, arena->counters, arena->counters_size,
                                      PROT_READ | PROT_WRITE, MAP_SHARED | MAP_FIXED | flags, fd),
                          NULL, error);
 }
@@ -33,7 +33,7 @@ static int share_anonymous(const struct arena *arena, struct borrower *borrower,
         return -1;
 
     AUTO_CLOSE int link =
-        open_mapping(borrower->stop.pid, arena_counters(arena), arena->counters_size);
+        open_mapping(borrower->stop.pid, arena->counters, arena->counters_size);
     error_set(error, "cannot share memory with it");
     return reopen_shared_memory(link, true);
 }
@@ -66,7 +66,7 @@ static int share_memfd(const struct arena *arena, struct borrower *borrower, str
 struct counters *counters_create(const struct arena *arena, struct counter_layout layout,
                                  struct borrower *borrower, struct error *error)
 {
-    AUTO_CLOSE int seed = open_mapping(borrower->stop.pid, arena_seed(arena), CODE_PAGE_SIZE);
+    AUTO_CLOSE int seed = open_mapping(borrower->stop.pid, arena_seed(arena), page_size());
     AUTO_CLOSE int fd = (seed >= 0 ? share_anonymous : share_memfd)(arena, borrower, error);
     struct private_page own = {.key_bits = KEY_BITS};
     void *memory = MAP_FAILED;
@@ -102,7 +102,7 @@ void counters_release(struct counters *counters)
 bool counters_are_in(const struct counters *counters, const struct arena *arena,
                      const struct process_memory *memory)
 {
-    const struct mapped_file *region = process_memory_region_at(memory, arena_counters(arena));
+    const struct mapped_file *region = process_memory_region_at(memory, arena->counters);
 
     return region && region->inode == counters->inode && region->access[3] == 's' &&
            region->size == counters->layout.size;
@@ -110,8 +110,8 @@ bool counters_are_in(const struct counters *counters, const struct arena *arena,
 
 void counters_discard(struct counters *counters)
 {
-    fallocate(counters->fd, FALLOC_FL_PUNCH_HOLE | FALLOC_FL_KEEP_SIZE, CODE_PAGE_SIZE,
-              counters->layout.size - CODE_PAGE_SIZE);
+    fallocate(counters->fd, FALLOC_FL_PUNCH_HOLE | FALLOC_FL_KEEP_SIZE, page_size(),
+              counters->layout.size - page_size());
 }
 
 typedef VECTOR(uint64_t) sum_list;

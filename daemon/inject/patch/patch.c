@@ -130,7 +130,7 @@ static void write_stubs(struct installation *self)
     stubs_deinit(&self->stubs);
     stubs_write(&self->stubs, self->patch->stubs->requests.items, &self->layout,
                 (struct stub_places){self->patch->bias, arena->code, arena_private_page(arena),
-                                     arena_counters(arena)},
+                                     arena->counters},
                 self->setting->gate_spins);
     borrower_yield(self->swap.borrower);
 }
@@ -143,9 +143,9 @@ static bool place_arena(struct installation *self, size_t edit_count, struct err
     arena->hooks_size = round_up(stubs->has_hooks      ? sizeof(struct hook_memory)
                                  : stubs->tables.count ? offsetof(struct hook_memory, counts)
                                                        : 0,
-                                 CODE_PAGE_SIZE);
+                                 page_size());
     write_stubs(self);
-    arena->code_size = round_up(self->stubs.code.count + undo_log_size(edit_count), CODE_PAGE_SIZE);
+    arena->code_size = round_up(self->stubs.code.count + undo_log_size(edit_count), page_size());
     arena->counters_size = self->layout.size;
     return arena_place(arena, find_span(self->patch), self->swap.borrower, error);
 }

@@ -4,6 +4,7 @@
 #include "daemon/inject/patch/signal_returns.h"
 #include "daemon/inject/patch/stub_pool.h"
 #include "lib/base/clock.h"
+#include "lib/base/range.h"
 
 #define THREAD_PATIENCE SECOND /* for one to get a CPU, or to leave a stub */
 #define THREAD_NAP (100 * MICROSECOND)
@@ -82,7 +83,8 @@ static bool find_user(struct work *work, uint64_t pc, bool marks)
         size_t count = count_up_to(&leaving->relays, pc);
         bool is_at_relay = count && leaving->relays.items[count - 1].address == pc;
 
-        if (!is_at_relay && pc - leaving->arena.code >= arena_size(&leaving->arena))
+        if (!is_at_relay && !range_holds(arena_first_part(&leaving->arena), pc) &&
+            !range_holds(arena_second_part(&leaving->arena), pc))
             continue;
         leaving->is_in_use |= marks;
         leaving->is_relay_in_use |= marks && is_at_relay;

@@ -38,12 +38,12 @@ static bool search_pages(const struct return_search *search, uint64_t start, uin
 static bool search_region(const struct return_search *search, const struct mapped_file *region,
                           address_list *found)
 {
-    size_t pages = region->size / CODE_PAGE_SIZE;
+    size_t pages = region->size / page_size();
     uint64_t run = 0, address = region->start;
     page_flags own = {0};
     bool is_whole = true;
 
-    for (size_t i = 0; i < pages && is_whole; i++, address += CODE_PAGE_SIZE) {
+    for (size_t i = 0; i < pages && is_whole; i++, address += page_size()) {
         if (i % PAGES_AT_ONCE == 0)
             is_whole = monotonic_now() < search->deadline &&
                        process_memory_own_pages(search->memory, address,

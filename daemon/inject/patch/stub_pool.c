@@ -7,7 +7,7 @@
 
 static struct stub_places places_of(const struct arena *arena)
 {
-    return (struct stub_places){0, arena->code, arena_private_page(arena), arena_counters(arena)};
+    return (struct stub_places){0, arena->code, arena_private_page(arena), arena->counters};
 }
 
 bool stub_pool_create(struct stub_pool *pool, struct range near, bool callers, uint32_t gate_spins,
@@ -23,7 +23,7 @@ bool stub_pool_create(struct stub_pool *pool, struct range near, bool callers, u
                                          .edit_count = POOL_CAPACITY,
                                          .pool_owner = borrower->stop.pid}};
     arena->code_size =
-        round_up(beam_stub_offset(POOL_CAPACITY) + undo_log_size(POOL_CAPACITY), CODE_PAGE_SIZE);
+        round_up(beam_stub_offset(POOL_CAPACITY) + undo_log_size(POOL_CAPACITY), page_size());
     if (!arena_place(arena, near, borrower, error))
         return false;
     beam_routine_write(&routine, &layout, places_of(arena), gate_spins);
@@ -31,7 +31,7 @@ bool stub_pool_create(struct stub_pool *pool, struct range near, bool callers, u
                              error) &&
         arena_store(arena, &borrower->memory, error) &&
         borrower_call(borrower,
-                      SYSTEM_CALL(mmap, arena_seed(arena), CODE_PAGE_SIZE, PROT_READ,
+                      SYSTEM_CALL(mmap, arena_seed(arena), page_size(), PROT_READ,
                                   MAP_SHARED | MAP_ANONYMOUS | MAP_FIXED, UINT64_MAX),
                       NULL, error) &&
         (pool->counters = counters_create(arena, layout, borrower, error)))
@@ -47,7 +47,7 @@ bool stub_pool_serves(const struct stub_pool *pool, struct range code, size_t co
            code.end - pool->arena.code + JUMP_REACH <= 2 * JUMP_REACH;
 }
 
-bool stub_pool_add(struct stub_pool *pool, uint64_t entry, const struct process_memory *memory,
+bool stub_pool_add(struct stub_pool *pool, const struct beam_entry *entry, const struct process_memory *memory,
                    struct code_edit *edit)
 {
     uint32_t number = pool->used++;

@@ -63,7 +63,7 @@ static bool clone_page(struct borrower *borrower, const struct mapped_file *regi
         return false;
 
     bool is_cloned = borrower_call(
-        borrower, SYSTEM_CALL(mremap, page, CODE_PAGE_SIZE, CODE_PAGE_SIZE, flags, *place), place,
+        borrower, SYSTEM_CALL(mremap, page, page_size(), page_size(), flags, *place), place,
         error);
     return set_lock(borrower, region, lock, is_cloned ? error : &ignored) && is_cloned;
 }
@@ -74,11 +74,11 @@ static uint64_t first_unchanged_page(const struct process_memory *memory,
     page_flags own = {0};
     size_t first = 0;
 
-    process_memory_own_pages(memory, region->start, region->size / CODE_PAGE_SIZE, &own);
+    process_memory_own_pages(memory, region->start, region->size / page_size(), &own);
     while (first < own.count && own.items[first])
         first++;
 
-    uint64_t page = first < own.count ? region->start + first * CODE_PAGE_SIZE : 0;
+    uint64_t page = first < own.count ? region->start + first * page_size() : 0;
     vector_deinit(&own);
     return page;
 }
@@ -108,7 +108,7 @@ bool text_swap_reaches(const struct text_swap *swap, const struct code_edit *edi
 /* A page with bytes that are neither the file's nor ours, as a debugger's or a probe's. */
 struct foreign_page {
     uint64_t address;
-    uint8_t bytes[CODE_PAGE_SIZE];
+    uint8_t bytes[MAX_PAGE_SIZE];
 };
 
 /* The change of one mapping. */
@@ -136,8 +136,8 @@ static bool map_copy(struct change *change, struct error *error)
     if (!arena_unmap_scratch(arena, borrower, error) ||
         !clone_page(borrower, seed, seed->start, &start, error))
         return false;
-    arena->scratch = (struct range){start, start + CODE_PAGE_SIZE, 0};
-    if (!borrower_call(borrower, SYSTEM_CALL(mremap, start, CODE_PAGE_SIZE, size, MREMAP_MAYMOVE),
+    arena->scratch = (struct range){start, start + page_size(), 0};
+    if (!borrower_call(borrower, SYSTEM_CALL(mremap, start, page_size(), size, MREMAP_MAYMOVE),
                        &start, error))
         return false;
     arena->scratch = (struct range){start, start + size, 0};
@@ -148,10 +148,10 @@ static bool map_copy(struct change *change, struct error *error)
                           error));
 }
 
-static void overlay(uint8_t page[CODE_PAGE_SIZE], uint64_t address, const struct code_edit *edit)
+static void overlay(uint8_t page[MAX_PAGE_SIZE], uint64_t address, const struct code_edit *edit)
 {
     for (size_t i = 0; i < edit->size; i++) {
-        if (edit->address + i - address < CODE_PAGE_SIZE)
+        if (edit->address + i - address < page_size())
             page[edit->address + i - address] = edit->patched[i];
     }
 }
@@ -161,23 +161,23 @@ static bool fill_page(struct change *change, uint64_t address, const struct code
 {
     const struct process_memory *memory = &change->swap->borrower->memory;
     uint64_t offset = address - change->part.start;
-    bool is_own = change->own.items[offset / CODE_PAGE_SIZE];
+    bool is_own = change->own.items[offset / page_size()];
     struct foreign_page current = {.address = address};
-    uint8_t in_file[CODE_PAGE_SIZE], wanted[CODE_PAGE_SIZE];
+    uint8_t in_file[MAX_PAGE_SIZE], wanted[MAX_PAGE_SIZE];
 
     if (!is_own && first == end)
         return true;
-    if (!process_memory_read(memory, change->copy + offset, in_file, CODE_PAGE_SIZE) ||
-        (is_own && !process_memory_read(memory, address, current.bytes, CODE_PAGE_SIZE)))
+    if (!process_memory_read(memory, change->copy + offset, in_file, page_size()) ||
+        (is_own && !process_memory_read(memory, address, current.bytes, page_size())))
         return fail(error, "cannot read its code: %m");
-    memcpy(wanted, is_own ? current.bytes : in_file, CODE_PAGE_SIZE);
+    memcpy(wanted, is_own ? current.bytes : in_file, page_size());
     for (const struct code_edit *edit = first; edit < end; edit++)
         overlay(wanted, address, edit);
-    if (memcmp(wanted, in_file, CODE_PAGE_SIZE) == 0)
+    if (memcmp(wanted, in_file, page_size()) == 0)
         return true;
     if (is_own)
         vector_push(&change->foreign, current);
-    return process_memory_write(memory, change->copy + offset, wanted, CODE_PAGE_SIZE, error);
+    return process_memory_write(memory, change->copy + offset, wanted, page_size(), error);
 }
 
 static bool fill_copy(struct change *change, const struct code_edit *first,
@@ -187,14 +187,14 @@ static bool fill_copy(struct change *change, const struct code_edit *first,
     struct range part = change->part;
 
     if (!process_memory_own_pages(&borrower->memory, part.start,
-                                  (part.end - part.start) / CODE_PAGE_SIZE, &change->own))
+                                  (part.end - part.start) / page_size(), &change->own))
         return fail(error, "cannot tell which of its pages are changed: %m");
-    for (uint64_t address = part.start; address < part.end; address += CODE_PAGE_SIZE) {
+    for (uint64_t address = part.start; address < part.end; address += page_size()) {
         const struct code_edit *last;
 
         while (first < end && first->address + first->size <= address)
             first++;
-        for (last = first; last < end && last->address < address + CODE_PAGE_SIZE;)
+        for (last = first; last < end && last->address < address + page_size();)
             last++;
         if (!fill_page(change, address, first, last, error))
             return false;
@@ -206,7 +206,7 @@ static bool fill_copy(struct change *change, const struct code_edit *first,
 static bool has_same_bytes(const struct change *change)
 {
     struct borrower *borrower = change->swap->borrower;
-    uint8_t bytes[CODE_PAGE_SIZE];
+    uint8_t bytes[MAX_PAGE_SIZE];
     page_flags own = {0};
     bool is_same =
         process_memory_own_pages(&borrower->memory, change->part.start, change->own.count, &own) &&
@@ -215,8 +215,8 @@ static bool has_same_bytes(const struct change *change)
     vector_deinit(&own);
     vector_each (page, &change->foreign) {
         is_same = is_same &&
-                  process_memory_read(&borrower->memory, page->address, bytes, sizeof(bytes)) &&
-                  memcmp(bytes, page->bytes, sizeof(bytes)) == 0;
+                  process_memory_read(&borrower->memory, page->address, bytes, page_size()) &&
+                  memcmp(bytes, page->bytes, page_size()) == 0;
         borrower_yield(borrower);
     }
     return is_same;

@@ -33,7 +33,7 @@ bool code_window_shows(struct code_window *window, const struct process_memory *
 {
     if (window->size < edit->size ||
         edit->address - window->address > (uint64_t)(window->size - edit->size)) {
-        window->address = edit->address & -CODE_PAGE_SIZE;
+        window->address = edit->address & -CODE_WINDOW_STEP;
         window->size = pread(memory->fd, window->bytes, sizeof(window->bytes), window->address);
     }
 

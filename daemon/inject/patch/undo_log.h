@@ -22,11 +22,15 @@ static inline bool edit_is_relay(const struct code_edit *edit)
     return edit->address != edit->site;
 }
 
-/* Reads a process's code a page at a time. Zero it first. */
+enum {
+    CODE_WINDOW_STEP = 4096
+};
+
+/* Reads a process's code a piece at a time. Zero it first. */
 struct code_window {
     uint64_t address;
     ssize_t size;
-    uint8_t bytes[2 * CODE_PAGE_SIZE];
+    uint8_t bytes[2 * CODE_WINDOW_STEP];
 };
 
 /* Whether the memory at the edit holds these bytes. */

@@ -6,10 +6,13 @@
 #include <sys/random.h>
 
 #include "bpf/tables.h"
+#include "daemon/core/bpf_object.h"
 #include "daemon/inject/tables/replay.h"
 #include "lib/base/clock.h"
+#include "lib/base/embed.h"
 #include "lib/base/id_map.h"
-#include "tables.skel.h"
+
+EMBED_GENERATED(tables_object, "tables.bpf.o");
 
 #define TICK MILLISECOND
 #define REPLAY_PERIOD (100 * MILLISECOND)
@@ -35,7 +38,7 @@ struct kept_tables {
 };
 
 struct keeper {
-    struct tables_bpf *bpf;
+    struct bpf_programs bpf;
     struct ring_buffer *ring;
     pthread_t thread;
     atomic_bool is_running;
@@ -128,15 +131,16 @@ static void *keep(void *argument)
     return NULL;
 }
 
-static bool listen_to_bell(struct keeper *self, int bell)
+static bool listen_to_bell(struct keeper *self, int bell, struct error *error)
 {
-    AUTO_FREE char *path = format_string("/proc/self/fd/%d", bell);
-
-    return (self->bpf = tables_bpf__open_and_load()) &&
-           (self->ring =
-                ring_buffer__new(bpf_map__fd(self->bpf->maps.ring), take_message, self, NULL)) &&
-           (self->bpf->links.on_lookup = bpf_program__attach_uprobe(
-                self->bpf->progs.on_lookup, false, -1, path, table_bell_offset));
+    if (!bpf_programs_open(&self->bpf, tables_object, tables_object_end, error) ||
+        !bpf_programs_load(&self->bpf, error))
+        return false;
+    self->ring =
+        ring_buffer__new(bpf_map__fd(bpf_map_named(&self->bpf, "ring")), take_message, self, NULL);
+    return (self->ring && bpf_programs_probe(&self->bpf, "on_lookup", bell, table_bell_offset)) ||
+           fail(error, "cannot set its uprobe: %m%s",
+                errno == EPERM || errno == EACCES ? "; it needs sudo, or CAP_SYS_ADMIN" : "");
 }
 
 struct keeper *keeper_start(int bell, struct error *error)
@@ -144,14 +148,13 @@ struct keeper *keeper_start(int bell, struct error *error)
     struct keeper *self = allocate(1, sizeof(*self));
 
     pthread_mutex_init(&self->lock, NULL);
-    if (listen_to_bell(self, bell)) {
+    if (listen_to_bell(self, bell, error)) {
         self->is_running = true;
         if (!(errno = pthread_create(&self->thread, NULL, keep, self)))
             return self;
         self->is_running = false;
+        error_set(error, "cannot start a thread: %m");
     }
-    error_set(error, "cannot set its uprobe: %m%s",
-              errno == EPERM || errno == EACCES ? "; it needs sudo, or CAP_SYS_ADMIN" : "");
     keeper_stop(self);
     return NULL;
 }
@@ -163,7 +166,7 @@ void keeper_stop(struct keeper *self)
     if (atomic_exchange(&self->is_running, false))
         pthread_join(self->thread, NULL);
     ring_buffer__free(self->ring);
-    tables_bpf__destroy(self->bpf);
+    bpf_programs_close(&self->bpf);
     id_map_deinit(&self->tables);
     free(self);
 }
@@ -224,7 +227,8 @@ static struct table_gain take_gain(struct keeper *self, struct kept_table *table
         table->collected.words[i] += *word;
     }
 
-    uint64_t lost = self->bpf->bss->lost_calls[index] - self->lost_calls[index];
+    const struct table_losses *losses = self->bpf.variables;
+    uint64_t lost = losses->calls[index] - self->lost_calls[index];
     gain.figures.named.counts.unread += lost;
     self->lost_calls[index] += lost;
     return gain;

@@ -27,7 +27,7 @@ static void return_from_site(const struct site *site, const struct capture *capt
                          &registers->value[preserved_registers[i]], WORD_SIZE);
     }
     registers->value[REGISTER_PC] = frame->return_address;
-    registers->value[REGISTER_SP] = entry_sp + WORD_SIZE;
+    registers->value[REGISTER_SP] = entry_sp + entry_rule.offset;
 }
 
 bool hooks_leave(const struct patch_view *patch, const struct capture *capture,

@@ -2,6 +2,7 @@
 
 #include "daemon/instruments/calls/entries.h"
 #include "daemon/instruments/calls/hooks.h"
+#include "daemon/unwind/rule.h"
 #include "lib/base/units.h"
 
 #define RETIREMENT (10 * SECOND) /* for samples that are still on their way */
@@ -97,20 +98,25 @@ static bool leave_stub(const struct patch_view *patch, const struct capture *cap
                        struct registers *registers)
 {
     const struct stubs *model = &patch->plan->model;
-    uint64_t pc = registers->value[REGISTER_PC], sp = registers->value[REGISTER_SP], depth;
+    struct rule rule = stubs_routine_rule(registers->value[REGISTER_PC] - patch->code);
+    struct registers stub = *registers;
 
-    if (stubs_routine_depth(pc - patch->code, &depth)) {
-        if (!capture_read(capture, sp + depth, &pc, sizeof(pc)))
-            return true;
-        sp += depth + WORD_SIZE;
-    }
+    if (rule.kind != RULE_NONE &&
+        !rule_apply(&rule, &(struct frame_view){.capture = capture, .registers = registers}, &stub))
+        return true;
 
+    uint64_t pc = stub.value[REGISTER_PC];
     size_t count = count_up_to(&model->moments, pc - patch->code);
     if (!count || pc - patch->code >= model->code.count)
         return true;
-    registers->value[REGISTER_PC] = patch->bias + model->moments.items[count - 1].address;
-    registers->value[REGISTER_SP] = sp + model->moments.items[count - 1].depth;
-    return !model->moments.items[count - 1].is_lookup;
+
+    const struct moment *moment = &model->moments.items[count - 1];
+    registers->value[REGISTER_PC] = patch->bias + moment->address;
+    registers->value[REGISTER_SP] = stub.value[REGISTER_SP] + moment->depth;
+    if (moment->link_depth)
+        capture_read(capture, registers->value[REGISTER_SP] - moment->link_depth,
+                     &registers->value[entry_rule.return_register], WORD_SIZE);
+    return !moment->is_lookup;
 }
 
 /* A relay stands in another function's padding, or in none. */

@@ -123,14 +123,45 @@ static void add_vanished(struct beam *beam, struct walk *walk, const struct plac
     vector_append(walk->stack, gap.items, gap.count);
 }
 
+/* `sp` is where its own frame starts. */
+static void add_caller(struct beam *beam, struct walk *walk, const struct place *caller, uint64_t sp,
+                       struct beam_callable *callee)
+{
+    if (caller->role != BEAM_FUNCTION)
+        return;
+    add_vanished(beam, walk, caller, sp, *callee);
+    walk_add_folded(walk, frame_at(caller, false));
+    *callee = callable_at(caller);
+}
+
+/* A return address that is not on the Erlang stack, or 0. */
+static uint64_t linked_return(struct walk *walk, enum beam_link link)
+{
+    const struct registers *registers = &walk->registers;
+    uint64_t address = 0;
+
+    if (link == BEAM_LINK_IN_FRAME)
+        walk_read(walk, registers->value[REGISTER_SP] + WORD_SIZE, &address);
+    if (link == BEAM_LINK_IN_REGISTER && register_is_known(registers, entry_rule.return_register))
+        address = registers->value[entry_rule.return_register];
+    return address;
+}
+
 /* Adds the callers on an Erlang stack. A shared fragment shows only where the time is its own. */
 static enum step walk_erlang_stack(struct beam *beam, struct walk *walk, uint64_t sp,
                                    struct place place)
 {
     struct beam_callable callee = callable_at(&place);
     struct place caller = place;
-    uint64_t word;
+    uint64_t word = linked_return(walk, place.site.link);
 
+    if (word && word == beam->catalogue.normal_exit)
+        return STEP_OUTERMOST;
+    if (word && find_place(beam, walk, word, &caller) && caller.site.may_follow_call) {
+        add_caller(beam, walk, &caller, sp, &callee);
+        if (place.role != BEAM_FUNCTION)
+            place = caller;
+    }
     for (size_t index = 0; walk_read(walk, sp, &word); sp += WORD_SIZE, index++) {
         bool is_aligned = !(word & TERM_TAG_MASK);
 
@@ -145,11 +176,7 @@ static enum step walk_erlang_stack(struct beam *beam, struct walk *walk, uint64_
                 callee = (struct beam_callable){0};
             }
         } else if (caller.site.may_follow_call) {
-            if (caller.role == BEAM_FUNCTION) {
-                add_vanished(beam, walk, &caller, sp + WORD_SIZE, callee);
-                walk_add_folded(walk, frame_at(&caller, false));
-                callee = callable_at(&caller);
-            }
+            add_caller(beam, walk, &caller, sp + WORD_SIZE, &callee);
             place = caller;
             index = -1;
         }
@@ -161,13 +188,13 @@ static bool find_erlang_sp(struct walk *walk, const struct beam_site *site, uint
 {
     const struct registers *registers = &walk->registers;
 
-    *sp = registers->value[REGISTER_SP];
+    *sp = registers->value[BEAM_REGISTER_STACK];
     if (walk->exact &&
         registers->value[BEAM_REGISTER_SCHEDULER_STACK] - *sp > BEAM_SCHEDULER_STACK_REACH)
         return true;
-    if (site->keeper == BEAM_KEPT_IN_FP) {
-        *sp = registers->value[REGISTER_FP];
-        return register_is_known(registers, REGISTER_FP);
+    if (site->keeper == BEAM_KEPT_IN_REGISTER) {
+        *sp = registers->value[BEAM_REGISTER_KEPT_STACK];
+        return register_is_known(registers, BEAM_REGISTER_KEPT_STACK);
     }
 
     struct beam_section scheduler;

@@ -90,6 +90,10 @@ static void notice_mapping(struct runtime *runtime, const struct mapping *mappin
     const struct haskell_table *table = &CONTAINER_OF(data, struct ghc_file, data)->haskell.table;
     uint64_t capability = table->main_capability;
 
+    if (!GHC_IS_PORTED)
+        return warnings_add(runtime->warnings,
+                            "Haskell's own stack is not understood on " ARCH_NAME
+                            ", so only native frames are shown, and most have no callers");
     if (!is_named(mapping->object, SYSTEM_LIBRARY_PREFIX) &&
         (settings->code_size || is_named(mapping->object, LIBRARY_PREFIX)))
         return;
@@ -232,7 +236,7 @@ static enum step step(struct runtime *runtime, struct walk *walk)
     struct ghc *ghc = CONTAINER_OF(runtime, struct ghc, runtime);
     struct ghc_site site = site_at(walk->mapping, walk_address(walk));
 
-    if (site.row.kind == HASKELL_FOREIGN)
+    if (site.row.kind == HASKELL_FOREIGN || !GHC_IS_PORTED)
         return STEP_DECLINED;
     if (site.row.kind == HASKELL_COLLECTOR) {
         walk_summarise(walk, TRACE_GARBAGE_COLLECTION);

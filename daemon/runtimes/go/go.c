@@ -44,11 +44,13 @@ static enum step leave_from(struct walk *walk, uint64_t sp)
 {
     uint64_t word = 0;
 
+    if (entry_rule.holds_return && walk->exact && sp == walk->registers.value[REGISTER_SP])
+        return STEP_DECLINED;
     walk_read(walk, sp, &word);
     register_set(&walk->registers, REGISTER_SP, sp);
 
-    bool saved_fp = !address_space_find(&walk->process->space, word);
-    return leave_by(walk, fixed_frame_rule((1 + saved_fp) * WORD_SIZE, saved_fp));
+    bool saved_fp = entry_rule.holds_return || !address_space_find(&walk->process->space, word);
+    return leave_by(walk, go_frame_rule((1 + saved_fp) * WORD_SIZE, saved_fp));
 }
 
 static enum step return_to_goroutine(const struct go *go, struct walk *walk)
@@ -91,13 +93,13 @@ static enum step from_system_stack(struct go *go, struct walk *walk)
 {
     if (has_just_switched(go, walk))
         return return_to_goroutine(go, walk);
-    if (walk->exact || is_on_goroutine_stack(go, walk))
+    if (walk->exact || is_on_goroutine_stack(go, walk) || entry_rule.holds_return)
         return leave_from(walk, walk->registers.value[REGISTER_SP]);
     return leave_by(walk, frame_pointer_rule);
 }
 
 /*
- * It saves the goroutine, and just below how deep that one's stack was, as a callback may move it.
+ * It saves the goroutine, and beside it how deep that one's stack was, as a callback may move it.
  * If it was on the thread's stack already, it saves 0 and the stack pointer.
  */
 static enum step from_call_to_c(struct go *go, struct walk *walk)
@@ -108,23 +110,23 @@ static enum step from_call_to_c(struct go *go, struct walk *walk)
         return leave_from(walk, sp);
     if (walk->exact)
         return has_just_switched(go, walk) ? return_to_goroutine(go, walk) : STEP_DECLINED;
-    if (!walk_read(walk, sp + go->goroutine_slot - WORD_SIZE, &depth) ||
+    if (!walk_read(walk, sp + go->goroutine_slot + GO_GOROUTINE_TO_DEPTH, &depth) ||
         !walk_read(walk, sp + go->goroutine_slot, &goroutine))
         return leave_by(walk, (struct rule){0});
     register_set(&walk->registers, REGISTER_FP, go->thread.saved_fp);
     return leave_from(walk, goroutine ? go->thread.stack_high - depth : depth);
 }
 
-/* It has a frame on each stack. The one on the thread's starts with where the next outer is. */
+/* It has a frame on each stack. The one on the thread's says where the next outer is. */
 static enum step from_callback(struct go *go, struct walk *walk)
 {
     if (is_on_goroutine_stack(go, walk)) {
         register_set(&walk->registers, REGISTER_SP, go->thread.system_sp);
-        walk_read(walk, go->thread.system_sp, (uint64_t *)&go->thread.system_sp);
+        walk_read(walk, go->thread.system_sp + GO_CALLBACK_OUTER_SP, (uint64_t *)&go->thread.system_sp);
     } else if (walk->exact) {
         return STEP_DECLINED;
     }
-    return leave_by(walk, fixed_frame_rule(GO_CALLBACK_FRAME_SIZE, true));
+    return leave_by(walk, go_frame_rule(GO_CALLBACK_FRAME_SIZE, true));
 }
 
 /* Growing a stack is charged to the function that needed it, which has no frame yet. */
@@ -140,6 +142,8 @@ static enum step from_stack_growth(struct go *go, struct walk *walk)
     register_set(&walk->registers, REGISTER_PC, thread->saved_pc);
     register_set(&walk->registers, REGISTER_FP, thread->saved_fp);
     register_set(&walk->registers, REGISTER_SP, thread->saved_sp);
+    if (entry_rule.holds_return)
+        register_set(&walk->registers, entry_rule.return_register, thread->saved_link);
     walk->exact = false;
     walk->mapping = mapping;
     return leave_by(walk, entry_rule);
@@ -152,7 +156,21 @@ static enum step from_vdso_call(struct go *go, struct walk *walk)
     (void)go;
     if (walk->exact && value[REGISTER_FP] - value[GO_REGISTER_SAVED_SP] != GO_SAVED_SP_TO_FP)
         return STEP_DECLINED;
-    return leave_by(walk, frame_pointer_rule);
+    if (!entry_rule.holds_return)
+        return leave_by(walk, frame_pointer_rule);
+    register_set(&walk->registers, REGISTER_SP, value[GO_REGISTER_SAVED_SP]);
+    return STEP_DECLINED;
+}
+
+/* Where CFI is wrong: it calls the signal handler outermost, for one. */
+static enum step from_instructions(struct go *go, struct walk *walk)
+{
+    struct live_code live = live_code_of(process_memory(walk->process));
+    struct rule rule =
+        machine_code_rule(&live.code, walk->registers.value[REGISTER_PC], walk->exact);
+
+    (void)go;
+    return rule.kind == RULE_SIMPLE ? leave_by(walk, rule) : STEP_DECLINED;
 }
 
 /* C called it, and CFI does not say where it saved C's frame pointer. */
@@ -160,7 +178,8 @@ static enum step from_entry_from_c(struct go *go, struct walk *walk)
 {
     uint64_t fp = walk->registers.value[REGISTER_FP], saved;
 
-    (void)go;
+    if (entry_rule.holds_return)
+        return from_instructions(go, walk);
     if (walk->exact)
         return STEP_DECLINED;
     /* Newer assemblers add a prologue to the one that is written out, which links it twice. */
@@ -178,18 +197,16 @@ static enum step from_injected_call(struct go *go, struct walk *walk)
     if (rule.kind == RULE_NONE)
         rule = frame_pointer_rule;
     rule.signal_frame = true;
-    return leave_by(walk, rule);
-}
 
-/* CFI calls it outermost, but it returns to the kernel's signal frame. */
-static enum step from_signal_handler(struct go *go, struct walk *walk)
-{
-    struct live_code live = live_code_of(process_memory(walk->process));
-    struct rule rule =
-        machine_code_rule(&live.code, walk->registers.value[REGISTER_PC], walk->exact);
+    enum step step = leave_by(walk, rule);
+    uint64_t sp = walk->registers.value[REGISTER_SP], link;
 
-    (void)go;
-    return rule.kind == RULE_SIMPLE ? leave_by(walk, rule) : STEP_DECLINED;
+    /* The handler has pushed the link register. */
+    if (step == STEP_MOVED && entry_rule.holds_return && walk_read(walk, sp, &link)) {
+        register_set(&walk->registers, entry_rule.return_register, link);
+        register_set(&walk->registers, REGISTER_SP, sp + 2 * WORD_SIZE);
+    }
+    return step;
 }
 
 static const struct special_function {
@@ -217,7 +234,7 @@ static const struct special_function {
     {"runtime.callCgoSigaction", from_entry_from_c},
     {"runtime.asyncPreempt", from_injected_call},
     {"runtime.sigpanic0", from_injected_call},
-    {"runtime.sigtramp", from_signal_handler},
+    {"runtime.sigtramp", from_instructions},
 };
 
 struct go_file {
@@ -290,7 +307,7 @@ static struct runtime *attach(struct process *process, const struct mapping *map
         if (special->leave == from_system_stack)
             process->settings.go.goroutine = first_thread_variable(&live.code, start);
         if (special->leave == from_call_to_c)
-            go->goroutine_slot = first_stack_store(&live.code, start);
+            go->goroutine_slot = go_goroutine_slot(&live.code, start);
     }
     start_capture(process, CAPTURE_go);
     return &go->runtime;

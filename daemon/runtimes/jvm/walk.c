@@ -245,7 +245,7 @@ static bool leave_compiled(struct jvm *jvm, struct walk *walk, struct jvm_blob *
     has_moved = has_moved || leave_spot(jvm, walk, blob, spot ?: jvm_spot_at(blob, pc));
     /* The method's stub for a call of interpreted code, which returns into the method. */
     if (has_moved && pc >= blob->stubs && blob->places.count &&
-        walk->registers.value[REGISTER_SP] == sp + WORD_SIZE)
+        walk->registers.value[REGISTER_SP] == sp + entry_rule.offset)
         return true;
     add_site(jvm, walk, blob, spot ? spot->scope : scope);
     return has_moved;

@@ -34,26 +34,15 @@ static bool last_status_number(pid_t pid, const char *field, uint64_t *number)
     return numbers && parse_count(tab ? tab + 1 : numbers, UINT32_MAX, number);
 }
 
-static uint64_t stat_field(pid_t pid, int wanted)
-{
-    AUTO_CLOSE int fd = process_open(pid, "stat", O_RDONLY);
-    char text[1024] = "";
-    const char *field = read(fd, text, sizeof(text) - 1) > 0 ? strrchr(text, ')') : NULL;
-
-    for (int number = 2; field && number < wanted; number++)
-        field = strchr(field + 1, ' ');
-    return field ? strtoull(field, NULL, 10) : 0;
-}
-
 pid_t forked_from(pid_t pid)
 {
-    return stat_field(pid, FLAGS_FIELD) & FORKED_WITHOUT_EXEC ? stat_field(pid, PARENT_FIELD) : 0;
+    return process_stat_number(pid, FLAGS_FIELD) & FORKED_WITHOUT_EXEC ? process_stat_number(pid, PARENT_FIELD) : 0;
 }
 
 struct listing *listing_create(pid_t pid, struct warnings *warnings)
 {
     struct listing *listing = allocate(1, sizeof(*listing));
-    uint64_t since_boot = stat_field(pid, START_TIME_FIELD) * (SECOND / sysconf(_SC_CLK_TCK));
+    uint64_t since_boot = process_stat_number(pid, START_TIME_FIELD) * (SECOND / sysconf(_SC_CLK_TCK));
     uint64_t own_pid, owner;
 
     *listing = (struct listing){.references = 1, .warnings = warnings, .root_fd = -1, .fd = -1};

@@ -102,7 +102,7 @@ static void find_thread_slots(struct python *python)
          slot < settings->thread_slots + PYTHON_THREAD_SLOTS &&
          find_thread_variable(&search.reader, thread, THREAD_LOCAL_REACH, state, slot);
          slot++)
-        search.hidden = thread - PTHREAD_FROM_THREAD_POINTER + *slot;
+        search.hidden = thread_pointer_of(&search.reader, thread) + *slot;
 }
 
 static void refresh(struct runtime *runtime, uint64_t now)

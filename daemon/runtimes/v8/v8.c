@@ -161,17 +161,26 @@ static bool is_builtin(const struct v8 *v8, const struct mapping *mapping, uint6
            range_holds(v8->engine->builtins, address - mapping->bias);
 }
 
+static bool is_v8s_code(const struct v8 *v8, const struct walk *walk, uint64_t address)
+{
+    const struct mapping *mapping = address_space_find(&walk->process->space, address);
+
+    return is_generated_code(mapping) || is_builtin(v8, mapping, address);
+}
+
 /* For code with no frame: moves to the nearest return address into V8's code, within `limit`. */
 static bool return_within_frame(const struct v8 *v8, struct walk *walk, int32_t limit)
 {
     uint64_t sp = walk->registers.value[REGISTER_SP], fp = walk->registers.value[REGISTER_FP], word;
     struct rule rule = entry_rule;
 
+    if (rule.holds_return)
+        return walk->exact &&
+               is_v8s_code(v8, walk, arch_code_address(walk->registers.value[rule.return_register])) &&
+               leave_by(walk, rule) == STEP_MOVED;
     for (; limit-- > 0 && sp < fp && capture_read(walk->capture, sp, &word, sizeof(word));
          sp += WORD_SIZE, rule.offset += WORD_SIZE) {
-        const struct mapping *mapping = address_space_find(&walk->process->space, word);
-
-        if (is_generated_code(mapping) || is_builtin(v8, mapping, word))
+        if (is_v8s_code(v8, walk, word))
             return leave_by(walk, rule) == STEP_MOVED;
     }
     return false;

@@ -1,5 +1,5 @@
 /* Infers rules by emulating the instructions on symbols. */
-#include "arch/x86_64/emulator.h"
+#include "arch/emulator.h"
 #include "lib/base/intern.h"
 
 enum {
@@ -11,11 +11,6 @@ enum {
     MAX_STARTS = 16,
     FUNCTION_ALIGNMENT = 16,
 };
-
-/* The last instruction of a PLT's header, after the two words that it passes to the loader. */
-#define PUSH_FROM_GOT "ff 35"
-#define PUSH_FP "55"
-#define SET_FP "48 89 e5"
 
 struct path {
     uint64_t pc;
@@ -35,16 +30,6 @@ struct search {
     symbol_origins origins;
     struct rule found;
     bool doubtful;
-};
-
-const struct rule entry_rule = {.kind = RULE_SIMPLE, .base = REGISTER_SP, .offset = WORD_SIZE};
-
-const struct rule frame_pointer_rule = {
-    .kind = RULE_SIMPLE,
-    .base = REGISTER_FP,
-    .inferred = true,
-    .offset = 2 * WORD_SIZE,
-    .slots = {-2 * WORD_SIZE, SLOT_LOST, SLOT_LOST, SLOT_LOST, SLOT_LOST, SLOT_LOST},
 };
 
 static struct rule inferred_rule(unsigned base, int64_t offset)
@@ -67,12 +52,15 @@ static struct rule rule_before(struct emulator *emulator, const struct rule *aft
 {
     struct value cfa = value_plus(emulator->registers[after->base], after->offset);
     struct value pointer = emulator_origin(emulator, cfa.symbol);
-    struct value return_slot = value_plus(cfa, -WORD_SIZE);
-    struct value target = emulator_load(emulator, return_slot);
+    struct value return_slot = value_plus(cfa, -WORD_SIZE - after->return_gap);
+    struct value target = after->holds_return ? emulator->registers[after->return_register]
+                                              : emulator_load(emulator, return_slot);
+    struct value source = emulator_origin(emulator, target.symbol);
     struct rule rule = inferred_rule(cfa.symbol, cfa.offset);
     bool is_held = target.symbol < REGISTER_PC && target.offset == 0;
 
-    if (!is_held && (!values_are_equal(emulator_origin(emulator, target.symbol), return_slot) ||
+    if (!is_held && (slot_at(source, cfa) > -WORD_SIZE ||
+                     !(after->holds_return || values_are_equal(source, return_slot)) ||
                      (cfa.symbol == REGISTER_SP && cfa.offset < WORD_SIZE)))
         return (struct rule){0}; /* a jump, made by pushing its target */
     if (pointer.symbol < REGISTER_PC && pointer.offset == (int16_t)pointer.offset) {
@@ -82,6 +70,7 @@ static struct rule rule_before(struct emulator *emulator, const struct rule *aft
     }
     rule.holds_return = is_held;
     rule.return_register = is_held ? target.symbol : 0;
+    rule.return_gap = is_held ? 0 : -slot_at(source, cfa) - WORD_SIZE;
     for (size_t i = 0; i < PRESERVED_COUNT; i++) {
         unsigned number = preserved_registers[i];
         struct value value = after->slots[i] == SLOT_UNCHANGED
@@ -96,10 +85,27 @@ static struct rule rule_before(struct emulator *emulator, const struct rule *aft
     return rule;
 }
 
+/* Where a register's value from the start has been stored. */
+static int16_t slot_holding(const struct emulator *emulator, unsigned number, struct value cfa)
+{
+    int16_t slot = SLOT_LOST;
+
+    for (size_t i = 0; i < emulator->store_count && slot == SLOT_LOST; i++) {
+        if (values_are_equal(emulator->stores[i].value, (struct value){number, 0}))
+            slot = slot_at(emulator->stores[i].address, cfa);
+    }
+    return slot;
+}
+
+static bool is_unchanged(const struct emulator *emulator, unsigned number)
+{
+    return values_are_equal(emulator->registers[number], (struct value){number, 0});
+}
+
 /* The rule at the end of an emulation that started at a function's entry. */
 static struct rule rule_after(const struct emulator *emulator)
 {
-    const struct value *registers = emulator->registers, cfa = {REGISTER_SP, WORD_SIZE};
+    const struct value *registers = emulator->registers, cfa = {REGISTER_SP, entry_rule.offset};
     unsigned base = REGISTER_SP;
 
     for (size_t i = 0; i < PRESERVED_COUNT && registers[base].symbol != REGISTER_SP; i++)
@@ -107,19 +113,19 @@ static struct rule rule_after(const struct emulator *emulator)
     if (registers[base].symbol != REGISTER_SP || registers[base].offset > 0)
         return (struct rule){0};
 
-    struct rule rule = inferred_rule(base, WORD_SIZE - (uint64_t)registers[base].offset);
+    struct rule rule = inferred_rule(base, cfa.offset - (uint64_t)registers[base].offset);
     for (size_t i = 0; i < PRESERVED_COUNT; i++) {
-        struct value original = {preserved_registers[i], 0};
-
-        if (values_are_equal(registers[original.symbol], original))
-            continue;
-        rule.slots[i] = SLOT_LOST;
-        for (size_t k = 0; k < emulator->store_count && rule.slots[i] == SLOT_LOST; k++) {
-            if (values_are_equal(emulator->stores[k].value, original))
-                rule.slots[i] = slot_at(emulator->stores[k].address, cfa);
-        }
+        if (!is_unchanged(emulator, preserved_registers[i]))
+            rule.slots[i] = slot_holding(emulator, preserved_registers[i], cfa);
     }
-    return rule;
+    if (!entry_rule.holds_return)
+        return rule;
+
+    int16_t slot = slot_holding(emulator, entry_rule.return_register, cfa);
+    rule.holds_return = is_unchanged(emulator, entry_rule.return_register);
+    rule.return_register = entry_rule.return_register;
+    rule.return_gap = rule.holds_return ? 0 : -slot - WORD_SIZE;
+    return rule.holds_return || slot <= -WORD_SIZE ? rule : (struct rule){0};
 }
 
 /*
@@ -133,7 +139,7 @@ static void reach_exit(struct search *search, struct path *path, const struct ru
 
     struct rule rule = rule_before(&path->emulator, after);
     bool doubtful =
-        rule.base == REGISTER_SP && !rule.indirect && rule.offset - WORD_SIZE <= path->highest_call;
+        rule.base == REGISTER_SP && !rule.indirect && rule.offset - entry_rule.offset <= path->highest_call;
 
     if (rule.kind != RULE_NONE && (search->found.kind == RULE_NONE || !doubtful)) {
         search->found = rule;
@@ -153,31 +159,15 @@ static bool meets_cfi(struct search *search, struct path *path)
     return is_described;
 }
 
-/* A jump through the GOT leaves the function. Any other computed jump may be a switch. */
-static void jump_away(struct search *search, struct path *path, const struct instruction *jump)
-{
-    const ZydisDecodedOperand *operand = &jump->operands[0];
-    struct rule rule = entry_rule;
-
-    if (operand->type != ZYDIS_OPERAND_TYPE_MEMORY || operand->mem.base != ZYDIS_REGISTER_RIP)
-        return;
-    if (decoder_matches(search->decoder, jump->address - 6, PUSH_FROM_GOT))
-        rule.offset += 2 * WORD_SIZE;
-    reach_exit(search, path, &rule);
-}
-
 /* In generated code, a prologue settles the matter. */
 static bool meets_prologue(struct search *search, struct path *path)
 {
-    struct rule rule = entry_rule;
-
-    if (search->decoder->code->describe ||
-        !decoder_matches(search->decoder, path->pc - 1, PUSH_FP " " SET_FP))
+    if (search->decoder->code->describe)
         return false;
-    rule.offset += WORD_SIZE;
-    rule.slots[PRESERVED_FP] = -rule.offset;
+
+    struct rule rule = prologue_rule(search->decoder, path->pc);
     reach_exit(search, path, &rule);
-    return true;
+    return rule.kind != RULE_NONE;
 }
 
 static void postpone(struct search *search, struct path path, uint64_t pc)
@@ -215,13 +205,16 @@ static void follow(struct search *search, struct path path)
             return;
         if (instruction.flow == FLOW_RETURN)
             return reach_exit(search, &path, &entry_rule);
-        if (instruction.flow == FLOW_JUMP && !instruction.target)
-            return jump_away(search, &path, &instruction);
+        if (instruction.flow == FLOW_JUMP && !instruction.target) {
+            struct rule rule = leaving_jump_rule(search->decoder, &instruction);
+
+            return reach_exit(search, &path, &rule);
+        }
         if (instruction.flow == FLOW_TRAP)
             return;
 
         emulator_execute(&path.emulator, &instruction);
-        path.after_call &= instruction.decoded.mnemonic == ZYDIS_MNEMONIC_NOP;
+        path.after_call &= instruction.is_padding;
         may_have_left = path.after_call || instruction.flow == FLOW_JUMP;
         path.pc = instruction.flow == FLOW_JUMP ? instruction.target : instruction.next;
         if (instruction.flow == FLOW_BRANCH)
@@ -241,6 +234,8 @@ static void run(struct search *search, uint64_t start, bool after_call)
     emulator_init(&first.emulator, &search->origins);
     if (after_call)
         pass_call(&first);
+    if (after_call && entry_rule.holds_return)
+        emulator_forget(&first.emulator, REGISTER_BIT(entry_rule.return_register));
     postpone(search, first, start);
     for (size_t i = 0; i < search->paths.count; i++) {
         follow(search, search->paths.items[i]);
@@ -275,10 +270,10 @@ static void list_starts(struct decoder *decoder, uint64_t pc, bool exact, addres
     for (uint64_t at = pc < MAX_FUNCTION_SIZE ? 0 : pc - MAX_FUNCTION_SIZE; at < pc + LOOP_REACH;) {
         if (!decoder_decode(decoder, at, &instruction)) {
             previous = FLOW_TRAP;
-            at++;
+            at += INSTRUCTION_ALIGNMENT;
             continue;
         }
-        if (instruction.decoded.mnemonic != ZYDIS_MNEMONIC_NOP) {
+        if (!instruction.is_padding) {
             if (at <= pc - !exact && may_start_after(previous, at))
                 vector_push(starts, at);
             previous = instruction.flow;
@@ -314,7 +309,7 @@ static struct rule infer_from_start(struct decoder *decoder, uint64_t pc, bool e
             best = search.found;
             best_start = start;
         }
-        if (best.kind != RULE_NONE && (best.base != REGISTER_SP || best.offset > WORD_SIZE))
+        if (best.kind != RULE_NONE && (best.base != REGISTER_SP || best.offset > entry_rule.offset))
             break;
     }
     vector_deinit(&starts);

@@ -5,11 +5,12 @@
  */
 #pragma once
 
-#include "arch/x86_64/decoder.h"
+#include "arch/instruction.h"
 #include "lib/base/vector.h"
 
 enum {
     MAX_STORES = 24,
+    ZERO_SYMBOL = REGISTER_PC, /* of a constant */
     NO_SYMBOL = REGISTER_COUNT,
 };
 
@@ -17,6 +18,8 @@ struct value {
     uint32_t symbol;
     int64_t offset;
 };
+
+static const struct value nowhere = {NO_SYMBOL, 0};
 
 /* For each new symbol, the address that it was loaded from, or NO_SYMBOL. */
 typedef VECTOR(struct value) symbol_origins;
@@ -42,10 +45,15 @@ static inline bool values_are_equal(struct value left, struct value right)
 
 void emulator_init(struct emulator *emulator, symbol_origins *origins);
 
-/* A call is stepped over. Jumps and returns are the caller's to follow. */
+/* The architecture's. A call is stepped over. Jumps and returns are the caller's to follow. */
 void emulator_execute(struct emulator *emulator, const struct instruction *instruction);
 
+struct value emulator_new_symbol(struct emulator *emulator, struct value origin);
 struct value emulator_load(struct emulator *emulator, struct value address);
+void emulator_store(struct emulator *emulator, struct value address, struct value value);
+
+/* Gives each register of the set a new symbol. */
+void emulator_forget(struct emulator *emulator, uint64_t registers);
 
 /* The address that a symbol was loaded from. Its symbol is NO_SYMBOL if there is none. */
 struct value emulator_origin(const struct emulator *emulator, uint32_t symbol);

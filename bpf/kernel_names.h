@@ -1,0 +1,9 @@
+/* The variables of the program that names the kernel's addresses. */
+#pragma once
+
+#include <linux/types.h>
+
+struct kernel_naming {
+    __u64 address;
+    char text[640]; /* "function", "function [module]", or the address in hexadecimal */
+};

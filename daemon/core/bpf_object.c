@@ -1,0 +1,108 @@
+#include "daemon/core/bpf_object.h"
+
+#include <errno.h>
+#include <stdio.h>
+#include <sys/mman.h>
+
+#define KERNEL_BTF "/sys/kernel/btf/vmlinux"
+#define LOG_END "\nprocessed "
+
+/* The verifier's last word on a program. libbpf's callback has no other way to hand it over. */
+static _Thread_local char refusal[160];
+
+static void note_refusal(char *log)
+{
+    char *end = strstr(log, LOG_END);
+
+    if (!end)
+        return;
+    *end = '\0';
+    snprintf(refusal, sizeof(refusal), "%s", (strrchr(log, '\n') ?: log) + 1);
+}
+
+static int print_libbpf(enum libbpf_print_level level, const char *format, va_list arguments)
+{
+    if (level > LIBBPF_INFO)
+        return 0;
+
+    AUTO_FREE char *text = format_arguments(format, arguments);
+    if (getenv(BPF_DEBUG_VARIABLE))
+        fputs(text, stderr);
+    note_refusal(text);
+    return 0;
+}
+
+bool bpf_step_failed(const char *step, struct error *error)
+{
+    const char *remedy = "Linux 6.1 or later is needed; set " BPF_DEBUG_VARIABLE "=1 for details";
+    int cause = errno;
+
+    if (cause == EMFILE)
+        remedy = "raise the limit with ulimit -n";
+    else if (geteuid() != 0 && (cause == EPERM || cause == EACCES))
+        remedy = "run with sudo";
+    else if (cause == EPERM)
+        remedy = "a container needs CAP_BPF, CAP_PERFMON, and a seccomp profile that allows bpf "
+                 "and perf_event_open";
+    else if (access(KERNEL_BTF, R_OK) != 0)
+        remedy = "the kernel must offer " KERNEL_BTF " (CONFIG_DEBUG_INFO_BTF)";
+    errno = cause;
+    return fail(error, "cannot %s: %m; %s", step, remedy);
+}
+
+bool bpf_programs_open(struct bpf_programs *self, const char *start, const char *end,
+                       struct error *error)
+{
+    libbpf_set_print(print_libbpf);
+    self->object = bpf_object__open_mem(start, end - start,
+                                        &(struct bpf_object_open_opts){
+                                            sizeof(struct bpf_object_open_opts), .object_name = "kiri"});
+    return self->object || bpf_step_failed("open the BPF programs", error);
+}
+
+bool bpf_programs_load(struct bpf_programs *self, struct error *error)
+{
+    struct bpf_map *map = bpf_map_named(self, ".bss");
+
+    refusal[0] = '\0';
+    if (bpf_object__load(self->object) != 0)
+        return refusal[0] ? fail(error,
+                                 "the kernel's verifier refused a BPF program (\"%s\"); that is a "
+                                 "fault in Kiri, which a build by another clang may avoid; set "
+                                 BPF_DEBUG_VARIABLE "=1 for details", refusal)
+                          : bpf_step_failed("load the BPF programs", error);
+
+    void *variables = mmap(NULL, bpf_map__value_size(map), PROT_READ | PROT_WRITE, MAP_SHARED,
+                           bpf_map__fd(map), 0);
+    if (variables == MAP_FAILED)
+        return bpf_step_failed("map the BPF variables", error);
+    self->variables = variables;
+    self->variables_size = bpf_map__value_size(map);
+    return true;
+}
+
+void bpf_programs_close(struct bpf_programs *self)
+{
+    vector_each (link, &self->links)
+        bpf_link__destroy(*link);
+    vector_deinit(&self->links);
+    if (self->variables)
+        munmap(self->variables, self->variables_size);
+    bpf_object__close(self->object);
+    *self = (struct bpf_programs){0};
+}
+
+bool bpf_programs_keep(struct bpf_programs *self, struct bpf_link *link)
+{
+    if (link)
+        vector_push(&self->links, link);
+    return link;
+}
+
+bool bpf_programs_probe(struct bpf_programs *self, const char *name, int fd, size_t offset)
+{
+    AUTO_FREE char *path = format_string("/proc/self/fd/%d", fd);
+
+    return bpf_programs_keep(
+        self, bpf_program__attach_uprobe(bpf_program_named(self, name), false, -1, path, offset));
+}
