@@ -53,10 +53,10 @@ bool bpf_step_failed(const char *step, struct error *error)
 bool bpf_programs_open(struct bpf_programs *self, const char *start, const char *end,
                        struct error *error)
 {
+    LIBBPF_OPTS(bpf_object_open_opts, options, .object_name = "kiri");
+
     libbpf_set_print(print_libbpf);
-    self->object = bpf_object__open_mem(start, end - start,
-                                        &(struct bpf_object_open_opts){
-                                            sizeof(struct bpf_object_open_opts), .object_name = "kiri"});
+    self->object = bpf_object__open_mem(start, end - start, &options);
     return self->object || bpf_step_failed("open the BPF programs", error);
 }
 

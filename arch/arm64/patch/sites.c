@@ -140,7 +140,7 @@ static void choose_entry(const struct program_text *text, struct site_request *r
                          struct entrances entrances)
 {
     uint64_t limit = MIN(entrances.first, request->start + MAX_BLOCK_SIZE);
-    struct site site = {request->start};
+    struct site site = {.address = request->start};
 
     for (; site.address < limit; site.address += INSTRUCTION_SIZE) {
         struct instruction instruction = instruction_at(text, site.address);

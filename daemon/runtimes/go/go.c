@@ -154,7 +154,7 @@ static enum step from_vdso_call(struct go *go, struct walk *walk)
     const uint64_t *value = walk->registers.value;
 
     (void)go;
-    if (walk->exact && value[REGISTER_FP] - value[GO_REGISTER_SAVED_SP] != GO_SAVED_SP_TO_FP)
+    if (walk->exact && value[REGISTER_FP] != value[GO_REGISTER_SAVED_SP] + GO_SAVED_SP_TO_FP)
         return STEP_DECLINED;
     if (!entry_rule.holds_return)
         return leave_by(walk, frame_pointer_rule);

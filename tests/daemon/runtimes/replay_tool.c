@@ -11,7 +11,6 @@
 #include <sys/param.h>
 #include <sys/prctl.h>
 #include <sys/ptrace.h>
-#include <sys/user.h>
 #include <sys/wait.h>
 
 #include "daemon/process/tracker.h"
@@ -19,6 +18,7 @@
 #include "daemon/source/sleeping_thread.h"
 #include "daemon/unwind/walker.h"
 #include "lib/base/clock.h"
+#include "tests/support/thread_registers.h"
 
 enum {
     NATIVE_STACK_SIZE = 128 << 10,
@@ -55,9 +55,9 @@ static const uint8_t *page_at(struct snapshot *snapshot, uint64_t address)
     uint32_t index = intern(&snapshot->addresses, &address, sizeof(address), &is_new);
 
     if (is_new) {
-        uint8_t *page = snapshot->source ? allocate(1, PAGE_SIZE) : NULL;
+        uint8_t *page = snapshot->source ? allocate(1, STACK_PAGE_SIZE) : NULL;
 
-        if (page && !memory_read_exactly(memory_of(snapshot->source), address, page, PAGE_SIZE)) {
+        if (page && !memory_read_exactly(memory_of(snapshot->source), address, page, STACK_PAGE_SIZE)) {
             free(page);
             page = NULL;
         }
@@ -100,7 +100,7 @@ static size_t read_snapshot(struct memory_stand_in *self, uint64_t address, void
     size_t done = 0;
 
     while (done < size) {
-        size_t within = (address + done) % PAGE_SIZE, part = MIN(size - done, PAGE_SIZE - within);
+        size_t within = (address + done) % STACK_PAGE_SIZE, part = MIN(size - done, STACK_PAGE_SIZE - within);
         const uint8_t *page = page_at(snapshot, address + done - within);
 
         if (!page)
@@ -190,19 +190,17 @@ static bool walk_sample(struct run *run, struct sample *sample, const char *labe
 static void sample_if_running(struct run *run, pid_t tid)
 {
     AUTO_FREE char *state = process_status(tid, "State");
-    struct user_regs_struct r;
+    thread_registers r;
     int status;
 
     if (!state || !strstr(state, "(running)") || ptrace(PTRACE_SEIZE, tid, 0, 0) != 0)
         return;
     if (ptrace(PTRACE_INTERRUPT, tid, 0, 0) != 0 || waitpid(tid, &status, __WALL) != tid ||
-        ptrace(PTRACE_GETREGS, tid, 0, &r) != 0)
+        !thread_load(tid, NULL, &r))
         exit(EXIT_FAILURE);
 
-    struct sample sample = {{{r.rax, r.rdx, r.rcx, r.rbx, r.rsi, r.rdi, r.rbp, r.rsp, r.r8, r.r9,
-                              r.r10, r.r11, r.r12, r.r13, r.r14, r.r15, r.rip},
-                             ALL_REGISTERS},
-                            r.fs_base,
+    struct sample sample = {registers_of(&r),
+                            THREAD_POINTER(r),
                             {{read_snapshot}, .source = tid}};
     walk_sample(run, &sample, "live ");
     sample.memory.source = 0;

@@ -8,14 +8,15 @@
 #include <sys/ptrace.h>
 #include <sys/resource.h>
 #include <sys/syscall.h>
-#include <sys/user.h>
 #include <sys/wait.h>
 
-#include "arch/x86_64/decoder.h"
+#include "arch/borrow.h"
+#include "arch/instruction.h"
 #include "daemon/process/tracker.h"
 #include "daemon/unwind/live_code.h"
 #include "daemon/unwind/walker.h"
 #include "lib/base/clock.h"
+#include "tests/support/thread_registers.h"
 
 struct caller {
     uint64_t slot;    /* it is gone once the stack pointer has been above this */
@@ -26,12 +27,27 @@ struct run {
     pid_t pid;
     struct tracker tracker;
     struct walker *walker;
-    struct user_regs_struct now;
+    thread_registers now;
     uint64_t first_sp;
     VECTOR(struct caller) callers;
     frames stack;
     uint64_t steps, frame_count, nanoseconds;
 };
+
+#ifdef __aarch64__
+#define BREAKPOINT 0xd4200000
+#define SYSTEM_CALL_BYTES "01 00 00 d4"
+#define REGISTER_CALL_NUMBER REGISTER_X8
+#else
+#define BREAKPOINT 0xcc
+#define SYSTEM_CALL_BYTES "0f 05"
+#define REGISTER_CALL_NUMBER REGISTER_RAX
+#endif
+
+static uint64_t sp_of(const struct run *run)
+{
+    return registers_of(&run->now).value[REGISTER_SP];
+}
 
 static void ignore_mapping(struct process_observer *self, struct process *process,
                            const struct mapping *mapping, bool inherited)
@@ -57,7 +73,7 @@ static int resume(struct run *run, enum __ptrace_request how, int signal)
     ptrace(how, run->pid, 0, signal);
     waitpid(run->pid, &status, 0);
     if (WIFSTOPPED(status)) {
-        ptrace(PTRACE_GETREGS, run->pid, 0, &run->now);
+        thread_load(run->pid, NULL, &run->now);
         return WSTOPSIG(status);
     }
     if (status != 0)
@@ -67,7 +83,7 @@ static int resume(struct run *run, enum __ptrace_request how, int signal)
 
 static void run_to_entry(struct run *run)
 {
-    uint64_t at = run->now.rsp + (word_at(run, run->now.rsp) + 2) * WORD_SIZE;
+    uint64_t at = sp_of(run) + (word_at(run, sp_of(run)) + 2) * WORD_SIZE;
 
     while (word_at(run, at))
         at += WORD_SIZE;
@@ -76,11 +92,11 @@ static void run_to_entry(struct run *run)
 
     uint64_t entry = word_at(run, at + WORD_SIZE), original = word_at(run, entry);
 
-    ptrace(PTRACE_POKETEXT, run->pid, entry, 0xcc);
+    ptrace(PTRACE_POKETEXT, run->pid, entry, BREAKPOINT);
     resume(run, PTRACE_CONT, 0);
     ptrace(PTRACE_POKETEXT, run->pid, entry, original);
-    run->now.rip = entry;
-    ptrace(PTRACE_SETREGS, run->pid, 0, &run->now);
+    THREAD_PC(run->now) = entry;
+    thread_store(run->pid, &run->now);
 }
 
 static bool is_frame_at(const struct process *process, struct frame frame, uint64_t address)
@@ -108,14 +124,12 @@ static const char *judge(struct run *run, const struct process *process, enum wa
 static void check(struct run *run)
 {
     static uint8_t bytes[1 << 18];
-    const struct user_regs_struct *r = &run->now;
+    uint64_t pc = THREAD_PC(run->now);
     struct process *process = tracker_process(&run->tracker, run->pid);
     struct capture capture = {
-        .registers = {{r->rax, r->rdx, r->rcx, r->rbx, r->rsi, r->rdi, r->rbp, r->rsp, r->r8, r->r9,
-                       r->r10, r->r11, r->r12, r->r13, r->r14, r->r15, r->rip},
-                      ALL_REGISTERS},
+        .registers = registers_of(&run->now),
         .region_count = 1,
-        .regions = {{.address = r->rsp - RED_ZONE_SIZE, .bytes = bytes}},
+        .regions = {{.address = sp_of(run) - RED_ZONE_SIZE, .bytes = bytes}},
     };
     size_t size = run->first_sp + WORD_SIZE - capture.regions[0].address;
 
@@ -125,11 +139,11 @@ static void check(struct run *run)
 
     const char *verdict =
         judge(run, process, walker_walk(run->walker, process, &capture, &run->stack));
-    const struct mapping *mapping = address_space_find(&process->space, r->rip);
+    const struct mapping *mapping = address_space_find(&process->space, pc);
 
     if (verdict)
         printf("%s %s %" PRIx64 "\n", verdict, mapping->object->file.path,
-               (uint64_t)r->rip - mapping->bias);
+               pc - mapping->bias);
 
     uint64_t start = monotonic_now();
     run->stack.count = 0;
@@ -142,30 +156,31 @@ static void check(struct run *run)
 static bool step(struct run *run)
 {
     struct live_code live = live_code_of(memory_of(run->pid));
-    struct user_regs_struct before = run->now;
+    struct registers before = registers_of(&run->now);
     struct instruction done;
     struct decoder decoder;
 
     decoder_init(&decoder, &live.code);
-    if (!decoder_decode(&decoder, before.rip, &done))
+    if (!decoder_decode(&decoder, before.value[REGISTER_PC], &done))
         exit(EXIT_FAILURE);
 
     int signal = resume(run, PTRACE_SINGLESTEP, 0);
-    bool is_system_call = done.decoded.mnemonic == ZYDIS_MNEMONIC_SYSCALL;
+    bool is_system_call = decoder_matches(&decoder, done.address, SYSTEM_CALL_BYTES);
 
     if (signal == SIGUSR1) {
-        uint64_t interrupted = run->now.rip;
+        uint64_t interrupted = THREAD_PC(run->now);
 
         resume(run, PTRACE_SINGLESTEP, signal);
-        vector_push(&run->callers, (struct caller){run->now.rsp + WORD_SIZE, interrupted});
-        vector_push(&run->callers, (struct caller){run->now.rsp, word_at(run, run->now.rsp)});
+        vector_push(&run->callers, (struct caller){sp_of(run) + WORD_SIZE, interrupted});
+        vector_push(&run->callers, (struct caller){sp_of(run), entry_rule.holds_return ? registers_of(&run->now).value[entry_rule.return_register] : word_at(run, sp_of(run))});
     } else if (signal != SIGTRAP) {
         return signal == SIGCHLD;
     } else if (done.flow == FLOW_CALL) {
-        vector_push(&run->callers, (struct caller){run->now.rsp, done.next - 1});
+        vector_push(&run->callers, (struct caller){sp_of(run), done.next - 1});
     } else if (done.flow == FLOW_RETURN || done.flow == FLOW_JUMP ||
-               (is_system_call && before.rax == SYS_rt_sigreturn)) {
-        while (run->callers.count && run->callers.items[run->callers.count - 1].slot < run->now.rsp)
+               (is_system_call && before.value[REGISTER_CALL_NUMBER] == SYS_rt_sigreturn)) {
+        run->callers.count -= entry_rule.holds_return && done.flow == FLOW_RETURN;
+        while (run->callers.count && run->callers.items[run->callers.count - 1].slot < sp_of(run))
             run->callers.count--;
     } else if (is_system_call) {
         tracker_adopt(&run->tracker, run->pid);
@@ -186,8 +201,8 @@ int main(int count, char **arguments)
     }
     waitpid(run.pid, NULL, 0);
     ptrace(PTRACE_SETOPTIONS, run.pid, 0, PTRACE_O_EXITKILL);
-    ptrace(PTRACE_GETREGS, run.pid, 0, &run.now);
-    run.first_sp = run.now.rsp;
+    thread_load(run.pid, NULL, &run.now);
+    run.first_sp = sp_of(&run);
     if (from_entry)
         run_to_entry(&run);
     run.walker = walker_create();

@@ -3,6 +3,66 @@
 #define END(name) .size name, . - name
 
     .text
+#ifdef __aarch64__
+FUNCTION(bare_leaf)
+    stp x19, x29, [sp, #-144]!
+    mov x29, x0
+1:  mul x19, x19, x29
+    subs x29, x29, #1
+    b.ne 1b
+    ldp x19, x29, [sp], #144
+    ret
+END(bare_leaf)
+
+FUNCTION(bare_caller)
+    paciasp
+    mov x9, #5008
+    sub sp, sp, x9
+    str x29, [sp, #8]
+    str x30, [sp, #40]
+    mov x29, #1
+    blr x0
+    ldr x29, [sp, #8]
+    ldr x30, [sp, #40]
+    mov x9, #5008
+    add sp, sp, x9
+    autiasp
+    ret
+END(bare_caller)
+
+/* Keeps the old stack pointer in its own frame, as SIMD code often does. */
+FUNCTION(bare_realigned)
+    stp x20, x30, [sp, #-16]!
+    mov x9, sp
+    sub x10, x9, #208
+    and sp, x10, #-64
+    str x9, [sp, #128]
+    blr x0
+    ldr x9, [sp, #128]
+    mov sp, x9
+    ldp x20, x30, [sp], #16
+    ret
+END(bare_realigned)
+
+FUNCTION(bare_tail_call)
+    stp x0, x30, [sp, #-16]!
+    bl bare_leaf
+    ldp x0, x30, [sp], #16
+    b bare_leaf
+END(bare_tail_call)
+
+FUNCTION(bare_no_return)
+    stp x29, x30, [sp, #-64]!
+    mov x29, #0
+    blr x0
+END(bare_no_return)
+
+FUNCTION(bare_neighbour)
+    str x19, [sp, #-16]!
+    ldr x19, [sp], #16
+    ret
+END(bare_neighbour)
+#else
 FUNCTION(bare_leaf)
     push %rbx
     push %rbp
@@ -60,5 +120,6 @@ FUNCTION(bare_neighbour)
     pop %rbx
     ret
 END(bare_neighbour)
+#endif
 
     .section .note.GNU-stack, "", @progbits

@@ -47,7 +47,7 @@ static void work(long calls)
 
 static void fork_child(void)
 {
-    pid_t child = syscall(SYS_fork);
+    pid_t child = syscall(SYS_clone, SIGCHLD, 0, 0, 0, 0);
     int status;
 
     if (!child) {

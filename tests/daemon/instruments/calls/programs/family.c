@@ -44,7 +44,7 @@ static void *fork_child(void *unused)
 
 static void fork_by_system_call(void)
 {
-    if (!syscall(SYS_fork))
+    if (!syscall(SYS_clone, SIGCHLD, 0, 0, 0, 0))
         leave_after(5000);
 }
 

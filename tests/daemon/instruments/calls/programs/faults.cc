@@ -9,6 +9,16 @@
 
 #include "program.h"
 
+#ifdef __aarch64__
+ASSEMBLY_FUNCTION(loads, "ldr w0, [x0]; add w0, w0, #1; ret");
+ASSEMBLY_FUNCTION(loads_far, "ldr w0, [x0, #0x800]; add w0, w0, #0x10000; ret");
+ASSEMBLY_FUNCTION(loads_past_the_file, "ldr x0, [x0, #0x800]; ret");
+ASSEMBLY_FUNCTION(stores, "str wzr, [x0]; mov w0, #7; ret");
+ASSEMBLY_FUNCTION(divides, "mrs x0, sctlr_el1; mov w0, #7; ret"); // as no division faults
+ASSEMBLY_FUNCTION(is_illegal, "mrs x0, sctlr_el1; mov w0, #7; ret");
+ASSEMBLY_FUNCTION(never_faults, "ldr w0, [x0]; add w0, w0, #0x10000; ret");
+enum { ILLEGAL_SIZE = 4 };
+#else
 // The long ones would hold a jump.
 ASSEMBLY_FUNCTION(loads, "mov (%rdi), %eax; add $1, %eax; ret");
 ASSEMBLY_FUNCTION(loads_far, "mov 0x800(%rdi), %eax; add $0x10000, %eax; ret");
@@ -17,6 +27,8 @@ ASSEMBLY_FUNCTION(stores, "movl $1, (%rdi); mov $7, %eax; ret");
 ASSEMBLY_FUNCTION(divides, "divq 0x800(%rdi); mov $7, %eax; ret");
 ASSEMBLY_FUNCTION(is_illegal, "ud2; mov $7, %eax; ret");
 ASSEMBLY_FUNCTION(never_faults, "mov (%rdi), %eax; add $0x10000, %eax; ret");
+enum { ILLEGAL_SIZE = 2 };
+#endif
 
 using function = int(void *);
 extern "C" function loads, loads_far, loads_past_the_file, stores, divides, is_illegal, never_faults;
@@ -31,15 +43,15 @@ static void *guarded, *zeros, *past_the_file;
 
 static void handle(int, siginfo_t *, void *context)
 {
-    greg_t *registers = static_cast<ucontext_t *>(context)->uc_mcontext.gregs;
+    auto &pc = SAVED_PC(static_cast<ucontext_t *>(context));
 
-    CHECK(registers[REG_RIP] == reinterpret_cast<greg_t>(called));
+    CHECK(pc + 0ULL == reinterpret_cast<unsigned long long>(called));
     if (chosen == THROW)
         throw 1;
     if (chosen == JUMP)
         siglongjmp(escape, 1);
     if (chosen == SKIP)
-        registers[REG_RIP] += 2;
+        pc += ILLEGAL_SIZE;
     else
         mprotect(guarded, PAGE, PROT_READ | PROT_WRITE);
 }

@@ -9,7 +9,11 @@
 
 #include "program.h"
 
+#ifdef __aarch64__
+ASSEMBLY_FUNCTION(touches, "mov w1, #7; ldr w0, [x0]; add w0, w0, w1; ret");
+#else
 ASSEMBLY_FUNCTION(touches, "xor %eax, %eax; add (%rdi), %eax; add $7, %eax; ret");
+#endif
 int touches(const int *);
 
 static const char *place;

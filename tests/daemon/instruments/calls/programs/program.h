@@ -17,6 +17,12 @@
             ": .cfi_startproc; " code "; .cfi_endproc; .size " #name ", . - " #name                \
             "; .popsection")
 
+#ifdef __aarch64__
+#define SAVED_PC(context) ((context)->uc_mcontext.pc)
+#else
+#define SAVED_PC(context) ((context)->uc_mcontext.gregs[REG_RIP])
+#endif
+
 #define HANDLE(number, handler)                                                                    \
     sigaction(number, &(struct sigaction){.sa_handler = (handler), .sa_flags = SA_RESTART}, NULL)
 

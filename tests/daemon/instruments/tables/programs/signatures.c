@@ -75,9 +75,15 @@ void inlined(long key)
     sink += key;
 }
 
+#ifdef __aarch64__
+#define LOCKED_INCREMENT ".arch armv8.1-a\nmov x1, #1\nstadd x1, [x0]"
+#else
+#define LOCKED_INCREMENT "lock incq (%rdi)"
+#endif
+
 /* It has no call frame information. */
 __asm__(".text\n.globl locked\n.type locked, @function\n"
-        "locked: lock incq (%rdi)\nret\n.size locked, . - locked");
+        "locked: " LOCKED_INCREMENT "\nret\n.size locked, . - locked");
 
 int main(void)
 {
