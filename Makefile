@@ -15,6 +15,7 @@ SANITIZERS := -fsanitize=address,undefined -fno-sanitize-recover=all -fno-omit-f
 AS_ROOT := $(if $(filter 0,$(shell id -u)),,sudo --preserve-env=CI,PATH,KIRI_CACHE)
 PARALLEL = $(MAKE) --no-print-directory $(if $(filter -j%,$(MAKEFLAGS)),,-j$(shell nproc))
 
+DEBIAN_RELEASE := $(shell . /etc/os-release 2>/dev/null && echo $$VERSION_ID)
 PACKAGES_build := gcc libc6-dev pkg-config
 PACKAGES_test := git libcmocka-dev python3-pytest
 PACKAGES_lint := clang-format clang-tidy shellcheck flake8 mypy git

@@ -71,6 +71,8 @@ static bool is_in_entry_code(struct decoder *decoder, uint64_t address)
             return false;
         is_inside |= address >= instruction.address && address < instruction.next;
         if (instruction.flow == FLOW_CALL) {
+            if (follows_call(decoder, instruction.address) && INSTRUCTION_ALIGNMENT > 1)
+                return is_inside; /* it calls abort, where others have a trap */
             has_called = true;
             callee = instruction.target;
         } else if (instruction.flow != FLOW_NEXT) {
@@ -91,11 +93,11 @@ static struct rule best_rule(struct decoder *decoder, uint64_t pc, bool exact)
         return infer_generated_rule(decoder, pc, exact);
 
     rule = code->describe(code, pc - !exact);
-    if (rule.kind != RULE_NONE)
+    if (rule.kind != RULE_NONE && pc != code->entry)
         return rule;
     if (is_in_entry_code(decoder, pc - !exact))
         return (struct rule){.kind = RULE_OUTERMOST};
-    return infer_rule(decoder, pc, exact);
+    return rule.kind != RULE_NONE ? rule : infer_rule(decoder, pc, exact);
 }
 
 struct rule machine_code_rule(struct machine_code *code, uint64_t pc, bool exact)

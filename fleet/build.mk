@@ -1,5 +1,5 @@
 # The tests unpack clickhouse-server themselves, as installing it would start a system service.
-PACKAGES_full += clickhouse-common
+PACKAGES_full += $(if $(filter 12,$(DEBIAN_RELEASE)),clickhouse-common)
 
 # Each command is a symlink to its script, which finds its modules and SQL beside its real path.
 FLEET_COMMANDS := load query

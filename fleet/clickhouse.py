@@ -4,6 +4,7 @@ import contextlib
 import http.client
 import json
 import os
+import re
 from pathlib import Path
 from typing import IO, Any, Iterator
 from urllib.parse import unquote, urlencode, urlsplit
@@ -13,6 +14,8 @@ from command import Failure
 SQL_FOLDER = Path(__file__).resolve().parent / "sql"
 SECONDS_OF_SILENCE = 240
 CONNECTIONS = {"http": http.client.HTTPConnection, "https": http.client.HTTPSConnection}
+# An unknown table or database. The words differ between releases, but not the codes.
+MISSING = re.compile(r"Code: (60|81)\b")
 
 
 class Sql(str):
@@ -94,6 +97,6 @@ class Database:
             connection.close()
 
     def _refusal(self, reason: str) -> Failure:
-        missing = "doesn't exist" in reason or "does not exist" in reason
+        missing = MISSING.match(reason)
         remedy = "; add the missing tables with kiri-fleet-load --create" if missing else ""
         return Failure(f"ClickHouse at {self.address} refused: {reason.strip()}{remedy}")

@@ -10,7 +10,7 @@ SHARE = $(DESTDIR)$(PREFIX)/share
 UNIT = $(DESTDIR)$(PREFIX)/lib/systemd/system/kiri-sampled.service
 
 INSTALL_STEPS += install-manuals install-completion install-unit
-.PHONY: install-manuals install-completion install-unit deb
+.PHONY: install-manuals install-completion install-unit deb portable
 
 # Made afresh at each installation, as a script's --help depends on more than its own file.
 install-manuals: $$(PROGRAMS) $$(SCRIPTS)
@@ -35,3 +35,10 @@ deb: deps-deb
 	@rm -rf $(BUILD)/deb
 	@$(PARALLEL) -s install PREFIX=/usr DESTDIR=$(abspath $(BUILD))/deb/debian/tmp
 	@packaging/make-deb $(BUILD)/deb $(VERSION) $(sort $(DEB_RECOMMENDS))
+
+$(BUILD)/launcher: packaging/launcher.c
+	$(CC) $(KIRI_CPPFLAGS) $(WARNINGS) -Os -static -s -o $@ $<
+
+portable: deps-build
+	@$(PARALLEL) -s all $(BUILD)/launcher
+	@packaging/make-portable $(BUILD)/kiri-profiler-$(VERSION)-$(ARCH) $(BUILD)/launcher $(PROGRAMS)

@@ -1,6 +1,6 @@
 PACKAGES_build += libutf8proc-dev libxxhash-dev
 PACKAGES_demo += python3 ca-certificates
-PACKAGES_full += clang libclang-rt-14-dev ca-certificates
+PACKAGES_full += clang libclang-rt-dev ca-certificates
 PROGRAMS += $(BUILD)/bin/kiri-tokenize $(BUILD)/bin/kiri-convert
 INSTALL_STEPS += install-tokenizer
 

@@ -6,6 +6,11 @@
 #define SET_CALL_NUMBER(number) (0xd2800008U | (number) << 5)
 #define FIBER_TAKES_LINK 0xaa1303e0U /* mov x0, x19 */
 #define GO_NOP 0xaa0003e0U
+#define RESOLVER_PUSH 0xa9b327e8U /* stp x8, x9, [sp, #-208]! */
+
+enum {
+    RESOLVER_INSTRUCTIONS = 36
+};
 
 /* A new thread's side of musl's clone: the parent's return, then ldp x1, x0, [sp], #16; blr x1. */
 #define MUSL_THREAD "c0 03 5f d6 e1 03 c1 a8 20 00 3f d6"
@@ -32,6 +37,29 @@ static bool is_planted_root(struct decoder *decoder, uint64_t pc)
            flow_at(decoder, start + INSTRUCTION_SIZE) == FLOW_BRANCH;
 }
 
+/*
+ * The CFI of glibc's lazy resolver leaves out the two words that the PLT has pushed. It pushes x8
+ * and x9 first, and pops them and then those words last.
+ */
+static struct rule resolver_rule(struct decoder *decoder, uint64_t pc)
+{
+    int64_t size = 2 * WORD_SIZE;
+    struct access access;
+
+    for (int passed = -1; passed < RESOLVER_INSTRUCTIONS; passed++) {
+        uint32_t word = decoder_word(decoder, pc - passed * INSTRUCTION_SIZE);
+
+        if (passed > 0 && instruction_of(word, 0).flow >= FLOW_JUMP)
+            break;
+        if (passed > 0 && access_of(word, &access) && access.base == REGISTER_SP)
+            size -= access.base_change;
+        if (word == RESOLVER_PUSH && (passed >= 0 || is_hint(decoder_word(decoder, pc))))
+            return size ? (struct rule){.kind = RULE_SIMPLE, .base = REGISTER_SP, .offset = size}
+                        : entry_rule;
+    }
+    return (struct rule){0};
+}
+
 struct rule landmark_rule(struct decoder *decoder, uint64_t pc, bool exact)
 {
     for (int passed = 0; passed <= 2; passed++) {
@@ -42,7 +70,7 @@ struct rule landmark_rule(struct decoder *decoder, uint64_t pc, bool exact)
     }
     if (!exact && is_planted_root(decoder, pc))
         return (struct rule){.kind = RULE_OUTERMOST, .planted = true};
-    return (struct rule){0};
+    return resolver_rule(decoder, pc);
 }
 
 bool follows_call(struct decoder *decoder, uint64_t pc)

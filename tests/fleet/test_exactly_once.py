@@ -93,6 +93,7 @@ def test_a_lost_acknowledgement(server, database, url, small, table):
 
 
 @pytest.mark.parametrize("victim", ["server", "connection"])
+@pytest.mark.whole_server
 def test_an_insert_that_dies_halfway(server, database, url, trace, victim):
     def die_halfway(link, body):
         link.send(body[:len(body) // 2])

@@ -97,8 +97,13 @@ def test_bad_input_is_named_and_the_rest_is_loaded(url, tmp_path):
     assert queried(url) == {"good": 1}
 
 
-def test_refusals_give_the_cause_and_no_password(server, url):
-    assert "kiri-fleet-load --create" in query(server.url("absent"), status=1).stderr
+def test_a_missing_database_or_table_has_its_remedy(server):
+    for name in "absent", "default":
+        assert "kiri-fleet-load --create" in query(server.url(name), status=1).stderr
+
+
+@pytest.mark.whole_server
+def test_a_refusal_gives_the_cause_and_no_password(url):
     log = query(url.replace("//", "//piecemeal:secret@"), status=1).stderr
     assert "Wrong password" in log and "secret" not in log
 

@@ -1,12 +1,15 @@
-"""Debian's ClickHouse server, run from a folder on loopback."""
+"""ClickHouse, run from a folder on loopback: Debian's server, or the newer engine of chdb."""
 import contextlib
 import http.client
 import socket
 import subprocess
+import sys
 import tempfile
 from pathlib import Path
 
-from support.programs import CACHE, require, run
+import pytest
+
+from support.programs import CACHE, npm_package, require, run
 from support.recording import wait_until
 
 SHARD = "<shard><replica><host>127.0.0.1</host><port>{}</port></replica></shard>"
@@ -14,7 +17,10 @@ SHARD = "<shard><replica><host>127.0.0.1</host><port>{}</port></replica></shard>
 
 def server_program():
     """Unpacked and not installed, since the package starts a system service and enables it."""
-    version = run(require("dpkg-query"), "--show", "--showformat=${Version}", "clickhouse-common")
+    version = run(require("dpkg-query"), "--show", "--showformat=${Version}", "clickhouse-common",
+                  status=None)
+    if not version.stdout:
+        pytest.skip("only Debian 12 has a ClickHouse server")
     root = CACHE / f"clickhouse-server-{version.stdout}"
     if not root.exists():
         CACHE.mkdir(parents=True, exist_ok=True)
@@ -45,10 +51,12 @@ class Server:
                 folder=self.folder, http_port=self.http_port, tcp_port=self.tcp_port,
                 shards="".join(SHARD.format(shard.tcp_port) for shard in shards)))
 
+    def command(self):
+        return [server_program(), f"--config-file={self.folder}/config.xml"]
+
     def start(self):
-        self.process = subprocess.Popen(
-            [server_program(), f"--config-file={self.folder}/config.xml"], cwd=self.folder,
-            stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL)
+        self.process = subprocess.Popen(self.command(), cwd=self.folder, stdout=subprocess.DEVNULL,
+                                        stderr=subprocess.DEVNULL)
         wait_until(self._answers)
 
     def _answers(self):
@@ -70,10 +78,19 @@ class Server:
         return text.strip()
 
 
+class EmbeddedServer(Server):
+    """ClickHouse 26.7."""
+
+    def command(self):
+        library = next(npm_package("chdb@3.4.0").glob("@chdb/*/libchdb.so"))
+        return [sys.executable, Path(__file__).with_name("embedded_clickhouse.py"), library,
+                self.folder / "data", str(self.http_port)]
+
+
 @contextlib.contextmanager
-def cluster(folder, size):
+def cluster(folder, size, kind=Server):
     """Running servers, which are the shards of the cluster `kiri`."""
-    servers = [Server(folder / f"server{index}") for index in range(size)]
+    servers = [kind(folder / f"server{index}") for index in range(size)]
     try:
         for server in servers:
             server.configure(servers)

@@ -35,5 +35,14 @@ def conda_environment(name, *packages):
     return kiri_peers.conda_environment(name, *packages)
 
 
+def npm_package(release):
+    """The folder of modules that a cached installation of it has."""
+    prefix = CACHE / release
+    if not (prefix / "package-lock.json").exists():
+        run(require("npm"), "install", "--prefix", prefix, "--ignore-scripts", "--no-audit",
+            "--no-fund", release, timeout=600)
+    return prefix / "node_modules"
+
+
 def sudachi_environment():
     return conda_environment(*kiri_peers.SUDACHI)

@@ -1,5 +1,7 @@
 #include "daemon/inject/guardian/erlang.h"
 
+#include <sys/param.h>
+
 #include "daemon/inject/guardian/erlang_counts.h"
 #include "daemon/inject/guardian/jobs.h"
 #include "daemon/inject/guardian/news.h"
@@ -158,14 +160,14 @@ static void post_module(const struct erlang_vm *vm, const struct beam_callable *
 
 /* NULL after a failure. */
 static struct counted_pool *find_pool(struct erlang_vm *vm, const struct beam_module *module,
-                                      size_t count, struct error *error)
+                                      struct error *error)
 {
     struct counted_process *process = vm->process;
     struct range code = {module->base, module->base + module->size, 0};
     struct counted_pool fresh = {0};
 
     vector_each (counted, &vm->counts.pools) {
-        if (stub_pool_serves(&counted->pool, code, count))
+        if (stub_pool_serves(&counted->pool, code))
             return counted;
     }
     if (vm->counts.pools.count == MAX_POOLS) {
@@ -217,17 +219,18 @@ static bool may_have_run(const struct erlang_vm *vm)
              gates->timeouts == vm->seen_timeouts);
 }
 
-/* The functions are of one module. */
-static bool patch_functions(struct erlang_vm *vm, const struct beam_callable *functions,
+/* The functions are of one module. Returns how many its pool had room for; 0 after a failure. */
+static size_t patch_functions(struct erlang_vm *vm, const struct beam_callable *functions,
                             size_t count, struct error *error)
 {
     struct beam_module *module = functions->module;
-    struct counted_pool *counted = find_pool(vm, module, count, error);
+    struct counted_pool *counted = find_pool(vm, module, error);
     CLEANUP(code_alias_close) struct code_alias alias = {0};
     AUTO_FREE const char **refusals = allocate(count, sizeof(*refusals));
 
     if (!counted)
-        return false;
+        return 0;
+    count = MIN(count, counted->pool.arena.edit_count - counted->pool.used);
     injector_finish(&vm->process->borrower.injector);
     borrower_yield(&vm->process->borrower);
     pthread_mutex_lock(&vm->lock);
@@ -241,7 +244,7 @@ static bool patch_functions(struct erlang_vm *vm, const struct beam_callable *fu
             post_module(vm, functions, refusals, count, (struct module_news){true});
     }
     pthread_mutex_unlock(&vm->lock);
-    return true;
+    return count;
 }
 
 static bool patch_wanted(struct erlang_vm *vm, struct error *error)
@@ -251,12 +254,13 @@ static bool patch_wanted(struct erlang_vm *vm, struct error *error)
     bool is_done =
         !vm->wanted.count || process_memory_open(&borrower->memory, vm->process->pid, error);
 
-    for (size_t first = 0, end = 1; is_done && first < vm->wanted.count; end++) {
-        if (end < vm->wanted.count && wanted[end].module == wanted[first].module &&
-            end - first < POOL_CAPACITY)
-            continue;
-        is_done = patch_functions(vm, wanted + first, end - first, error);
-        first = end;
+    for (size_t first = 0, end = 0; is_done && first < vm->wanted.count;) {
+        while (end < vm->wanted.count && wanted[end].module == wanted[first].module)
+            end++;
+
+        size_t count = patch_functions(vm, wanted + first, end - first, error);
+        is_done = count;
+        first += count;
     }
     drop_wanted(vm);
     return is_done;

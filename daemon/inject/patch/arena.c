@@ -17,7 +17,7 @@ static uint64_t size_of(struct range part)
 
 static bool is_in_one_piece(const struct arena *arena)
 {
-    return arena->counters == arena_first_part(arena).end;
+    return arena->private_page == arena_first_part(arena).end;
 }
 
 static bool map(struct borrower *borrower, struct range part, uint64_t access, uint64_t placing,
@@ -46,18 +46,21 @@ static struct range piece_with_code(const struct arena *arena)
 /* Executable from the start, as a process may be forbidden to make memory so later. */
 static bool map_at_code(const struct arena *arena, struct borrower *borrower, struct error *error)
 {
-    struct range own = {arena_private_page(arena), arena_first_part(arena).end, 0};
+    struct range own = {arena_private_page(arena), arena_counters(arena), 0};
     struct error ignored;
 
     if (!map(borrower, piece_with_code(arena), PROT_READ | PROT_EXEC, MAP_FIXED_NOREPLACE, error))
         return false;
+    if (!is_in_one_piece(arena) &&
+        !map(borrower, arena_second_part(arena), PROT_NONE, MAP_FIXED_NOREPLACE, error)) {
+        unmap(borrower, piece_with_code(arena), &ignored);
+        return false;
+    }
     if (map(borrower, own, PROT_READ | PROT_WRITE, MAP_FIXED, error) &&
         borrower_call(borrower, SYSTEM_CALL(madvise, own.start, size_of(own), MADV_WIPEONFORK),
-                      NULL, error) &&
-        (is_in_one_piece(arena) ||
-         map(borrower, arena_second_part(arena), PROT_NONE, MAP_FIXED_NOREPLACE, error)))
+                      NULL, error))
         return true;
-    unmap(borrower, piece_with_code(arena), &ignored);
+    arena_unmap(arena, borrower, &ignored);
     return false;
 }
 
@@ -68,15 +71,20 @@ static bool choose_places(struct arena *arena, struct range near,
     struct room_request request = {near, JUMP_REACH, .size = first + second};
 
     arena->code = process_memory_find_room(memory, request);
-    arena->counters = arena->code + first;
+    arena->private_page = arena->code + first;
     if (arena->code)
         return true;
     request.size = first;
     arena->code = process_memory_find_room(memory, request);
-    arena->counters = process_memory_find_room(
+    arena->private_page = process_memory_find_room(
         memory, (struct room_request){arena_first_part(arena), DATA_REACH, second,
                                       .taken = arena_first_part(arena)});
-    return arena->code && arena->counters;
+    return arena->code && arena->private_page;
+}
+
+bool arena_fits(struct arena arena, struct range near, const struct process_memory *memory)
+{
+    return choose_places(&arena, near, memory);
 }
 
 /* The process's own threads may take the room first. */

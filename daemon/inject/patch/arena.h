@@ -3,7 +3,7 @@
  *
  *     stubs, undo log, trailer | seed | private page | hooks' memory | counters and tables | bell
  *
- * The last two lie apart if a jump reaches no room for the whole.
+ * All after the seed lies apart if a jump reaches no room for the whole.
  * The seed is an unchanged page of the object; see text_swap.h. An arena describes itself,
  * so it can be removed from a forked child, or after those who made it have died. A forged one only
  * makes a process change or unmap its own memory.
@@ -16,7 +16,7 @@
 /* Also the trailer, as it is stored. */
 struct arena {
     char magic[16];
-    uint64_t code, code_size, counters, counters_size;
+    uint64_t code, code_size, private_page, counters_size;
     uint64_t hooks_size;  /* 0 if it has neither their memory nor a bell */
     struct range scratch; /* a copy of the object's code that is being changed */
     uint64_t edit_count;
@@ -33,7 +33,7 @@ static inline uint64_t arena_seed(const struct arena *arena)
 
 static inline uint64_t arena_private_page(const struct arena *arena)
 {
-    return arena_seed(arena) + page_size();
+    return arena->private_page;
 }
 
 static inline uint64_t arena_hooks(const struct arena *arena)
@@ -41,19 +41,24 @@ static inline uint64_t arena_hooks(const struct arena *arena)
     return arena_private_page(arena) + page_size();
 }
 
+static inline uint64_t arena_counters(const struct arena *arena)
+{
+    return arena_hooks(arena) + arena->hooks_size;
+}
+
 static inline uint64_t arena_bell(const struct arena *arena)
 {
-    return arena->counters + arena->counters_size;
+    return arena_counters(arena) + arena->counters_size;
 }
 
 static inline struct range arena_first_part(const struct arena *arena)
 {
-    return (struct range){arena->code, arena_hooks(arena) + arena->hooks_size, 0};
+    return (struct range){arena->code, arena_seed(arena) + page_size(), 0};
 }
 
 static inline struct range arena_second_part(const struct arena *arena)
 {
-    return (struct range){arena->counters,
+    return (struct range){arena->private_page,
                           arena_bell(arena) + (arena->hooks_size ? page_size() : 0), 0};
 }
 
@@ -63,6 +68,9 @@ static inline struct range arena_second_part(const struct arena *arena)
  */
 bool arena_place(struct arena *arena, struct range near, struct borrower *borrower,
                  struct error *error);
+
+/* Whether `arena_place` would find room, by the mappings as they were last seen. */
+bool arena_fits(struct arena arena, struct range near, const struct process_memory *memory);
 
 bool arena_unmap(const struct arena *arena, struct borrower *borrower, struct error *error);
 

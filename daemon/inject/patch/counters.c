@@ -20,7 +20,7 @@ static bool map_in_target(const struct arena *arena, struct borrower *borrower, 
                           uint64_t fd, struct error *error)
 {
     return borrower_call(borrower,
-                         SYSTEM_CALL(mmap, arena->counters, arena->counters_size,
+                         SYSTEM_CALL(mmap, arena_counters(arena), arena->counters_size,
                                      PROT_READ | PROT_WRITE, MAP_SHARED | MAP_FIXED | flags, fd),
                          NULL, error);
 }
@@ -33,7 +33,7 @@ static int share_anonymous(const struct arena *arena, struct borrower *borrower,
         return -1;
 
     AUTO_CLOSE int link =
-        open_mapping(borrower->stop.pid, arena->counters, arena->counters_size);
+        open_mapping(borrower->stop.pid, arena_counters(arena), arena->counters_size);
     error_set(error, "cannot share memory with it");
     return reopen_shared_memory(link, true);
 }
@@ -102,7 +102,7 @@ void counters_release(struct counters *counters)
 bool counters_are_in(const struct counters *counters, const struct arena *arena,
                      const struct process_memory *memory)
 {
-    const struct mapped_file *region = process_memory_region_at(memory, arena->counters);
+    const struct mapped_file *region = process_memory_region_at(memory, arena_counters(arena));
 
     return region && region->inode == counters->inode && region->access[3] == 's' &&
            region->size == counters->layout.size;

@@ -130,7 +130,7 @@ static void write_stubs(struct installation *self)
     stubs_deinit(&self->stubs);
     stubs_write(&self->stubs, self->patch->stubs->requests.items, &self->layout,
                 (struct stub_places){self->patch->bias, arena->code, arena_private_page(arena),
-                                     arena->counters},
+                                     arena_counters(arena)},
                 self->setting->gate_spins);
     borrower_yield(self->swap.borrower);
 }

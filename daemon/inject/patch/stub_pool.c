@@ -5,25 +5,39 @@
 #include "daemon/inject/patch/budget.h"
 #include "daemon/inject/patch/undo_log.h"
 
+enum {
+    LEAST_CAPACITY = 16 /* where a jump reaches only small gaps */
+};
+
 static struct stub_places places_of(const struct arena *arena)
 {
-    return (struct stub_places){0, arena->code, arena_private_page(arena), arena->counters};
+    return (struct stub_places){0, arena->code, arena_private_page(arena), arena_counters(arena)};
+}
+
+static struct counter_layout size_arena(struct arena *arena, uint32_t capacity, bool callers,
+                                        uint64_t budget)
+{
+    struct counter_layout layout = counter_layout_plan(capacity, callers, budget);
+
+    arena->edit_count = capacity;
+    arena->counters_size = layout.size;
+    arena->code_size = round_up(beam_stub_offset(capacity) + undo_log_size(capacity), page_size());
+    return layout;
 }
 
 bool stub_pool_create(struct stub_pool *pool, struct range near, bool callers, uint32_t gate_spins,
                       struct borrower *borrower, struct error *error)
 {
-    struct counter_layout layout =
-        counter_layout_plan(POOL_CAPACITY, callers, counter_budget(borrower->stop.pid));
+    uint64_t budget = counter_budget(borrower->stop.pid);
     struct arena *arena = &pool->arena;
     CLEANUP(stubs_deinit) struct stubs routine = {0};
     struct error ignored;
 
-    *pool = (struct stub_pool){.arena = {.counters_size = layout.size,
-                                         .edit_count = POOL_CAPACITY,
-                                         .pool_owner = borrower->stop.pid}};
-    arena->code_size =
-        round_up(beam_stub_offset(POOL_CAPACITY) + undo_log_size(POOL_CAPACITY), page_size());
+    *pool = (struct stub_pool){.arena.pool_owner = borrower->stop.pid};
+
+    struct counter_layout layout = size_arena(arena, POOL_CAPACITY, callers, budget);
+    while (arena->edit_count > LEAST_CAPACITY && !arena_fits(*arena, near, &borrower->memory))
+        layout = size_arena(arena, arena->edit_count * 3 / 4, callers, budget);
     if (!arena_place(arena, near, borrower, error))
         return false;
     beam_routine_write(&routine, &layout, places_of(arena), gate_spins);
@@ -40,9 +54,9 @@ bool stub_pool_create(struct stub_pool *pool, struct range near, bool callers, u
     return false;
 }
 
-bool stub_pool_serves(const struct stub_pool *pool, struct range code, size_t count)
+bool stub_pool_serves(const struct stub_pool *pool, struct range code)
 {
-    return pool->used + count <= POOL_CAPACITY &&
+    return pool->used < pool->arena.edit_count &&
            code.start - pool->arena.code + JUMP_REACH <= 2 * JUMP_REACH &&
            code.end - pool->arena.code + JUMP_REACH <= 2 * JUMP_REACH;
 }
@@ -67,10 +81,10 @@ bool stub_pool_disconnect(const struct arena *arena, const struct process_memory
     AUTO_FREE struct code_edit *log = allocate(POOL_CAPACITY, sizeof(*log));
     CLEANUP(code_alias_close) struct code_alias alias = {0};
     bool is_done =
-        arena->pool_owner == memory->pid && arena->edit_count == POOL_CAPACITY &&
-        process_memory_read(memory, undo_log_address(arena), log, POOL_CAPACITY * sizeof(*log));
+        arena->pool_owner == memory->pid && arena->edit_count <= POOL_CAPACITY &&
+        process_memory_read(memory, undo_log_address(arena), log, arena->edit_count * sizeof(*log));
 
-    for (size_t i = 0; i < POOL_CAPACITY && is_done; i++) {
+    for (size_t i = 0; i < arena->edit_count && is_done; i++) {
         struct code_edit undo = {log[i].address, .size = log[i].size};
 
         memcpy(undo.original, log[i].patched, MAX_EDIT_SIZE);

@@ -21,8 +21,8 @@ struct stub_pool {
 bool stub_pool_create(struct stub_pool *pool, struct range near, bool callers, uint32_t gate_spins,
                       struct borrower *borrower, struct error *error);
 
-/* Whether it has room for so many stubs of that code. */
-bool stub_pool_serves(const struct stub_pool *pool, struct range code, size_t count);
+/* Whether it has room for another stub of that code. */
+bool stub_pool_serves(const struct stub_pool *pool, struct range code);
 
 /* Writes the next stub, and gives the edit that leads to it. That is logged, but not yet made. */
 bool stub_pool_add(struct stub_pool *pool, const struct beam_entry *entry, const struct process_memory *memory,

@@ -154,11 +154,12 @@ static enum step from_vdso_call(struct go *go, struct walk *walk)
     const uint64_t *value = walk->registers.value;
 
     (void)go;
-    if (walk->exact && value[REGISTER_FP] != value[GO_REGISTER_SAVED_SP] + GO_SAVED_SP_TO_FP)
+    if ((walk->exact || entry_rule.holds_return) && value[REGISTER_FP] != value[GO_REGISTER_SAVED_SP] + GO_SAVED_SP_TO_FP)
         return STEP_DECLINED;
     if (!entry_rule.holds_return)
         return leave_by(walk, frame_pointer_rule);
     register_set(&walk->registers, REGISTER_SP, value[GO_REGISTER_SAVED_SP]);
+    register_set(&walk->registers, GO_REGISTER_SAVED_SP, 0); /* no caller's */
     return STEP_DECLINED;
 }
 

@@ -6,7 +6,7 @@ from itertools import groupby
 import pytest
 
 from support.known_profiles import awkward_trace, phased_trace, random_trace
-from support.programs import CACHE, require, run
+from support.programs import npm_package
 from support.traces import MILLISECOND, analyze
 
 RELEASE = "speedscope@1.25.0"
@@ -14,12 +14,7 @@ RELEASE = "speedscope@1.25.0"
 
 @pytest.fixture(scope="module")
 def speedscope():
-    prefix = CACHE / RELEASE
-    page = prefix / "node_modules/speedscope/dist/release/index.html"
-    if not page.exists():
-        run(require("npm"), "install", "--prefix", prefix, "--ignore-scripts", "--no-audit",
-            "--no-fund", RELEASE, timeout=300)
-    return page
+    return npm_package(RELEASE) / "speedscope/dist/release/index.html"
 
 
 @pytest.fixture

@@ -175,6 +175,8 @@ static bool step(struct run *run)
         vector_push(&run->callers, (struct caller){sp_of(run), entry_rule.holds_return ? registers_of(&run->now).value[entry_rule.return_register] : word_at(run, sp_of(run))});
     } else if (signal != SIGTRAP) {
         return signal == SIGCHLD;
+    } else if (THREAD_PC(run->now) == done.address) {
+        return true; /* some kernels report a step over a system call twice */
     } else if (done.flow == FLOW_CALL) {
         vector_push(&run->callers, (struct caller){sp_of(run), done.next - 1});
     } else if (done.flow == FLOW_RETURN || done.flow == FLOW_JUMP ||

@@ -10,7 +10,7 @@
 #include "program.h"
 
 #ifdef __aarch64__
-ASSEMBLY_FUNCTION(touches, "mov w1, #7; ldr w0, [x0]; add w0, w0, w1; ret");
+ASSEMBLY_FUNCTION(touches, "ldr w0, [x0]; add w0, w0, #7; ret");
 #else
 ASSEMBLY_FUNCTION(touches, "xor %eax, %eax; add (%rdi), %eax; add $7, %eax; ret");
 #endif
