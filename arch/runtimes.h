@@ -7,6 +7,7 @@
  *   BEAM_REGISTER_KEPT_STACK         and keeps it during a quick call of C
  *   BEAM_REGISTER_SCHEDULER_STACK    points into the thread's own stack, within
  *   BEAM_SCHEDULER_STACK_REACH       so many bytes of where C is called from
+ *   BEAM_SPILLED_WORDS               how far below that place C may have saved a register
  *   BEAM_BREAKPOINT_SIZE             of the code that each function starts with, for tracing
  *   BEAM_BREAKPOINT_SLACK            how much more that is in some releases
  *   GHC_IS_PORTED                    if not, Haskell's frames are taken as native

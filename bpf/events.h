@@ -34,6 +34,7 @@ enum message_kind {
     MESSAGE_WAKING,     /* wakes the thread `place`; `weight` is its scale; bare if `pid` is 0 */
     MESSAGE_PART,    /* a `stack_message` with data for this CPU's next message of another kind */
     MESSAGE_HOTPLUG, /* a bare `message_header`; the CPU `place` is coming or going */
+    MESSAGE_WAKE, /* says nothing more */
     MESSAGE_CPU_USED, /* likewise; a slow timer has found a followed task there */
     MESSAGE_FAULT,   /* likewise; `weight` is the address of an instruction that faulted */
     MESSAGE_ALLOCATION, /* `weight` is its scale, in WEIGHT_UNITs */

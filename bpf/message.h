@@ -13,10 +13,43 @@
 #define LEAST_BUDGET 4096
 #define GOLDEN_RATIO 0x9e3779b9U /* its fraction, in 32 bits */
 
-/* The daemon sizes both. */
+/* Its one entry is the ring to the daemon, which exchanges that for a larger or a smaller one. */
 struct {
-    __uint(type, BPF_MAP_TYPE_RINGBUF);
-} ring SEC(".maps");
+    __uint(type, BPF_MAP_TYPE_ARRAY_OF_MAPS);
+    __uint(max_entries, 1);
+    __type(key, __u32);
+    __array(values, struct {
+        __uint(type, BPF_MAP_TYPE_RINGBUF);
+        __uint(max_entries, 1 << 16);
+    });
+} rings SEC(".maps");
+
+/* Its key is not on the stack, of which there is little to spare. */
+static __always_inline void *current_ring(void)
+{
+    static const __u32 first;
+
+    return bpf_map_lookup_elem(&rings, &first);
+}
+
+static __always_inline __u64 backlog(void)
+{
+    void *ring = current_ring();
+
+    return ring ? bpf_ringbuf_query(ring, BPF_RB_AVAIL_DATA) : 0;
+}
+
+static __always_inline bool output(void *bytes, __u64 size, __u64 flags)
+{
+    void *ring = current_ring();
+
+    return ring && bpf_ringbuf_output(ring, bytes, size, flags) == 0;
+}
+
+static __always_inline bool wake_daemon(struct message_header *message)
+{
+    return output(message, sizeof(*message), BPF_RB_FORCE_WAKEUP);
+}
 
 /*
  * Not a per-CPU map, whose values are too small. The verifier
@@ -76,14 +109,14 @@ static __always_inline bool is_thinned_by_size(__u32 kind)
     return kind == MESSAGE_RUNNING || kind == MESSAGE_ALLOCATION || kind == MESSAGE_EVENT;
 }
 
-/* Unlike ticks, these come in bursts. As the ring fills they are thinned more, rather than lost. */
+/* For what comes in bursts, and in a small ring: as it fills, more is thinned rather than lost. */
 static __always_inline __u64 budget_for(__u32 kind)
 {
-    if (kind != MESSAGE_ALLOCATION && kind != MESSAGE_EVENT)
-        return given.byte_budget;
+    if (kind == MESSAGE_ALLOCATION || kind == MESSAGE_EVENT)
+        return LEAST_BUDGET + (given.byte_budget >> backlog() / given.wake_threshold % 64);
 
-    __u64 halvings = bpf_ringbuf_query(&ring, BPF_RB_AVAIL_DATA) / given.wake_threshold;
-    return LEAST_BUDGET + (given.byte_budget >> halvings % 64);
+    __u64 steps = shared.ring_is_small ? backlog() / (SMALL_RING / 24) : 0;
+    return steps > 12 ? (given.byte_budget >> (steps - 12) % 64) + 1 : given.byte_budget;
 }
 
 static __always_inline void message_init(struct stack_message *message,
@@ -109,10 +142,9 @@ static __always_inline __u64 message_size(const struct stack_message *message)
 /* Wakes the daemon only for a batch; it also looks by itself. */
 static __always_inline bool send(void *bytes, __u64 size)
 {
-    bool wake = bpf_ringbuf_query(&ring, BPF_RB_AVAIL_DATA) + size >= given.wake_threshold;
+    bool wake = backlog() + size >= given.wake_threshold;
 
-    return bpf_ringbuf_output(&ring, bytes, size, wake ? BPF_RB_FORCE_WAKEUP : BPF_RB_NO_WAKEUP) ==
-           0;
+    return output(bytes, size, wake ? BPF_RB_FORCE_WAKEUP : BPF_RB_NO_WAKEUP);
 }
 
 static __always_inline void send_scratch(struct stack_message *message)
@@ -126,6 +158,10 @@ static __always_inline void send_scratch(struct stack_message *message)
 /* Leaves the outcome in `fate`, which stays FATE_OPEN if the message was sent. */
 static __always_inline void message_send(struct stack_message *message)
 {
+    if (message->fate == FATE_PASSED_OVER && shared.ring_is_small && shared.met_large_stack) {
+        message->header.kind = MESSAGE_WAKE;
+        wake_daemon(&message->header);
+    }
     if (message->fate != FATE_OPEN)
         return;
     if (is_thinned_by_size(message->header.kind) && message_size(message) > message->budget)
@@ -142,6 +178,8 @@ static __always_inline bool message_may_grow(struct stack_message *message, __u6
 {
     __u64 total = message_size(message) + size;
 
+    if (total > SMALL_RING / 8)
+        shared.met_large_stack = true;
     if (total > message->budget && !message->allowance) {
         message->draw = (message->draw ?: bpf_get_prandom_u32()) + GOLDEN_RATIO;
         message->allowance = (message->budget << 32) / (message->draw | 1);

@@ -116,7 +116,7 @@ int on_hotplug(__u64 *arguments)
     struct message_header message = {bpf_ktime_get_ns(), .kind = MESSAGE_HOTPLUG,
                                      .place = arguments[0]};
 
-    if (bpf_ringbuf_output(&ring, &message, sizeof(message), BPF_RB_FORCE_WAKEUP) != 0)
+    if (!wake_daemon(&message))
         shared.missed_hotplug = true;
     return 0;
 }

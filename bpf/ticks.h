@@ -32,7 +32,7 @@ static __always_inline void note_cpu_used(__u64 now)
     struct message_header message = {now, .kind = MESSAGE_CPU_USED,
                                      .place = bpf_get_smp_processor_id()};
     if (pace->is_slow)
-        bpf_ringbuf_output(&ring, &message, sizeof(message), BPF_RB_FORCE_WAKEUP);
+        wake_daemon(&message);
 }
 
 /*

@@ -3,6 +3,8 @@
 
 #include "bpf/events.h"
 
+#define SMALL_RING (4 << 20)
+
 /* Set before loading, so that the verifier leaves out what a run does not need. */
 struct sampler_constants {
     __u32 follow_mode;
@@ -36,6 +38,8 @@ struct cpu_pace {
 struct sampler_variables {
     __u32 sampling;
     __u32 missed_hotplug; /* the ring was full; the daemon clears it */
+    __u32 ring_is_small;
+    __u32 met_large_stack; /* for a small ring; the daemon clears it */
     __u64 lost_samples, lost_waits, lost_allocations, lost_releases, lost_events[MAX_EVENT_KINDS];
     __u64 timed_samples, timed_nanoseconds;
     struct cpu_pace paces[CPU_LIMIT];

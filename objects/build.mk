@@ -1,10 +1,10 @@
 PACKAGES_build += libelf-dev libdw-dev libiberty-dev libdeflate-dev liblzma-dev libseccomp-dev
-PACKAGES_build += libdebuginfod-dev
+PACKAGES_build += libdebuginfod-dev zlib1g-dev
 PACKAGES_test += g++ binutils llvm clang xz-utils musl-tools
 PACKAGES_full += lld mold dwz rustc golang-go libc6-dbg
 
 ARCHIVES_objects := $(BUILD)/lib/objects.a $(ARCHIVES_arch)
-LIBS_objects := -ldw -lelf -liberty -ldeflate -llzma -lseccomp $(LIBS_arch)
+LIBS_objects := -ldw -lelf -liberty -ldeflate -lz -llzma -lseccomp $(LIBS_arch)
 
 $(BUILD)/lib/objects.a: $(call objects,$(call sources,objects))
 

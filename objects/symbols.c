@@ -66,6 +66,15 @@ void symbols_close(struct symbols *symbols)
     free(symbols);
 }
 
+void symbols_rest(const struct symbols *symbols)
+{
+    /* Haskell's procedures are found among all symbols. */
+    if (symbols->haskell_is_open && !symbols->haskell)
+        symbol_table_keep_for_naming(symbols->table);
+    if (symbols->units)
+        dwarf_units_rest(symbols->units);
+}
+
 bool symbols_are_intact(const struct symbols *symbols)
 {
     return !symbols->units || object_file_is_intact(&dwarf_units_file(symbols->units)->file);

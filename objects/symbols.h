@@ -16,6 +16,9 @@ struct symbols *symbols_open_with_locations(const struct object_file *file);
 
 void symbols_close(struct symbols *symbols);
 
+/* Gives back debug information that was not read of late, and all that naming does not need. */
+void symbols_rest(const struct symbols *symbols);
+
 /* False once the file with its DWARF has changed. Recent answers may then be wrong. */
 bool symbols_are_intact(const struct symbols *symbols);
 

@@ -33,17 +33,17 @@ sanitized:
 test: deps-test
 	@$(PARALLEL) -s test-programs
 	@$(MAKE) --no-print-directory sanitized
-	$(call PYTEST,$(BUILD)) -m 'not full and not matrix'
+	$(call PYTEST,$(BUILD)) -m 'not slow and not full and not matrix'
 
 test-full: deps-test deps-full
 	@$(PARALLEL) -s test-programs
 	@$(MAKE) --no-print-directory sanitized
 	$(call PYTEST,$(SANITIZED)) -m 'not full and not matrix and not unsanitized'
-	$(call PYTEST,$(BUILD)) -m 'full and not matrix'
+	$(call PYTEST,$(BUILD)) -m '(full or slow and unsanitized) and not matrix'
 
 test-matrix: deps-test deps-full deps-matrix
 	@$(PARALLEL) -s test-programs
-	$(call PYTEST,$(BUILD)) -m matrix
+	$(call PYTEST,$(BUILD)) -m 'matrix or slow and not full and not unsanitized'
 
 # ONLY=PATH... narrows `make lint` and `make format`.
 PROJECT_FILES = $(wildcard $(shell git ls-files --cached --others --exclude-standard $(ONLY)))

@@ -3,6 +3,10 @@ import os
 
 import pytest
 
+from support.programs import IS_X86
+
+collect_ignore = ["arm64"] * IS_X86
+
 # Under sudo the daemon would run commands as the user, who cannot enter root's temporary folders.
 for variable in "SUDO_UID", "SUDO_GID", "SUDO_USER":
     os.environ.pop(variable, None)

@@ -21,7 +21,7 @@ LIBKIRI_SONAME := libkiri.so.0
 LIBKIRI := $(BUILD)/lib/libkiri.a $(BUILD)/lib/$(LIBKIRI_SONAME)
 OBJCOPY ?= objcopy
 
-$(BUILD)/obj/%.pic.o: %.c
+$(BUILD)/obj/%.pic.o: %.c | $(CHECKED)
 	@mkdir -p $(@D)
 	$(CC) $(KIRI_CPPFLAGS) $(CPPFLAGS) $(KIRI_CFLAGS) $(CFLAGS) -fPIC -fno-semantic-interposition \
 		-fno-lto -MMD -MP -c -o $@ $<

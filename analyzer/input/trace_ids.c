@@ -2,6 +2,19 @@
 
 #include "analyzer/model/fold/patterns.h"
 
+enum {
+    NODES_BETWEEN_CHECKS = 64
+};
+
+struct known_location {
+    struct frame frame; /* with no parent */
+    uint32_t inlined_into;
+};
+
+struct pending_node {
+    uint32_t id, location;
+};
+
 /* An item that is new is 0, which is not worked out yet. */
 #define known(vector, id)                                                                          \
     ({                                                                                             \
@@ -13,6 +26,7 @@
 void trace_ids_deinit(struct trace_ids *ids)
 {
     vector_deinit(&ids->functions);
+    vector_deinit(&ids->locations);
     vector_deinit(&ids->nodes);
     vector_deinit(&ids->threads);
     vector_deinit(&ids->pending_nodes);
@@ -21,7 +35,7 @@ void trace_ids_deinit(struct trace_ids *ids)
 
 void trace_ids_forget(struct trace_ids *ids)
 {
-    ids->functions.count = ids->nodes.count = ids->threads.count = 0;
+    ids->functions.count = ids->locations.count = ids->nodes.count = ids->threads.count = 0;
 }
 
 void trace_ids_use(struct trace_ids *ids, uint32_t function, enum function_use use)
@@ -41,47 +55,66 @@ uint32_t trace_ids_function(struct trace_ids *ids, uint32_t id)
     return *function;
 }
 
+static const struct known_location *location_of(struct trace_ids *ids, uint32_t id)
+{
+    struct known_location *location = known(&ids->locations, id);
+    struct tally *tally = ids->tally;
+
+    if (location->frame.function)
+        return location;
+
+    struct trace_location place = trace_reader_location(ids->reader, id);
+    struct frame frame = {0, trace_ids_function(ids, place.function), .inlined = place.inlined_into != 0};
+
+    if (tally->selection->by_line) {
+        frame.file = tally_string(tally, place.file);
+        frame.line = place.line;
+    }
+    if (frame.inlined)
+        tally->functions.items[frame.function].coverage.inlined = true;
+    else
+        trace_ids_use(ids, frame.function, USE_SAMPLED);
+    *location = (struct known_location){frame, place.inlined_into};
+    return location;
+}
+
+static uint32_t inlined_into(const struct trace_ids *ids, uint32_t id)
+{
+    return id < ids->locations.count && ids->locations.items[id].frame.function
+               ? ids->locations.items[id].inlined_into
+               : trace_reader_location(ids->reader, id).inlined_into;
+}
+
 /* Adds the frames of one node: a real function, then what was inlined into it. */
 static uint32_t add_frames(struct trace_ids *ids, uint32_t frame, uint32_t location)
 {
-    struct tally *tally = ids->tally;
-
-    while (location) {
-        struct trace_location place = trace_reader_location(ids->reader, location);
-
-        vector_push(&ids->pending_locations, place);
-        location = place.inlined_into;
-    }
+    for (; location; location = inlined_into(ids, location))
+        vector_push(&ids->pending_locations, location);
     while (ids->pending_locations.count) {
-        struct trace_location place = ids->pending_locations.items[--ids->pending_locations.count];
-        struct frame next = {frame, trace_ids_function(ids, place.function),
-                             .inlined = place.inlined_into != 0};
+        struct frame next = location_of(ids, ids->pending_locations.items[--ids->pending_locations.count])->frame;
 
-        if (tally->selection->by_line) {
-            next.file = tally_string(tally, place.file);
-            next.line = place.line;
-        }
-        if (next.inlined)
-            tally->functions.items[next.function].coverage.inlined = true;
-        else
-            trace_ids_use(ids, next.function, USE_SAMPLED);
-        frame = frame_intern(&tally->frames, next);
-        tally->work_left -= WORK_OF_A_FRAME;
+        next.parent = frame;
+        frame = frame_intern(&ids->tally->frames, next);
+        ids->tally->work_left -= WORK_OF_A_FRAME;
     }
     return frame;
 }
 
 static bool resolve_node(struct trace_ids *ids, uint32_t id, struct error *error)
 {
-    for (; id && !known(&ids->nodes, id)->frame; id = trace_reader_node(ids->reader, id).parent)
-        vector_push(&ids->pending_nodes, id);
+    while (id && !known(&ids->nodes, id)->frame) {
+        struct trace_node node = trace_reader_node(ids->reader, id);
+
+        vector_push(&ids->pending_nodes, (struct pending_node){id, node.location});
+        id = node.parent;
+    }
 
     uint32_t frame = ids->nodes.items[id].frame;
     while (ids->pending_nodes.count) {
-        id = ids->pending_nodes.items[--ids->pending_nodes.count];
-        frame = add_frames(ids, frame, trace_reader_node(ids->reader, id).location);
-        ids->nodes.items[id].frame = frame;
-        if (!tally_check(ids->tally, error))
+        struct pending_node node = ids->pending_nodes.items[--ids->pending_nodes.count];
+
+        frame = ids->nodes.items[node.id].frame = add_frames(ids, frame, node.location);
+        if (ids->pending_nodes.count % NODES_BETWEEN_CHECKS == 0 && !tally_check(ids->tally, error))
             return false;
     }
     return true;

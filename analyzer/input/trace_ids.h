@@ -19,10 +19,11 @@ struct trace_ids {
     struct trace_reader *reader;
 
     VECTOR(uint32_t) functions;
+    VECTOR(struct known_location) locations;
     VECTOR(struct known_node) nodes;
     VECTOR(struct known_thread) threads;
-    VECTOR(uint32_t) pending_nodes;
-    VECTOR(struct trace_location) pending_locations;
+    VECTOR(struct pending_node) pending_nodes;
+    VECTOR(uint32_t) pending_locations;
 };
 
 void trace_ids_deinit(struct trace_ids *ids);

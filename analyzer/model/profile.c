@@ -24,6 +24,7 @@ void profile_deinit(struct profile *profile)
     vector_deinit(&profile->functions);
     vector_deinit(&profile->threads);
     vector_deinit(&profile->nodes);
+    free(profile->node_weights);
     vector_deinit(&profile->stacks);
     vector_deinit(&profile->calls);
     vector_deinit(&profile->charges);

@@ -83,7 +83,7 @@ struct node {
     const char *file;
     uint32_t line; /* where this frame was: for a caller, the call */
     bool inlined;  /* into its parent */
-    struct weight own, total;
+    const struct weight *own, *total; /* nodes with the same weight may share it */
 };
 
 /* The weight of one thread at one node. The thread is 0 unless the report asked for threads. */
@@ -171,6 +171,7 @@ struct profile {
     VECTOR(struct function) functions; /* those in the tree, and those with coverage or calls */
     VECTOR(struct thread) threads;     /* those with samples, if the report asked for threads */
     VECTOR(struct node) nodes;
+    struct weight *node_weights;
     VECTOR(struct stack) stacks;   /* by thread, then node */
     VECTOR(struct calls) calls;    /* by group, then function, then caller */
     VECTOR(struct charge) charges; /* if the report asked for them, and there is no --cost-centre */
@@ -204,7 +205,7 @@ static inline bool in_nanoseconds(const struct profile *profile)
 
 static inline const struct weight *profile_weight(const struct profile *profile)
 {
-    return &profile->nodes.items[0].total;
+    return profile->nodes.items[0].total;
 }
 
 static inline const struct function *node_function(const struct profile *profile, uint32_t node)

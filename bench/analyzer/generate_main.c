@@ -1,4 +1,7 @@
-/* generate-trace SAMPLES STACKS > TRACE: four threads at 999 Hz, in a seeded random call tree. */
+/*
+ * generate-trace SAMPLES STACKS OWN_FRAMES MINUTE > TRACE: four threads at 999 Hz, in a seeded random
+ * call tree. Each stack ends in so many frames that no other has.
+ */
 #include <stdio.h>
 
 #include "lib/base/memory.h"
@@ -18,7 +21,7 @@ static uint32_t below(uint64_t limit)
 }
 
 /* Returns the nodes, which are some 50 to 100 frames deep. */
-static uint32_t *define_stacks(struct trace_writer *writer, uint64_t count)
+static uint32_t *define_stacks(struct trace_writer *writer, uint64_t count, uint64_t own_frames)
 {
     uint32_t locations[FUNCTIONS], *nodes = allocate(count, sizeof(*nodes));
 
@@ -37,13 +40,15 @@ static uint32_t *define_stacks(struct trace_writer *writer, uint64_t count)
         nodes[i] =
             trace_define_node(writer, (struct trace_node){parent, locations[below(FUNCTIONS)]});
     }
+    for (uint64_t i = 0; i < count * own_frames; i++)
+        nodes[i / own_frames] = trace_define_node(writer, (struct trace_node){nodes[i / own_frames], locations[below(FUNCTIONS)]});
     return nodes;
 }
 
-static bool write_samples(struct trace_writer *writer, uint64_t samples, uint64_t stacks,
+static bool write_samples(struct trace_writer *writer, uint64_t samples, uint64_t stacks, uint64_t own_frames,
                           struct error *error)
 {
-    AUTO_FREE uint32_t *nodes = define_stacks(writer, stacks);
+    AUTO_FREE uint32_t *nodes = define_stacks(writer, stacks, own_frames);
     uint64_t period = SECOND / FREQUENCY, time = 0;
     uint32_t threads[THREADS];
 
@@ -71,17 +76,18 @@ int main(int argc, char **argv)
                                   .host = "",
                                   .kernel = "",
                                   .writer = "generate-trace"};
-    uint64_t samples, stacks;
+    uint64_t samples, stacks, own_frames, minute;
     struct error error;
 
-    if (argc != 3 || !parse_count(argv[1], UINT32_MAX, &samples) ||
-        !parse_count(argv[2], UINT32_MAX, &stacks) || !stacks) {
-        print_notice("usage: generate-trace SAMPLES STACKS > TRACE");
+    if (argc != 5 || !parse_count(argv[1], UINT32_MAX, &samples) ||
+        !parse_count(argv[2], UINT32_MAX, &stacks) || !stacks || !parse_count(argv[3], UINT16_MAX, &own_frames) || !parse_count(argv[4], UINT16_MAX, &minute)) {
+        print_notice("usage: generate-trace SAMPLES STACKS OWN_FRAMES MINUTE > TRACE");
         return EXIT_MISUSE;
     }
+    header.start += minute * 60 * SECOND;
 
     struct trace_writer *writer = trace_writer_create(STDOUT_FILENO, "standard output", &header);
-    bool written = write_samples(writer, samples, stacks, &error);
+    bool written = write_samples(writer, samples, stacks, own_frames, &error);
     trace_writer_destroy(writer);
     if (!written)
         print_notice("%s", error.message);

@@ -8,7 +8,6 @@
 
 enum {
     BEAM_SCHEDULER_REGISTERS = 0, /* they are on the thread's stack, just above C's frames */
-    BEAM_SPILLED_WORDS = 32,
     BEAM_STALE_REACH = 64 << 10,
     BEAM_SEARCHED_WORDS = 256, /* for funs */
     BEAM_WORDS_AT_ONCE = 8,

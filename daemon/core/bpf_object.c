@@ -10,14 +10,13 @@
 /* The verifier's last word on a program. libbpf's callback has no other way to hand it over. */
 static _Thread_local char refusal[160];
 
-static void note_refusal(char *log)
+static void note_refusal(const char *log)
 {
-    char *end = strstr(log, LOG_END);
+    const char *end = strstr(log, LOG_END);
+    const char *line = end ? memrchr(log, '\n', end - log) : NULL;
 
-    if (!end)
-        return;
-    *end = '\0';
-    snprintf(refusal, sizeof(refusal), "%s", (strrchr(log, '\n') ?: log) + 1);
+    if (line)
+        snprintf(refusal, sizeof(refusal), "%.*s", (int)(end - line - 1), line + 1);
 }
 
 static int print_libbpf(enum libbpf_print_level level, const char *format, va_list arguments)
@@ -66,7 +65,7 @@ bool bpf_programs_load(struct bpf_programs *self, struct error *error)
 
     refusal[0] = '\0';
     if (bpf_object__load(self->object) != 0)
-        return refusal[0] ? fail(error,
+        return refusal[0] && errno != EMFILE && errno != ENOMEM ? fail(error,
                                  "the kernel's verifier refused a BPF program (\"%s\"); that is a "
                                  "fault in Kiri, which a build by another clang may avoid; set "
                                  BPF_DEBUG_VARIABLE "=1 for details", refusal)

@@ -1,11 +1,18 @@
 #include "daemon/source/bpf_ring.h"
 
-#include <linux/bpf.h>
+#include <bpf/bpf.h>
 #include <sys/mman.h>
 #include <unistd.h>
 
-bool bpf_ring_map(struct bpf_ring *ring, int fd, size_t size, size_t largest_message)
+#include "lib/base/memory.h"
+
+bool bpf_ring_create(struct bpf_ring *ring, size_t size, size_t largest_message)
 {
+    AUTO_CLOSE int fd = bpf_map_create(BPF_MAP_TYPE_RINGBUF, "kiri_ring", 0, 0, size, NULL);
+
+    if (fd < 0)
+        return false;
+
     size_t page = getpagesize(), mapped_size = page + size + BPF_RINGBUF_HDR_SZ + largest_message;
     void *consumer = mmap(NULL, page, PROT_READ | PROT_WRITE, MAP_SHARED, fd, 0);
 
@@ -17,16 +24,17 @@ bool bpf_ring_map(struct bpf_ring *ring, int fd, size_t size, size_t largest_mes
         munmap(consumer, page);
         return false;
     }
-    *ring = (struct bpf_ring){consumer, producer, size, mapped_size};
+    *ring = (struct bpf_ring){take_fd(&fd), consumer, producer, size, mapped_size};
     return true;
 }
 
-void bpf_ring_unmap(struct bpf_ring *ring)
+void bpf_ring_destroy(struct bpf_ring *ring)
 {
     if (!ring->consumer)
         return;
     munmap(ring->consumer, getpagesize());
     munmap((void *)ring->producer, ring->mapped_size);
+    close(ring->fd);
     ring->consumer = NULL;
 }
 
@@ -48,9 +56,10 @@ const void *bpf_ring_peek(const struct bpf_ring *ring, bool *busy)
     return *busy ? NULL : (const uint8_t *)header + BPF_RINGBUF_HDR_SZ;
 }
 
-void bpf_ring_pop(struct bpf_ring *ring)
+size_t bpf_ring_pop(struct bpf_ring *ring)
 {
     uint64_t size = (BPF_RINGBUF_HDR_SZ + *oldest_header(ring) + 7) & ~UINT64_C(7);
 
     __atomic_store_n(ring->consumer, *ring->consumer + size, __ATOMIC_RELEASE);
+    return size;
 }

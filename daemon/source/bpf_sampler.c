@@ -19,7 +19,7 @@ static size_t ring_size(const struct source_options *options, size_t cpus)
 {
     size_t size = 16 * MIB;
 
-    while (size < 64 * MIB && size < cpus * options->frequency / 10 * 16 * KIB)
+    while (size < 256 * MIB && size < cpus * options->frequency / 10 * 16 * KIB)
         size *= 2;
     while (size < 4 * options->max_stack)
         size *= 2;
@@ -34,7 +34,7 @@ static uint64_t byte_budget(uint64_t frequency)
 }
 
 static struct sampler_constants constants_for(const struct source_options *options,
-                                              uint64_t cgroup_id, size_t size_of_ring)
+                                              uint64_t cgroup_id, size_t wake_threshold)
 {
     struct stat namespace = {0};
 
@@ -48,7 +48,7 @@ static struct sampler_constants constants_for(const struct source_options *optio
         .cgroup_id = cgroup_id,
         .max_stack = options->max_stack,
         .byte_budget = byte_budget(options->frequency),
-        .wake_threshold = size_of_ring / 16,
+        .wake_threshold = wake_threshold,
         .slots_a_cpu = options->allocations || options->events.count ? SLOTS_WITH_NESTING : 1,
         .timing = getenv(BPF_DEBUG_VARIABLE) != NULL,
         /* Time that a virtual machine's host took away is wall time, but no thread's CPU time. */
@@ -67,14 +67,15 @@ static bool load(struct bpf_sampler *self, const struct source_options *options,
 {
     struct bpf_programs *programs = &self->programs;
     int cpus = libbpf_num_possible_cpus();
-    size_t size = ring_size(options, cpus);
 
-    self->given = constants_for(options, cgroup_id, size);
+    self->ring_size = ring_size(options, cpus);
+    self->ring_may_shrink = !options->wall && !options->allocations && !options->events.count;
+    self->given = constants_for(options, cgroup_id,
+                                self->ring_may_shrink ? SMALL_RING / 4 : self->ring_size / 16);
     bpf_map__set_initial_value(bpf_map_named(programs, CONSTANTS_SECTION), &self->given,
                                sizeof(self->given));
     bpf_map__set_max_entries(bpf_map_named(programs, "unsent_releases"),
                              options->allocations ? MAX_UNSENT_RELEASES : 1);
-    bpf_map__set_max_entries(bpf_map_named(programs, "ring"), size);
     bpf_map__set_max_entries(bpf_map_named(programs, "scratch"), cpus * self->given.slots_a_cpu);
     bpf_map__set_max_entries(bpf_map_named(programs, "waits"),
                              options->wall ? MAX_WAITING_THREADS : 1);
@@ -115,6 +116,8 @@ bool bpf_sampler_load(struct bpf_sampler *self, const struct source_options *opt
         !load(self, options, cgroup_id, error))
         return false;
     self->shared = programs->variables;
+    self->rings = bpf_map__fd(bpf_map_named(programs, "rings"));
+    self->largest_message = bpf_map__value_size(bpf_map_named(programs, "scratch"));
     self->process_settings = bpf_map__fd(bpf_map_named(programs, "process_settings"));
     self->windows = bpf_map__fd(bpf_map_named(programs, "windows"));
     self->waits = bpf_map__fd(bpf_map_named(programs, "waits"));

@@ -10,7 +10,9 @@ struct bpf_sampler {
     struct bpf_programs programs;
     struct sampler_constants given;
     struct sampler_variables *shared;
-    int process_settings, windows, waits, unsent_releases; /* maps */
+    size_t ring_size, largest_message;
+    bool ring_may_shrink;
+    int rings, process_settings, windows, waits, unsent_releases; /* maps */
     int scan_link;
 };
 

@@ -3,8 +3,8 @@
 #include <sys/epoll.h>
 
 #include "daemon/source/bpf_message.h"
-#include "daemon/source/bpf_ring.h"
 #include "daemon/source/cpu_timers.h"
+#include "daemon/source/message_ring.h"
 #include "daemon/source/source.h"
 #include "daemon/source/wait_scan.h"
 #include "lib/base/clock.h"
@@ -21,7 +21,7 @@ struct bpf_source {
     struct source source;
     const struct source_options *options;
     struct bpf_sampler bpf;
-    struct bpf_ring ring;
+    struct message_ring ring;
     struct message_parts parts;
     struct cpu_timers timers;
     struct perf_consumer consumer;
@@ -146,7 +146,7 @@ static void take_message(struct bpf_source *self, const struct message_header *m
         cpu_timers_hasten(&self->timers, message->place);
     } else if (message->kind == MESSAGE_HOTPLUG) {
         follow_hotplug(self, message->place, message->time);
-    } else {
+    } else if (message->kind != MESSAGE_WAKE) {
         event_queue_release(&self->consumer.queue, message->time, sink);
         event_from_message(message, &self->parts, &event);
         sink->handle(sink, &event);
@@ -160,15 +160,10 @@ static void take_message(struct bpf_source *self, const struct message_header *m
 static void merge_messages(struct bpf_source *self, uint64_t horizon, struct event_sink *sink)
 {
     const struct message_header *message;
-    bool busy;
 
-    while ((message = bpf_ring_peek(&self->ring, &busy)) || busy) {
-        if (busy)
-            continue; /* for microseconds, with interrupts off */
-        if (message->time > horizon)
-            break;
+    while ((message = message_ring_peek(&self->ring)) && message->time <= horizon) {
         take_message(self, message, sink);
-        bpf_ring_pop(&self->ring);
+        message_ring_pop(&self->ring);
     }
     event_queue_release(&self->consumer.queue, horizon, sink);
 }
@@ -183,9 +178,10 @@ static uint64_t drain(struct source *source, struct event_sink *sink)
         continue;
     if (scanning && monotonic_now() >= self->scan_due)
         self->scan_due = scan_waits(&self->bpf, &self->consumer.queue);
+    message_ring_fit(&self->ring, monotonic_now());
 
     uint64_t now = monotonic_now(), pushed = self->consumer.queue.pushed;
-    uint64_t consumed = *self->ring.consumer;
+    uint64_t consumed = self->ring.consumed;
     if (cpu_timers_vary(&self->timers, now))
         message_parts_trim(&self->parts);
     if (__atomic_exchange_n(&self->bpf.shared->missed_hotplug, false, __ATOMIC_SEQ_CST)) {
@@ -198,7 +194,7 @@ static uint64_t drain(struct source *source, struct event_sink *sink)
     merge_messages(self, now, sink);
 
     bool had_news = self->consumer.queue.pushed != pushed ||
-                    *self->ring.consumer - consumed >= self->bpf.given.wake_threshold / 2;
+                    self->ring.consumed - consumed >= self->bpf.given.wake_threshold / 2;
     source->rest_until = now + (had_news ? REST_AFTER_NEWS : REST_AFTER_NOISE);
     source->deadline = scanning ? self->scan_due : UINT64_MAX;
     return self->drained_until = now;
@@ -211,7 +207,7 @@ static void close_source(struct source *source)
     cpu_timers_deinit(&self->timers);
     message_parts_deinit(&self->parts);
     event_queue_deinit(&self->consumer.queue);
-    bpf_ring_unmap(&self->ring);
+    message_ring_close(&self->ring);
     bpf_sampler_unload(&self->bpf);
     close_variable(&source->wake_fd);
     free(self);
@@ -226,17 +222,12 @@ static bool set_up(struct bpf_source *self, uint64_t cgroup_id, struct error *er
 
     if (!bpf_sampler_load(&self->bpf, self->options, cgroup_id, error))
         return false;
-
-    /* Edge-triggered, as the ring counts as readable from its first byte. */
-    struct epoll_event event = {.events = EPOLLIN | EPOLLET};
-    int ring_fd = bpf_map__fd(bpf_map_named(programs, "ring"));
-
     self->source.wake_fd = epoll_create1(EPOLL_CLOEXEC);
-    if (self->source.wake_fd < 0 ||
-        epoll_ctl(self->source.wake_fd, EPOLL_CTL_ADD, ring_fd, &event) != 0 ||
-        !bpf_ring_map(&self->ring, ring_fd, bpf_map__max_entries(bpf_map_named(programs, "ring")),
-                      bpf_map__value_size(bpf_map_named(programs, "scratch"))))
-        return bpf_step_failed("map the BPF ring", error);
+    if (self->source.wake_fd < 0)
+        return bpf_step_failed("make an epoll set", error);
+    self->ring = (struct message_ring){.bpf = &self->bpf, .wake_fd = self->source.wake_fd};
+    if (!message_ring_open(&self->ring, error))
+        return false;
     self->timers = (struct cpu_timers){.program = bpf_program__fd(bpf_program_named(programs, "on_tick")),
                                        .event_program = bpf_program__fd(bpf_program_named(programs, "on_event")),
                                        .options = self->options,

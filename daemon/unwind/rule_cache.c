@@ -3,10 +3,6 @@
 #include "daemon/unwind/live_code.h"
 #include "lib/base/units.h"
 
-enum {
-    MAX_RULES = 1 << 18
-};
-
 /* Nothing else removes the rules of objects that are gone. */
 #define CACHE_LIFETIME (60 * SECOND)
 
@@ -25,32 +21,17 @@ struct cached_rule {
     uint64_t expires; /* of generated code only */
 };
 
-static void forget_rules(struct rule_cache *cache)
-{
-    vector_deinit(&cache->rules);
-    intern_clear(&cache->places);
-}
-
 void rule_cache_deinit(struct rule_cache *cache)
 {
-    forget_rules(cache);
+    memo_deinit(&cache->rules);
 }
 
 void rule_cache_trim(struct rule_cache *cache, uint64_t now)
 {
-    if (cache->rules.count <= MAX_RULES && now < cache->emptied_at + CACHE_LIFETIME)
+    if (now < cache->emptied_at + CACHE_LIFETIME)
         return;
-    forget_rules(cache);
+    memo_clear(&cache->rules);
     cache->emptied_at = now;
-}
-
-static struct cached_rule *entry_at(struct rule_cache *cache, struct place place, bool *is_new)
-{
-    uint32_t id = intern(&cache->places, &place, sizeof(place), is_new);
-
-    if (*is_new)
-        vector_resize(&cache->rules, id + 1);
-    return &cache->rules.items[id];
 }
 
 /* For code with no file. The process may be gone by now: then what was last known holds. */
@@ -58,8 +39,8 @@ static struct rule find_generated(struct rule_cache *cache, const struct process
                                   uint64_t pc, bool exact, uint64_t now)
 {
     bool is_new;
-    struct cached_rule *cached =
-        entry_at(cache, (struct place){pc, process->pid, true, exact}, &is_new);
+    struct place place = {pc, process->pid, true, exact};
+    struct cached_rule *cached = memo_at(&cache->rules, &place, &is_new);
 
     if (is_new || now >= cached->expires) {
         struct live_code live = live_code_of(process_memory(process));
@@ -88,7 +69,7 @@ struct rule rule_cache_find(struct rule_cache *cache, const struct process *proc
 
     bool is_new;
     struct place place = {pc - mapping->bias, *serial, false, exact};
-    struct cached_rule *cached = entry_at(cache, place, &is_new);
+    struct cached_rule *cached = memo_at(&cache->rules, &place, &is_new);
 
     if (is_new)
         cached->rule = machine_code_rule(code, place.pc, exact);

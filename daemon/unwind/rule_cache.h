@@ -3,19 +3,18 @@
 
 #include "daemon/process/process.h"
 #include "daemon/unwind/rule.h"
-#include "lib/base/intern.h"
+#include "lib/base/memo.h"
 
 /* Zeroed, it is empty. */
 struct rule_cache {
-    struct intern_table places;
-    VECTOR(struct cached_rule) rules; /* by place */
+    MEMO(struct cached_rule) rules;
     uint64_t last_serial;
     uint64_t emptied_at;
 };
 
 void rule_cache_deinit(struct rule_cache *cache);
 
-/* Call between walks: a rule that was handed out lasts until then. */
+/* Forgets old rules now and then. */
 void rule_cache_trim(struct rule_cache *cache, uint64_t now);
 
 /* The rule for a frame at `pc`, in `mapping` of `process`. See `machine_code_rule`. */

@@ -146,5 +146,5 @@ enum walk_end walker_walk(struct walker *walker, struct process *process,
 
 struct intern_statistics walker_rule_statistics(const struct walker *walker)
 {
-    return walker->rules.places.statistics;
+    return walker->rules.rules.keys.statistics;
 }

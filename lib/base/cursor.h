@@ -1,5 +1,5 @@
 /*
- * The one way to read bytes that came from a file or another process. A read past the end yields
+ * Reads bytes that nobody vouches for, within their bounds. A read past the end yields
  * zeros and sets `failed`, which stays set, so a parser may check once after several reads.
  */
 #pragma once
@@ -67,6 +67,22 @@ static inline uint64_t cursor_varint(struct cursor *cursor)
 {
     uint64_t value = 0;
 
+    /* Most are short, and this takes no branch on their length. */
+    if (cursor->left >= sizeof(uint32_t)) {
+        uint32_t word;
+
+        memcpy(&word, cursor->next, sizeof(word));
+
+        uint32_t ends = ~word & 0x80808080;
+        if (ends) {
+            size_t size = __builtin_ctz(ends) / 8 + 1;
+
+            word &= ends ^ (ends - 1);
+            cursor->next += size;
+            cursor->left -= size;
+            return (word & 0x7f) | (word >> 1 & 0x3f80) | (word >> 2 & 0x1fc000) | (word >> 3 & 0xfe00000);
+        }
+    }
     for (unsigned shift = 0; shift < 64; shift += 7) {
         uint64_t byte = cursor_integer(cursor, 1);
 

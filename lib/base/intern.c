@@ -58,6 +58,30 @@ static void grow(struct intern_table *table)
     table->slot_count = count;
 }
 
+static size_t padded(size_t size)
+{
+    return (size + 8) & ~(size_t)7;
+}
+
+static struct intern_key key_of(const struct intern_table *table, uint32_t id)
+{
+    return table->keys.count ? table->keys.items[id] : (struct intern_key){id * padded(table->first_size), table->first_size};
+}
+
+static void store(struct intern_table *table, const void *key, size_t size)
+{
+    if (!table->count)
+        table->first_size = size;
+    if (size != table->first_size || table->keys.count) {
+        for (size_t id = table->keys.count; id < table->count; id++)
+            vector_push(&table->keys, (struct intern_key){id * padded(table->first_size), table->first_size});
+        vector_push(&table->keys, (struct intern_key){table->bytes.count, size});
+    }
+    vector_append(&table->bytes, key, size);
+    vector_resize(&table->bytes, padded(table->bytes.count));
+    table->count++;
+}
+
 /* The key's slot, or the empty one where it belongs. */
 static struct intern_slot *probe(const struct intern_table *table, const void *key, size_t size,
                                  uint32_t hash, uint64_t *compares)
@@ -71,16 +95,16 @@ static struct intern_slot *probe(const struct intern_table *table, const void *k
         if (slot->hash != hash)
             continue;
 
-        const struct intern_key *stored = &table->keys.items[slot->id_plus_one - 1];
-        if (stored->size == size &&
-            (!size || memcmp(table->bytes.items + stored->offset, key, size) == 0))
+        struct intern_key stored = key_of(table, slot->id_plus_one - 1);
+        if (stored.size == size &&
+            (!size || memcmp(table->bytes.items + stored.offset, key, size) == 0))
             return slot;
     }
 }
 
 uint32_t intern(struct intern_table *table, const void *key, size_t size, bool *added)
 {
-    if (2 * table->keys.count >= table->slot_count)
+    if (2 * (size_t)table->count >= table->slot_count)
         grow(table);
 
     uint64_t compares = 0;
@@ -97,11 +121,9 @@ uint32_t intern(struct intern_table *table, const void *key, size_t size, bool *
     table->statistics.insertions++;
     table->statistics.new_compares += compares;
 
-    vector_push(&table->keys, (struct intern_key){table->bytes.count, size});
-    vector_append(&table->bytes, key, size);
-    vector_resize(&table->bytes, (table->bytes.count + 8) & ~(size_t)7);
-    *slot = (struct intern_slot){hash, table->keys.count};
-    return table->keys.count - 1;
+    store(table, key, size);
+    *slot = (struct intern_slot){hash, table->count};
+    return table->count - 1;
 }
 
 uint32_t intern_string(struct intern_table *table, const char *text, bool *added)
@@ -123,9 +145,11 @@ bool intern_find(const struct intern_table *table, const void *key, size_t size,
 
 const void *intern_key(const struct intern_table *table, uint32_t id, size_t *size)
 {
+    struct intern_key stored = key_of(table, id);
+
     if (size)
-        *size = table->keys.items[id].size;
-    return table->bytes.items + table->keys.items[id].offset;
+        *size = stored.size;
+    return table->bytes.items + stored.offset;
 }
 
 void intern_statistics_add(struct intern_statistics *sum, const struct intern_statistics *more)

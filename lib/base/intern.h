@@ -21,7 +21,9 @@ struct intern_statistics {
 struct intern_table {
     struct intern_slot *slots;
     size_t slot_count;
-    VECTOR(struct intern_key) keys;
+    uint32_t count;
+    size_t first_size;
+    VECTOR(struct intern_key) keys; /* empty while all are as large as the first */
     VECTOR(uint8_t) bytes;
     struct intern_statistics statistics;
 };
@@ -42,7 +44,7 @@ const void *intern_key(const struct intern_table *table, uint32_t id, size_t *si
 
 static inline uint32_t intern_count(const struct intern_table *table)
 {
-    return table->keys.count;
+    return table->count;
 }
 
 void intern_statistics_add(struct intern_statistics *sum, const struct intern_statistics *more);

@@ -102,7 +102,7 @@ void column_writer_deinit(struct column_writer *writer)
 
 bool column_reader_init(struct column_reader *reader, enum record_kind kind, struct cursor payload)
 {
-    *reader = (struct column_reader){.kind = kind, .rows_left = cursor_varint(&payload)};
+    *reader = (struct column_reader){.kind = kind, .rows_left = cursor_varint(&payload), .row_size = column_count(kind) * sizeof(uint64_t)};
     for (size_t i = 0; codings[kind][i]; i++) {
         if (!payload.left && first_column_counts[kind] && i >= first_column_counts[kind])
             break;
@@ -116,10 +116,9 @@ bool column_reader_next(struct column_reader *reader, void *row)
     const char *coding = codings[reader->kind];
     bool failed = false;
 
-    for (size_t i = 0; coding[i]; i++) {
-        uint64_t value = i < reader->column_count ? decode(coding[i], &reader->state[i],
-                                                           cursor_varint(&reader->columns[i]))
-                                                  : 0;
+    memset(row, 0, reader->row_size);
+    for (size_t i = 0; i < reader->column_count; i++) {
+        uint64_t value = decode(coding[i], &reader->state[i], cursor_varint(&reader->columns[i]));
 
         memcpy((uint64_t *)row + i, &value, sizeof(value));
         failed |= reader->columns[i].failed;

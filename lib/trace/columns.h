@@ -35,7 +35,7 @@ void column_writer_deinit(struct column_writer *writer);
 struct column_reader {
     enum record_kind kind;
     uint64_t rows_left;
-    size_t column_count;
+    size_t column_count, row_size;
     struct cursor columns[MAX_COLUMNS];
     uint64_t state[MAX_COLUMNS];
 };

@@ -57,6 +57,8 @@ struct dwarf_sections dwarf_sections_map(const struct elf_file *file, bool with_
 
         if (!section || which == DWARF_FRAME || (which > DWARF_FRAME && !with_locations))
             continue;
+        if ((sections.lazy[which] = lazy_section_open(file, section, &sections.bytes[which])))
+            continue;
         if (!sections.mapped_file || elf_section_is_compressed(section)) {
             read_section(&sections, which, file, "");
             continue;
@@ -73,12 +75,19 @@ void dwarf_sections_release_pages(const struct dwarf_sections *sections)
 {
     if (sections->mapped_file)
         madvise(sections->mapped_file, sections->mapped_size, MADV_DONTNEED);
+    for (size_t i = 0; i < DWARF_SECTION_COUNT; i++) {
+        if (sections->lazy[i])
+            lazy_section_rest(sections->lazy[i]);
+    }
 }
 
 void dwarf_sections_deinit(struct dwarf_sections *sections)
 {
-    for (size_t i = 0; i < DWARF_SECTION_COUNT; i++)
+    for (size_t i = 0; i < DWARF_SECTION_COUNT; i++) {
         free(sections->owned[i]);
+        if (sections->lazy[i])
+            lazy_section_close(sections->lazy[i]);
+    }
     if (sections->mapped_file)
         munmap(sections->mapped_file, sections->mapped_size);
 }

@@ -7,7 +7,7 @@
 
 #include <elfutils/libdw.h>
 
-#include "objects/elf/elf_file.h"
+#include "objects/elf/lazy_section.h"
 
 enum dwarf_section {
     DWARF_INFO,
@@ -28,6 +28,7 @@ enum dwarf_section {
 struct dwarf_sections {
     struct cursor bytes[DWARF_SECTION_COUNT];
     void *owned[DWARF_SECTION_COUNT]; /* NULL where the bytes are borrowed or mapped */
+    struct lazy_section *lazy[DWARF_SECTION_COUNT];
     void *mapped_file;
     size_t mapped_size;
 };
@@ -36,12 +37,12 @@ struct dwarf_sections {
 struct dwarf_sections dwarf_sections_read(const struct elf_file *file, const char *suffix);
 
 /*
- * Likewise, but those that are not compressed are mapped, so that only the units that are looked
- * into take memory. They change if the file does.
+ * Likewise, but mapped or inflated on demand, so that only the units that are looked into take
+ * memory. They change if the file does.
  */
 struct dwarf_sections dwarf_sections_map(const struct elf_file *file, bool with_locations);
 
-/* Gives back the memory of mapped sections, which stay readable. */
+/* Gives back memory that was not needed of late. The sections stay readable. */
 void dwarf_sections_release_pages(const struct dwarf_sections *sections);
 
 void dwarf_sections_deinit(struct dwarf_sections *sections);

@@ -5,7 +5,7 @@
 
 enum {
     RANGES_FOR_EACH_BYTE = 4,
-    UNITS_BETWEEN_RELEASES = 32,
+    BYTES_BETWEEN_RELEASES = 2 << 20,
 };
 
 struct dwarf_unit {
@@ -60,12 +60,15 @@ struct dwarf_units *dwarf_units_open(const struct object_file *object, const str
 
     /* Not from .debug_aranges, which clang and Go leave out. */
     Dwarf_CU *handle = NULL;
+    Dwarf_Off released_at = 0;
     for (Dwarf_Die root;
          dwarf_get_units(own->dwarf, handle, &handle, NULL, NULL, &root, NULL) == 0;) {
         range_reader_read(&units->reader, &root, 0, units->handles.count, &units->ranges);
         vector_push(&units->handles, handle);
-        if (units->handles.count % UNITS_BETWEEN_RELEASES == 0)
-            dwarf_sections_release_pages(&own->sections);
+        if (dwarf_dieoffset(&root) - released_at >= BYTES_BETWEEN_RELEASES) {
+            released_at = dwarf_dieoffset(&root);
+            dwarf_units_rest(units);
+        }
     }
     range_list_sort(&units->ranges);
     return units;
@@ -94,6 +97,11 @@ void dwarf_units_close(struct dwarf_units *units)
     dwarf_image_close(units->own);
     dwarf_image_close(units->shared);
     free(units);
+}
+
+void dwarf_units_rest(const struct dwarf_units *units)
+{
+    dwarf_sections_release_pages(&units->own->sections);
 }
 
 const struct elf_file *dwarf_units_file(const struct dwarf_units *units)

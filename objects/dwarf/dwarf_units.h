@@ -13,6 +13,9 @@ struct dwarf_units *dwarf_units_open(const struct object_file *object, const str
                                      bool with_locations);
 void dwarf_units_close(struct dwarf_units *units);
 
+/* Gives back the memory of bytes that were not read of late. */
+void dwarf_units_rest(const struct dwarf_units *units);
+
 const struct elf_file *dwarf_units_file(const struct dwarf_units *units);
 
 /* NULL for an address that no unit covers, and for an index past the object's own last unit. */

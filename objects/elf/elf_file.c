@@ -16,12 +16,6 @@ enum {
     STORED_ZSTD = 2, /* ELFCOMPRESS_ZSTD, which older headers lack */
 };
 
-/* Where and how a section's contents are stored. */
-struct storage {
-    uint32_t method;
-    uint64_t offset, stored_size, size;
-};
-
 bool elf_file_read(const struct elf_file *file, uint64_t offset, void *to, size_t size)
 {
     return pread(file->file.fd, to, size, offset) == (ssize_t)size &&
@@ -39,7 +33,7 @@ bool elf_section_is_compressed(const struct elf_section *section)
 }
 
 static bool read_compression_header(const struct elf_file *file, const struct elf_section *section,
-                                    struct storage *storage)
+                                    struct section_storage *storage)
 {
     uint8_t bytes[sizeof(Elf64_Chdr)] = {0};
     struct cursor header = cursor_over(bytes, sizeof(bytes));
@@ -65,8 +59,8 @@ static bool read_compression_header(const struct elf_file *file, const struct el
     return (storage->method == ELFCOMPRESS_ZLIB || storage->method == STORED_ZSTD);
 }
 
-static bool find_storage(const struct elf_file *file, const struct elf_section *section,
-                         struct storage *storage)
+bool elf_section_storage(const struct elf_file *file, const struct elf_section *section,
+                         struct section_storage *storage)
 {
     if (!section || section->header.sh_type == SHT_NOBITS)
         return false;
@@ -74,13 +68,13 @@ static bool find_storage(const struct elf_file *file, const struct elf_section *
     uint64_t offset = section->header.sh_offset, size = section->header.sh_size;
     if (offset > (uint64_t)file->file.size || size > file->file.size - offset)
         return false;
-    *storage = (struct storage){STORED_PLAIN, offset, size, size};
+    *storage = (struct section_storage){STORED_PLAIN, offset, size, size};
     if (elf_section_is_compressed(section))
         return read_compression_header(file, section, storage);
     return true;
 }
 
-static bool copy_contents(const struct elf_file *file, struct storage storage, void *to)
+static bool copy_contents(const struct elf_file *file, struct section_storage storage, void *to)
 {
     size_t size = storage.size;
 
@@ -113,10 +107,10 @@ static void *allocate_contents(size_t size)
 
 void *elf_section_read(const struct elf_file *file, const struct elf_section *section, size_t *size)
 {
-    struct storage storage;
+    struct section_storage storage;
 
     *size = 0;
-    if (!find_storage(file, section, &storage))
+    if (!elf_section_storage(file, section, &storage))
         return NULL;
 
     void *bytes = allocate_contents(storage.size);

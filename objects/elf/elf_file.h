@@ -48,6 +48,14 @@ void *elf_section_read(const struct elf_file *file, const struct elf_section *se
 
 bool elf_section_is_compressed(const struct elf_section *section);
 
+/* Where and how a section's contents are stored. */
+struct section_storage {
+    uint32_t method; /* an ELFCOMPRESS_ value, or 0 */
+    uint64_t offset, stored_size, size;
+};
+
+bool elf_section_storage(const struct elf_file *file, const struct elf_section *section, struct section_storage *storage);
+
 /*
  * Reads DWARF 5's .debug_sup, if it says that this file is a supplementary one (`is_itself`) or
  * else that it has one. Returns that file's path, to be freed; or NULL. Its checksum serves as its

@@ -1,9 +1,13 @@
 #include "objects/helper/parser.h"
 
 #include <malloc.h>
+#include <poll.h>
 
+#include "lib/base/clock.h"
 #include "lib/base/id_map.h"
+#include "objects/elf/lazy_section.h"
 #include "objects/helper/requests.h"
+#include "objects/symbols.h"
 #include "objects/tables/channel.h"
 
 /* The helper can open nothing, so the daemon does. */
@@ -70,12 +74,33 @@ static bool serve_one(struct id_map *subjects)
     }
 }
 
+/* Once a second, until a request comes or there is no more memory to give back. */
+static void rest(const struct id_map *subjects, uint64_t *rested_at)
+{
+    struct pollfd daemon = {HELPER_SOCKET, .events = POLLIN};
+
+    for (int rests = 0; rests < RESTS_TO_RELEASE;) {
+        if (monotonic_now() - *rested_at >= SECOND) {
+            id_map_each (struct subject, subject, subjects) {
+                if (subject->symbols)
+                    symbols_rest(subject->symbols);
+            }
+            malloc_trim(0);
+            *rested_at = monotonic_now();
+            rests++;
+        }
+        if (ppoll(&daemon, 1, &(struct timespec){.tv_sec = 1}, NULL) != 0)
+            return;
+    }
+}
+
 void parser_serve(void)
 {
     struct id_map subjects = {0};
+    uint64_t rested_at = monotonic_now();
 
     /* Left to itself, glibc raises this after the first large table, and keeps the memory. */
     mallopt(M_MMAP_THRESHOLD, 256 << 10);
     while (serve_one(&subjects))
-        continue;
+        rest(&subjects, &rested_at);
 }

@@ -85,6 +85,7 @@ static void answer_imports(struct request *request, byte_vector *reply)
         if (name[0] && entry.st_shndx == SHN_UNDEF)
             bytes_add_string(reply, name);
     }
+    free(table.entries);
     free(table.names);
     elf_file_close(file);
 }

@@ -17,11 +17,13 @@ struct elf_symbols elf_symbols_read(const struct elf_file *file, uint32_t type)
             continue;
         if (header->sh_size > (uint64_t)file->file.size)
             break;
-        table.entries = elf_getdata(elf_getscn(file->elf, i), NULL);
-        /* Read second, as that also shows that the file was still intact for the entries. */
+
+        size_t size;
+        table.is_narrow = elf_file_word_size(file) == sizeof(uint32_t);
+        table.entries = elf_section_read(file, &file->sections[i], &size);
         table.names = elf_section_read(file, &file->sections[header->sh_link], &table.names_size);
         if (table.entries && table.names) {
-            table.count = table.entries->d_size / gelf_fsize(file->elf, ELF_T_SYM, 1, EV_CURRENT);
+            table.count = size / (table.is_narrow ? sizeof(Elf32_Sym) : sizeof(Elf64_Sym));
             cut_versions(table.names, table.names_size);
         }
         break;
@@ -31,10 +33,16 @@ struct elf_symbols elf_symbols_read(const struct elf_file *file, uint32_t type)
 
 const char *elf_symbols_entry(const struct elf_symbols *table, size_t index, GElf_Sym *entry)
 {
-    if (index >= table->count || !gelf_getsym(table->entries, (int)index, entry) ||
-        entry->st_name >= table->names_size)
+    if (index >= table->count)
         return "";
-    return table->names + entry->st_name;
+    if (table->is_narrow) {
+        Elf32_Sym narrow = ((const Elf32_Sym *)table->entries)[index];
+
+        *entry = (GElf_Sym){narrow.st_name, narrow.st_info, narrow.st_other, narrow.st_shndx, narrow.st_value, narrow.st_size};
+    } else {
+        *entry = ((const Elf64_Sym *)table->entries)[index];
+    }
+    return entry->st_name < table->names_size ? table->names + entry->st_name : "";
 }
 
 static enum symbol_kind kind_of(const GElf_Sym *entry, const GElf_Shdr *section)

@@ -5,9 +5,10 @@
 #include "objects/tables/symbol.h"
 
 struct elf_symbols {
-    Elf_Data *entries; /* the file's */
+    void *entries; /* the caller's to free */
+    bool is_narrow;
     size_t count;
-    char *names; /* the caller's to free */
+    char *names; /* likewise */
     size_t names_size;
 };
 

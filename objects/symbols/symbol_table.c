@@ -98,20 +98,22 @@ static void index_code(struct symbol_table *table)
     code->count = kept;
 }
 
-static struct elf_symbols collect(struct symbol_table *table, const struct elf_file *file,
-                                  uint32_t type)
+static size_t collect(struct symbol_table *table, const struct elf_file *file, uint32_t type)
 {
     struct elf_symbols found = file ? elf_symbols_read(file, type) : (struct elf_symbols){0};
 
     elf_symbols_collect(&found, file, &table->all);
+    if (type == SHT_DYNSYM)
+        stubs_collect_plt(file, &found, &table->all);
     vector_push(&table->name_tables, found.names);
-    return found;
+    free(found.entries);
+    return found.count;
 }
 
 static void collect_all(struct symbol_table *table)
 {
-    if (!collect(table, table->file, SHT_SYMTAB).count &&
-        !collect(table, table->debug_file, SHT_SYMTAB).count) {
+    if (!collect(table, table->file, SHT_SYMTAB) &&
+        !collect(table, table->debug_file, SHT_SYMTAB)) {
         struct elf_file *packed = debug_file_unpack(table->file);
 
         collect(table, packed, SHT_SYMTAB);
@@ -125,9 +127,7 @@ static void collect_all(struct symbol_table *table)
         vector_each (symbol, &table->all)
             symbol->verbatim = symbol->name[0] != '_';
     }
-
-    struct elf_symbols dynamic = collect(table, table->file, SHT_DYNSYM);
-    stubs_collect_plt(table->file, &dynamic, &table->all);
+    collect(table, table->file, SHT_DYNSYM);
 }
 
 static const range_list *cfi_entries(struct symbol_table *table)
@@ -235,6 +235,21 @@ void symbol_table_close(struct symbol_table *table)
     elf_file_close(table->file);
     elf_file_close(table->debug_file);
     free(table);
+}
+
+void symbol_table_keep_for_naming(struct symbol_table *table)
+{
+    symbol_list *all = &table->all;
+    size_t kept = 0;
+
+    vector_each (symbol, all) {
+        if (symbol->kind == SYMBOL_DATA && symbol->size)
+            all->items[kept++] = *symbol;
+    }
+    if (kept == all->count)
+        return;
+    all->items = reallocate(all->items, kept + 1, sizeof(*all->items));
+    all->count = all->capacity = kept;
 }
 
 const symbol_list *symbol_table_code(const struct symbol_table *table)

@@ -23,6 +23,9 @@ const symbol_list *symbol_table_code(const struct symbol_table *table);
 /* Every defined symbol, in no order; one that is in two tables comes twice. */
 const symbol_list *symbol_table_all(const struct symbol_table *table);
 
+/* Leaves only variables in that list. Naming an address needs no more. */
+void symbol_table_keep_for_naming(struct symbol_table *table);
+
 /* Among all of them, by the linker's name; or NULL. A linear search. */
 const struct symbol *symbol_table_find(const struct symbol_table *table, const char *name);
 

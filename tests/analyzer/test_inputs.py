@@ -9,6 +9,8 @@ from support.fuzzing import fuzz
 from support.traces import (CALLS, FORMATS, MILLISECOND, SECOND, START, WALL, Frame, Thread,
                             Trace, analyze, by_name, folded, profile)
 
+pytestmark = pytest.mark.slow
+
 
 def test_inputs_are_summed_by_time(tmp_path):
     fast = Trace(frequency=1000).sample("main;a", 100).write(tmp_path / "fast.trace")

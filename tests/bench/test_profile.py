@@ -11,7 +11,7 @@ from support.recording import record
 from support.tokenizer import with_cache
 
 # The sanitizers' runtime is not what these profile.
-pytestmark = pytest.mark.unsanitized
+pytestmark = [pytest.mark.slow, pytest.mark.unsanitized]
 
 
 def run_script(path, folder, *arguments, **options):

@@ -10,6 +10,8 @@ from support.naming import (BUILDS, PROGRAMS, TOOL, Frame, compile_go, compile_p
                             compile_rust, frames_at, functions_of, names_at, places_by_llvm)
 from support.programs import run
 
+pytestmark = pytest.mark.slow
+
 
 def addresses_of(program, wanted=lambda name: True):
     return [address for name, addresses in functions_of(program).items() if wanted(name)

@@ -11,6 +11,8 @@ from support.programs import run
 from support.recording import SAMPLED, build, recording, running, share, wait_until
 from support.traces import folded, profile
 
+pytestmark = pytest.mark.slow
+
 
 def helpers_of(daemon):
     children = (int(word) for task in Path(f"/proc/{daemon.pid}/task").iterdir()

@@ -18,6 +18,7 @@ from support.naming import (QUICK_BUILDS, TOOL, UNNAMED, Build, Frame, build_id_
 from support.programs import run
 from support.recording import wait_until
 
+pytestmark = pytest.mark.slow
 IN_OPEN = 0x20
 
 

@@ -6,7 +6,7 @@ import pytest
 
 from support.programs import require, run
 
-pytestmark = pytest.mark.unsanitized
+pytestmark = [pytest.mark.slow, pytest.mark.unsanitized]
 
 
 def contents(folder):

@@ -1,5 +1,6 @@
 """Finds and runs the programs under test, and the outside tools that they are checked against."""
 import os
+import platform
 import shutil
 import subprocess
 from pathlib import Path
@@ -13,6 +14,8 @@ ROOT = Path(__file__).resolve().parents[2]
 BUILD = Path(os.environ.get("KIRI_BUILD", ROOT / "build"))
 BIN = BUILD / "bin"
 CACHE = cache_folder()
+IS_X86 = platform.machine() == "x86_64"
+X86_ONLY = pytest.mark.skipif(not IS_X86, reason="it needs x86-64 code")
 
 
 def run(*command, status=0, timeout=120, text=True, **options):

@@ -32,9 +32,9 @@ def node_program(release):
 
 
 def java_programs(release):
-    """The folder of java and javac. Debian's is 17."""
+    """The folder of its programs. Debian's is 17."""
     if release == "17":
-        return Path(require("javac")).parent
+        return Path(require("java")).parent
     return conda_environment(f"jdk-{release}", f"openjdk={release}") / "bin"
 
 

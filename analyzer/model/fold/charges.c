@@ -18,11 +18,11 @@ struct charging {
 
 uint8_t *find_owning_frames(const struct draft *draft)
 {
-    const struct intern_table *frames = &draft->tally->frames;
-    uint8_t *ownership = allocate(intern_count(frames), 1);
-    AUTO_FREE bool *in_my_body = allocate(intern_count(frames), sizeof(*in_my_body));
+    const struct frame_tree *frames = &draft->tally->frames;
+    uint8_t *ownership = allocate(frame_count(frames), 1);
+    AUTO_FREE bool *in_my_body = allocate(frame_count(frames), sizeof(*in_my_body));
 
-    for (uint32_t id = 1; id < intern_count(frames); id++) {
+    for (uint32_t id = 1; id < frame_count(frames); id++) {
         struct frame frame = frame_at(frames, id);
         enum origin origin = draft->functions.items[frame.function].origin;
         bool has_host = frame.inlined && in_my_body[frame.parent];
@@ -47,10 +47,10 @@ static bool is_candidates(const struct function *function)
 static struct account *open_accounts(const struct draft *draft, const uint8_t *ownership,
                                      const uint32_t *shown_as)
 {
-    const struct intern_table *frames = &draft->tally->frames;
-    struct account *accounts = allocate(intern_count(frames), sizeof(*accounts));
+    const struct frame_tree *frames = &draft->tally->frames;
+    struct account *accounts = allocate(frame_count(frames), sizeof(*accounts));
 
-    for (uint32_t id = 1; id < intern_count(frames); id++) {
+    for (uint32_t id = 1; id < frame_count(frames); id++) {
         struct frame frame = frame_at(frames, id);
         struct account account = accounts[frame.parent];
         uint32_t function = shown_as[frame.function];

@@ -4,11 +4,11 @@
 
 static struct weight take_collections(struct draft *draft)
 {
-    const struct intern_table *frames = &draft->tally->frames;
-    AUTO_FREE bool *is_within = allocate(intern_count(frames), sizeof(*is_within));
+    const struct frame_tree *frames = &draft->tally->frames;
+    AUTO_FREE bool *is_within = allocate(frame_count(frames), sizeof(*is_within));
     struct weight all = {0};
 
-    for (uint32_t id = 1; id < intern_count(frames); id++) {
+    for (uint32_t id = 1; id < frame_count(frames); id++) {
         struct frame frame = frame_at(frames, id);
 
         is_within[id] = frame.parent ? is_within[frame.parent]

@@ -48,7 +48,7 @@ void draft_deinit(struct draft *draft)
     vector_deinit(&draft->threads);
     vector_deinit(&draft->stacks);
     intern_deinit(&draft->stand_ins);
-    intern_deinit(&draft->frames);
+    frame_tree_deinit(&draft->frames);
     vector_deinit(&draft->calls);
     vector_deinit(&draft->rooted);
     vector_deinit(&draft->frameless);

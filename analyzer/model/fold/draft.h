@@ -16,7 +16,7 @@ struct draft {
     VECTOR(struct stack) stacks; /* at the tally's frames, until they are placed at the draft's */
     struct intern_table stand_ins;
 
-    struct intern_table frames;
+    struct frame_tree frames;
     VECTOR(struct calls) calls;
     VECTOR(uint32_t) rooted;    /* frames to keep though no stack has them */
     VECTOR(uint32_t) frameless; /* likewise functions */

@@ -138,12 +138,12 @@ static struct placement place_under(struct folding *folding, struct placement pa
 
 static uint32_t draft_child(struct folding *folding, uint32_t parent, uint32_t function)
 {
-    return frame_intern(&folding->draft->frames, (struct frame){parent, function, 0, 0, false});
+    return frame_intern(&folding->draft->frames, (struct frame){parent, .function = function});
 }
 
 static struct placement place(struct folding *folding, uint32_t frame, uint32_t group)
 {
-    const struct intern_table *frames = &folding->draft->tally->frames;
+    const struct frame_tree *frames = &folding->draft->tally->frames;
     struct placement *placements = folding->placements;
 
     placements[0] = (struct placement){group + 1, draft_child(folding, 0, group), 0};
@@ -165,10 +165,10 @@ static struct placement place(struct folding *folding, uint32_t frame, uint32_t 
 /* For each frame, the marks of all functions from the outermost down to it. */
 static uint8_t *inherit_marks(const struct folding *folding)
 {
-    const struct intern_table *frames = &folding->draft->tally->frames;
-    uint8_t *inherited = allocate(intern_count(frames), 1);
+    const struct frame_tree *frames = &folding->draft->tally->frames;
+    uint8_t *inherited = allocate(frame_count(frames), 1);
 
-    for (uint32_t id = 1; id < intern_count(frames); id++) {
+    for (uint32_t id = 1; id < frame_count(frames); id++) {
         struct frame frame = frame_at(frames, id);
 
         inherited[id] = inherited[frame.parent] | folding->marks[frame.function];
@@ -221,7 +221,7 @@ static bool place_stacks(struct folding *folding, struct error *error)
         struct placement placed = place(folding, stack->node, folding->groups[stack->thread]);
         stack->node = placed.frame;
         draft->functions.items[placed.body].body_amount += stack->weight.amount;
-        if (intern_count(&folding->draft->frames) > MAX_FRAMES)
+        if (frame_count(&folding->draft->frames) > MAX_FRAMES)
             return fail(error,
                         "cannot group: past the limit of %s distinct frames; select fewer "
                         "threads with --pid or --thread",
@@ -244,7 +244,7 @@ static int compare_heaviest_first(const void *left, const void *right)
 
 static void limit_stacks(struct folding *folding, size_t limit)
 {
-    size_t count = intern_count(&folding->draft->frames);
+    size_t count = frame_count(&folding->draft->frames);
     AUTO_FREE struct ranked_frame *ranked = allocate(count, sizeof(*ranked));
     AUTO_FREE bool *kept = allocate(count, sizeof(*kept));
     const struct metric *metric = &folding->draft->profile->metric;
@@ -359,18 +359,20 @@ bool fold(const struct tally *tally, struct profile *profile, struct error *erro
 
     AUTO_FREE uint32_t *shown_as = choose_shown_functions(&draft, marks, function_count);
     AUTO_FREE uint32_t *groups = choose_groups(&draft);
-    AUTO_FREE struct placement *placements =
-        allocate(intern_count(&tally->frames), sizeof(*placements));
     AUTO_FREE uint8_t *ownership = find_owning_frames(&draft);
     struct folding folding = {&draft, draft.selection,         marks, shown_as, ownership,
-                              groups, .placements = placements};
+                              groups, .placements = NULL};
 
     select_stacks(&folding);
     if (draft.selection->with_charges && !draft.selection->cost_centres.count)
         charge_stacks(&draft, ownership, shown_as);
     fold_delays(&folding);
     draft_child(&folding, 0, 0);
+    folding.placements = allocate(frame_count(&tally->frames), sizeof(*folding.placements));
+
     bool placed = place_stacks(&folding, error);
+
+    free(folding.placements);
     if (placed) {
         if (draft.selection->stack_limit)
             limit_stacks(&folding, draft.selection->stack_limit);

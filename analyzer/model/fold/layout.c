@@ -13,26 +13,21 @@ struct sibling {
 
 /* What is known of one of the draft's frames. */
 struct frame_sum {
-    uint64_t own, total;
     uint32_t size; /* of its subtree, in kept frames; 0 if it is not kept */
-    uint32_t node;
+    uint32_t node; /* at first, how far it lies after its parent's, less one */
 };
 
 static struct frame_sum *sum_frames(const struct draft *draft)
 {
-    struct frame_sum *sums = allocate(intern_count(&draft->frames), sizeof(*sums));
+    struct frame_sum *sums = allocate(frame_count(&draft->frames), sizeof(*sums));
 
-    vector_each (stack, &draft->stacks) {
-        sums[stack->node].own += stack->weight.amount;
+    vector_each (stack, &draft->stacks)
         sums[stack->node].size = 1;
-    }
     vector_each (frame, &draft->rooted)
         sums[*frame].size = 1;
-    for (uint32_t id = intern_count(&draft->frames) - 1; id; id--) {
+    for (uint32_t id = frame_count(&draft->frames) - 1; id; id--) {
         struct frame_sum *parent = &sums[frame_at(&draft->frames, id).parent];
 
-        sums[id].total += sums[id].own;
-        parent->total += sums[id].total;
         if (sums[id].size)
             parent->size = MAX(parent->size, 1) + sums[id].size;
     }
@@ -56,7 +51,7 @@ static uint32_t *number_functions(struct draft *draft, const struct frame_sum *s
     uint32_t *ids = allocate(draft->functions.count, sizeof(*ids));
     VECTOR(const struct function *) used = {0};
 
-    for (uint32_t id = 1; id < intern_count(&draft->frames); id++)
+    for (uint32_t id = 1; id < frame_count(&draft->frames); id++)
         ids[frame_at(&draft->frames, id).function] |= sums[id].size != 0;
     vector_each (function, &draft->frameless)
         ids[*function] = true;
@@ -130,47 +125,78 @@ static int compare_siblings(const void *left, const void *right)
            COMPARE(first->frame.line, second->frame.line)         ?: COMPARE(first->id, second->id);
 }
 
-static void copy_nodes(struct draft *draft, struct frame_sum *sums, const uint32_t *function_ids)
+/* By frame: what --sort orders siblings by. */
+static uint64_t *rank_frames(const struct draft *draft, const uint32_t *function_ids)
 {
-    struct profile *profile = draft->profile;
+    const struct profile *profile = draft->profile;
     enum sort_key order = draft->selection->order;
+    uint64_t *ranks = allocate(frame_count(&draft->frames), sizeof(*ranks));
     AUTO_FREE uint64_t *calls = allocate(profile->functions.count, sizeof(*calls));
-    VECTOR(struct sibling) siblings = {0};
 
     vector_each (counted, &profile->calls)
         calls[counted->function] += counted->caller ? 0 : counted->count;
-    for (uint32_t id = 1; id < intern_count(&draft->frames); id++) {
-        struct sibling sibling = {frame_at(&draft->frames, id), id, 0};
+    vector_each (stack, &draft->stacks) {
+        if (order == SORT_OWN || order == SORT_TOTAL)
+            ranks[stack->node] += stack->weight.amount;
+    }
+    for (uint32_t id = frame_count(&draft->frames) - 1; id; id--) {
+        struct frame frame = frame_at(&draft->frames, id);
 
-        sibling.frame.function = function_ids[sibling.frame.function];
-        sibling.rank = order == SORT_OWN     ? sums[id].own
-                       : order == SORT_TOTAL ? sums[id].total
-                       : order == SORT_CALLS ? calls[sibling.frame.function]
-                                             : 0;
-        if (sums[id].size)
-            vector_push(&siblings, sibling);
+        if (order == SORT_TOTAL)
+            ranks[frame.parent] += ranks[id];
+        else if (order == SORT_CALLS)
+            ranks[id] = calls[function_ids[frame.function]];
+    }
+    return ranks;
+}
+
+static void order_siblings(const struct draft *draft, struct frame_sum *sums, const uint32_t *function_ids)
+{
+    AUTO_FREE uint64_t *ranks = rank_frames(draft, function_ids);
+    VECTOR(struct sibling) siblings = {0};
+
+    for (uint32_t id = 1; id < frame_count(&draft->frames); id++) {
+        struct frame frame = frame_at(&draft->frames, id);
+        bool is_only_child = sums[frame.parent].size == sums[id].size + 1;
+
+        frame.function = function_ids[frame.function];
+        if (sums[id].size && !is_only_child)
+            vector_push(&siblings, (struct sibling){frame, id, ranks[id]});
     }
     vector_sort(&siblings, compare_siblings);
+    for (size_t i = 1; i < siblings.count; i++) {
+        const struct sibling *sibling = &siblings.items[i], *elder = sibling - 1;
 
-    /* Each parent is numbered before its children, and its `end` grows as they are. */
-    vector_resize(&profile->nodes, siblings.count + 1);
-    profile->nodes.items[0] = (struct node){.end = 1, .file = ""};
-    vector_each (sibling, &siblings) {
-        struct frame frame = sibling->frame;
-        struct node *parent = &profile->nodes.items[sums[frame.parent].node];
-        uint32_t id = sums[sibling->id].node = parent->end;
-
-        parent->end += sums[sibling->id].size;
-        profile->nodes.items[id] = (struct node){.parent = sums[frame.parent].node,
-                                                 .function = frame.function,
-                                                 .end = id + 1,
-                                                 .depth = parent->depth + 1,
-                                                 .file = draft->tally->strings.items[frame.file],
-                                                 .line = frame.line,
-                                                 .inlined = frame.inlined};
-        profile->max_depth = MAX(profile->max_depth, parent->depth + 1);
+        if (elder->frame.parent == sibling->frame.parent)
+            sums[sibling->id].node = sums[elder->id].node + sums[elder->id].size;
     }
     vector_deinit(&siblings);
+}
+
+static void copy_nodes(struct draft *draft, struct frame_sum *sums, const uint32_t *function_ids)
+{
+    struct profile *profile = draft->profile;
+    uint32_t count = MAX(1, sums[0].size);
+    struct node *nodes = vector_reserve(&profile->nodes, count);
+
+    profile->nodes.count = count;
+    nodes[0] = (struct node){.end = count, .file = ""};
+    for (uint32_t id = 1; id < frame_count(&draft->frames); id++) {
+        if (!sums[id].size)
+            continue;
+
+        struct frame frame = frame_at(&draft->frames, id);
+        uint32_t parent = sums[frame.parent].node, node = sums[id].node += parent + 1;
+
+        nodes[node] = (struct node){.parent = parent,
+                                    .function = function_ids[frame.function],
+                                    .end = node + sums[id].size,
+                                    .depth = nodes[parent].depth + 1,
+                                    .file = draft->tally->strings.items[frame.file],
+                                    .line = frame.line,
+                                    .inlined = frame.inlined};
+        profile->max_depth = MAX(profile->max_depth, nodes[node].depth);
+    }
 }
 
 /* Returns the new id of each of the tally's threads; all 0 unless the report wants threads. */
@@ -218,7 +244,6 @@ static void place_level_in_time(struct draft *draft)
 static void copy_stacks(struct draft *draft, const struct frame_sum *sums)
 {
     struct profile *profile = draft->profile;
-    struct node *nodes = profile->nodes.items;
     AUTO_FREE uint32_t *thread_ids = number_threads(draft);
 
     vector_each (stack, &draft->stacks) {
@@ -241,12 +266,41 @@ static void copy_stacks(struct draft *draft, const struct frame_sum *sums)
             weight_add(&profile->stacks.items[count - 1].weight, &stack->weight);
         else
             vector_push(&profile->stacks, *stack);
-        weight_add(&nodes[stack->node].own, &stack->weight);
         weight_add(&profile->threads.items[stack->thread].weight, &stack->weight);
     }
-    for (size_t id = profile->nodes.count - 1; id; id--) {
-        weight_add(&nodes[id].total, &nodes[id].own);
-        weight_add(&nodes[nodes[id].parent].total, &nodes[id].total);
+}
+
+/* A total with one part is that part. So there are two weights a stack at most, and one of none. */
+static void weigh_nodes(struct profile *profile)
+{
+    struct weight *none = allocate(2 * profile->stacks.count + 1, sizeof(*none)), *last = none;
+    struct node *nodes = profile->nodes.items;
+
+    profile->node_weights = none;
+    vector_each (stack, &profile->stacks) {
+        const struct weight **own = &nodes[stack->node].own;
+
+        *own = *own ?: ++last;
+        weight_add(none + (*own - none), &stack->weight);
+    }
+    for (uint32_t id = profile->nodes.count; id--;) {
+        struct node *node = &nodes[id];
+        const struct weight *sum = NULL;
+
+        node->total = node->own = node->own ?: none;
+        for (uint32_t child = id + 1; child < node->end; child = nodes[child].end) {
+            if (nodes[child].total == none)
+                continue;
+            if (node->total == none) {
+                node->total = nodes[child].total;
+                continue;
+            }
+            if (!sum) {
+                *++last = *node->total;
+                node->total = sum = last;
+            }
+            weight_add(last, nodes[child].total);
+        }
     }
 }
 
@@ -256,6 +310,9 @@ void lay_out(struct draft *draft)
     AUTO_FREE uint32_t *function_ids = number_functions(draft, sums);
 
     copy_calls(draft, function_ids);
+    order_siblings(draft, sums, function_ids);
     copy_nodes(draft, sums, function_ids);
+    frame_tree_deinit(&draft->frames);
     copy_stacks(draft, sums);
+    weigh_nodes(draft->profile);
 }

@@ -21,7 +21,7 @@ static void mark_function(struct coverage *coverage, uint8_t sightings)
 void uncounted_mark_functions(struct draft *draft)
 {
     const struct tally *tally = draft->tally;
-    AUTO_FREE uint8_t *sightings = allocate(intern_count(&tally->frames), 1);
+    AUTO_FREE uint8_t *sightings = allocate(frame_count(&tally->frames), 1);
 
     for (uint32_t id = 0; id < intern_count(&tally->uncounted.samples); id++) {
         struct uncounted_sample sample;
@@ -32,7 +32,7 @@ void uncounted_mark_functions(struct draft *draft)
                                            ? IN_SOMETIMES_COUNTED_PROCESS
                                            : IN_UNCOUNTED_PROCESS;
     }
-    for (uint32_t id = intern_count(&tally->frames); --id;) {
+    for (uint32_t id = frame_count(&tally->frames); --id;) {
         struct frame frame = frame_at(&tally->frames, id);
 
         sightings[frame.parent] |= sightings[id];

@@ -136,7 +136,7 @@ static uint8_t *mark_seen(const struct draft *draft)
 {
     uint8_t *marks = allocate(draft->functions.count, 1);
 
-    for (uint32_t id = 1; id < intern_count(&draft->tally->frames); id++) {
+    for (uint32_t id = 1; id < frame_count(&draft->tally->frames); id++) {
         struct frame frame = frame_at(&draft->tally->frames, id);
         bool hidden = frame.inlined && !draft->selection->inline_frames;
 

@@ -89,10 +89,10 @@ static void measure_truncated(struct draft *draft)
 {
     struct profile *profile = draft->profile;
     struct summary *summary = &profile->summary;
-    AUTO_FREE bool *truncated = allocate(intern_count(&draft->tally->frames), sizeof(*truncated));
+    AUTO_FREE bool *truncated = allocate(frame_count(&draft->tally->frames), sizeof(*truncated));
     uint64_t too_deep = draft->tally->losses[TRACE_CUT_BY_MAX_STACK];
 
-    for (uint32_t id = 1; id < intern_count(&draft->tally->frames); id++) {
+    for (uint32_t id = 1; id < frame_count(&draft->tally->frames); id++) {
         struct frame frame = frame_at(&draft->tally->frames, id);
 
         truncated[id] = truncated[frame.parent] ||
@@ -121,10 +121,10 @@ static void measure_truncated(struct draft *draft)
 static void warn_of_hidden_callers(struct draft *draft)
 {
     struct profile *profile = draft->profile;
-    AUTO_FREE bool *is_below = allocate(intern_count(&draft->tally->frames), sizeof(*is_below));
+    AUTO_FREE bool *is_below = allocate(frame_count(&draft->tally->frames), sizeof(*is_below));
     uint64_t amount = 0;
 
-    for (uint32_t id = 1; id < intern_count(&draft->tally->frames); id++) {
+    for (uint32_t id = 1; id < frame_count(&draft->tally->frames); id++) {
         struct frame frame = frame_at(&draft->tally->frames, id);
         const struct function *function = &draft->tally->functions.items[frame.function];
 

@@ -7,12 +7,12 @@ enum {
 void trails_init(struct trails *trails, struct draft *draft, const uint8_t *ownership,
                  const uint32_t *shown_as)
 {
-    const struct intern_table *frames = &draft->tally->frames;
+    const struct frame_tree *frames = &draft->tally->frames;
     const struct selection *selection = draft->selection;
 
     *trails =
-        (struct trails){draft, shown_as, allocate(intern_count(frames), sizeof(uint32_t)), false};
-    for (uint32_t id = 1; id < intern_count(frames); id++) {
+        (struct trails){draft, shown_as, allocate(frame_count(frames), sizeof(uint32_t)), false};
+    for (uint32_t id = 1; id < frame_count(frames); id++) {
         struct frame frame = frame_at(frames, id);
         bool owns =
             selection->cost_centres.count

@@ -1,6 +1,8 @@
 #include "analyzer/model/tally/identity.h"
 
 #include <ctype.h>
+#define XXH_INLINE_ALL
+#include <xxhash.h>
 
 #include "analyzer/model/names/names.h"
 #include "analyzer/model/tally/tally.h"
@@ -15,6 +17,8 @@ void identities_deinit(struct identities *identities)
 {
     intern_deinit(&identities->function_ids);
     intern_deinit(&identities->family_ids);
+    memo_deinit(&identities->by_spelling);
+    bytes_deinit(&identities->spelling);
     vector_deinit(&identities->families);
     vector_deinit(&identities->family_of);
 }
@@ -137,7 +141,7 @@ static void notice_member(struct family *family, uint32_t function, uint32_t run
     family->run = run;
 }
 
-uint32_t tally_function(struct tally *tally, const struct trace_function *given)
+static uint32_t identify(struct tally *tally, const struct trace_function *given)
 {
     struct identities *identities = &tally->identities;
     struct trace_function function = *given;
@@ -161,8 +165,30 @@ uint32_t tally_function(struct tally *tally, const struct trace_function *given)
         define(tally, &function);
         vector_push(&identities->family_of, family);
     }
-    notice_member(&identities->families.items[family], id, tally->run);
     return id;
+}
+
+/* Each of many files defines the same functions, in the same words. */
+uint32_t tally_function(struct tally *tally, const struct trace_function *function)
+{
+    struct identities *identities = &tally->identities;
+    const char *texts[] = {function->name, function->module, function->object, function->file,
+                           function->variant ?: "", function->shared_with ?: ""};
+    uint32_t numbers[] = {function->kind, function->line};
+    bool is_new;
+
+    identities->spelling.count = 0;
+    bytes_add(&identities->spelling, numbers, sizeof(numbers));
+    for (size_t i = 0; i < COUNT_OF(texts); i++)
+        bytes_add_string(&identities->spelling, texts[i]);
+    tally->work_left -= (int64_t)identities->spelling.count;
+
+    XXH128_hash_t digest = XXH3_128bits(identities->spelling.items, identities->spelling.count);
+    uint32_t *id = memo_at(&identities->by_spelling, &digest, &is_new);
+    if (is_new)
+        *id = identify(tally, function);
+    notice_member(&identities->families.items[identities->family_of.items[*id]], *id, tally->run);
+    return *id;
 }
 
 uint32_t identity_of(const struct identities *identities, uint32_t function)

@@ -7,6 +7,8 @@
 #pragma once
 
 #include "analyzer/model/profile.h"
+#include "lib/base/bytes.h"
+#include "lib/base/memo.h"
 
 struct tally;
 
@@ -17,6 +19,8 @@ struct family {
 };
 
 struct identities {
+    MEMO(uint32_t) by_spelling; /* by a hash of it */
+    byte_vector spelling;
     struct intern_table function_ids, family_ids;
     VECTOR(struct family) families;
     VECTOR(uint32_t) family_of; /* by function */

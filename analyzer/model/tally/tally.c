@@ -4,11 +4,6 @@
 
 #include "lib/base/text.h"
 
-uint32_t frame_intern(struct intern_table *frames, struct frame frame)
-{
-    return intern(frames, &frame, sizeof(frame), NULL);
-}
-
 uint32_t tally_marker(struct tally *tally, const char *name)
 {
     return tally_function(tally,
@@ -36,12 +31,13 @@ static void unsettled_deinit(struct unsettled *unsettled)
 
 void tally_deinit(struct tally *tally)
 {
-    struct intern_table *tables[] = {&tally->frames,    &tally->string_ids, &tally->thread_ids,
-                                     &tally->stack_ids, &tally->call_ids,   &tally->process_ids,
+    struct intern_table *tables[] = {&tally->string_ids, &tally->thread_ids,
+                                     &tally->thread_frames, &tally->call_ids,   &tally->process_ids,
                                      &tally->notes,     &tally->recordings, &tally->runs};
 
     for (size_t i = 0; i < COUNT_OF(tables); i++)
         intern_deinit(tables[i]);
+    frame_tree_deinit(&tally->frames);
     identities_deinit(&tally->identities);
     vector_deinit(&tally->offered);
     vector_deinit(&tally->inputs);
@@ -50,6 +46,7 @@ void tally_deinit(struct tally *tally)
     vector_deinit(&tally->threads);
     vector_deinit(&tally->processes);
     vector_deinit(&tally->stacks);
+    vector_deinit(&tally->stack_plus_one);
     vector_deinit(&tally->calls);
     uncounted_deinit(&tally->uncounted);
     levels_deinit(&tally->levels);
@@ -205,13 +202,18 @@ uint32_t tally_thread(struct tally *tally, const char *host, const struct trace_
 
 uint32_t tally_stack(struct tally *tally, uint32_t thread, uint32_t frame)
 {
-    bool added;
     uint32_t key[] = {tally->by_thread ? thread : 0, frame};
-    uint32_t id = intern(&tally->stack_ids, key, sizeof(key), &added);
+    uint32_t index = tally->by_thread ? intern(&tally->thread_frames, key, sizeof(key), NULL) : frame;
 
-    if (added)
+    if (index >= tally->stack_plus_one.count)
+        vector_resize(&tally->stack_plus_one, index + 1);
+
+    uint32_t *known = &tally->stack_plus_one.items[index];
+    if (!*known) {
         vector_push(&tally->stacks, (struct stack){.thread = key[0], .node = frame});
-    return id;
+        *known = tally->stacks.count;
+    }
+    return *known - 1;
 }
 
 void tally_calls(struct tally *tally, struct tally_calls calls)
@@ -259,7 +261,7 @@ bool tally_check(const struct tally *tally, struct error *error)
 
     if (tally->overflowed)
         return fail(error, "its amounts or calls add up to more than 2^62");
-    if (MAX(MAX(intern_count(&tally->frames), tally->levels.holdings.count),
+    if (MAX(MAX(frame_count(&tally->frames), tally->levels.holdings.count),
             MAX(tally->stacks.count, tally->calls.count)) > MAX_FRAMES ||
         MAX(tally->waits.waits.count, tally->waits.wakers.count) > MAX_FRAMES ||
         MAX(intern_count(&tally->uncounted.samples), tally->stretches.sums.count) > MAX_FRAMES)

@@ -7,6 +7,7 @@
 #pragma once
 
 #include "analyzer/model/tally/curve.h"
+#include "analyzer/model/tally/frame_tree.h"
 #include "analyzer/model/tally/identity.h"
 #include "analyzer/model/tally/levels.h"
 #include "analyzer/model/tally/stretches.h"
@@ -35,20 +36,6 @@ enum tally_limit {
 #define WORK_AN_INPUT (INT64_C(8) << 30)
 #define WORK_A_SAMPLE 1024
 #define WORK_OF_A_FRAME 64
-
-struct frame {
-    uint32_t parent, function;
-    uint32_t file, line; /* a string; both 0 unless the selection is by line */
-    uint32_t inlined;
-};
-
-/* Frames are interned, so a parent's id is less than its children's. */
-uint32_t frame_intern(struct intern_table *frames, struct frame frame);
-
-static inline struct frame frame_at(const struct intern_table *frames, uint32_t id)
-{
-    return *(const struct frame *)intern_key(frames, id, NULL);
-}
 
 struct tally_thread {
     struct thread thread;
@@ -109,7 +96,7 @@ struct tally {
     uint32_t other;      /* the function [other] */
     thread_list threads; /* selected or not */
     VECTOR(struct tally_process) processes;
-    struct intern_table frames;
+    struct frame_tree frames;
     VECTOR(struct stack) stacks; /* whose nodes are frames; a level's weights are in `levels` */
     struct levels levels;
     struct curve_builder curve;
@@ -123,7 +110,8 @@ struct tally {
     struct wait_roles wait_roles;
     struct wait_sums waits;
     struct stretches stretches;
-    struct intern_table string_ids, thread_ids, process_ids, stack_ids, call_ids;
+    struct intern_table string_ids, thread_ids, process_ids, thread_frames, call_ids;
+    VECTOR(uint32_t) stack_plus_one; /* by frame or, if kept by thread, by one of `thread_frames` */
     struct intern_table recordings, runs, notes;
 
     uint64_t all_amounts, all_calls, label_bytes;

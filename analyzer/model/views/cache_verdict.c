@@ -34,7 +34,7 @@ static double percent_in_function(const struct profile *profile, const struct ta
     uint64_t samples = profile_weight(profile)->samples;
     struct graph graph;
 
-    graph_init(&graph, profile, 0);
+    graph_init_rows(&graph, profile, 0);
     vector_each (row, &graph.rows) {
         const struct function *function = &profile->functions.items[row->function];
 

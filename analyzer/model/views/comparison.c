@@ -197,9 +197,9 @@ static void compare_nodes(struct comparison *comparison, const struct side sides
         uint32_t key[] = {partners[node->parent], sides[1].partners[node->function]};
 
         if (key[1] && intern_find(&children, key, sizeof(key), &partners[id])) {
-            base_totals[partners[id++]] = node->total;
+            base_totals[partners[id++]] = *node->total;
         } else {
-            comparison->vanished += node->total.amount;
+            comparison->vanished += node->total->amount;
             id = node->end;
         }
     }
@@ -210,7 +210,7 @@ static void compare_nodes(struct comparison *comparison, const struct side sides
     comparison->nodes = allocate(profile->nodes.count, sizeof(*comparison->nodes));
     for (size_t id = 0; id < profile->nodes.count; id++)
         comparison->nodes[id] =
-            change_between(base_totals[id], profile->nodes.items[id].total, critical);
+            change_between(base_totals[id], *profile->nodes.items[id].total, critical);
 }
 
 static double size_of_change(const struct comparison_row *row, enum sort_key key)
@@ -240,7 +240,7 @@ void comparison_init(struct comparison *comparison, const struct profile *profil
 
     *comparison = (struct comparison){.base = base};
     for (struct side *side = sides; side < sides + 2; side++) {
-        graph_init(&side->graph, side->profile, 0);
+        graph_init_rows(&side->graph, side->profile, 0);
         side->partners = allocate(side->profile->functions.count, sizeof(*side->partners));
         side->rows = allocate(side->profile->functions.count, sizeof(*side->rows));
         vector_each (row, &side->graph.rows)

@@ -4,7 +4,9 @@ struct graph_builder {
     struct graph *graph;
     const struct profile *profile;
     uint32_t group;
-    struct intern_table row_ids, edge_ids;
+    bool with_edges;
+    uint32_t *row_plus_one; /* by function */
+    struct intern_table edge_ids;
     VECTOR(uint32_t) open_until; /* by row: the end of its outermost frame on the current stack */
     VECTOR(uint32_t) edge_open_until;
 };
@@ -23,17 +25,16 @@ struct call_count no_counted_calls(const struct profile *profile, uint32_t funct
 static uint32_t row_of(struct graph_builder *builder, uint32_t function)
 {
     const struct function *defined = &builder->profile->functions.items[function];
-    bool added;
-    uint32_t id = intern(&builder->row_ids, &function, sizeof(function), &added);
 
-    if (added) {
+    if (!builder->row_plus_one[function]) {
         struct call_count calls = no_counted_calls(builder->profile, function, builder->group);
 
         vector_push(&builder->graph->rows,
                     (struct graph_row){function, defined->label, .calls = calls});
         vector_push(&builder->open_until, 0);
+        builder->row_plus_one[function] = builder->graph->rows.count;
     }
-    return id;
+    return builder->row_plus_one[function] - 1;
 }
 
 static struct graph_edge *edge_of(struct graph_builder *builder, uint32_t caller, uint32_t callee)
@@ -48,31 +49,40 @@ static struct graph_edge *edge_of(struct graph_builder *builder, uint32_t caller
     return &builder->graph->edges.items[id];
 }
 
+static void add_edge(struct graph_builder *builder, uint32_t caller, uint32_t id, bool is_outermost)
+{
+    const struct node *node = &builder->profile->nodes.items[id];
+    struct graph_edge *edge = edge_of(builder, caller, node->function);
+
+    weight_add(&edge->own, node->own);
+    vector_resize(&builder->edge_open_until, builder->graph->edges.count);
+
+    uint32_t *edge_open = &builder->edge_open_until.items[edge - builder->graph->edges.items];
+    if (id >= *edge_open) {
+        *edge_open = node->end;
+        edge->on_stack += node->total->amount;
+    }
+    if (is_outermost)
+        weight_add(&edge->total, node->total);
+}
+
 static void add_nodes(struct graph_builder *builder, uint32_t root)
 {
     const struct node *nodes = builder->profile->nodes.items;
 
     for (uint32_t id = root + 1; id < nodes[root].end; id++) {
         const struct node *node = &nodes[id];
-        uint32_t caller = node->parent == root ? 0 : nodes[node->parent].function;
         uint32_t row_id = row_of(builder, node->function);
         struct graph_row *row = &builder->graph->rows.items[row_id];
-        struct graph_edge *edge = edge_of(builder, caller, node->function);
+        bool is_outermost = id >= builder->open_until.items[row_id];
 
-        weight_add(&row->own, &node->own);
-        weight_add(&edge->own, &node->own);
-        vector_resize(&builder->edge_open_until, builder->graph->edges.count);
-
-        uint32_t *edge_open = &builder->edge_open_until.items[edge - builder->graph->edges.items];
-        if (id >= *edge_open) {
-            *edge_open = node->end;
-            edge->on_stack += node->total.amount;
-        }
-        if (id >= builder->open_until.items[row_id]) {
+        weight_add(&row->own, node->own);
+        if (is_outermost) {
             builder->open_until.items[row_id] = node->end;
-            weight_add(&row->total, &node->total);
-            weight_add(&edge->total, &node->total);
+            weight_add(&row->total, node->total);
         }
+        if (builder->with_edges)
+            add_edge(builder, node->parent == root ? 0 : nodes[node->parent].function, id, is_outermost);
     }
 }
 
@@ -127,11 +137,12 @@ static int compare_edges(const void *left, const void *right)
     return COMPARE(first->callee, second->callee) ?: COMPARE(first->caller, second->caller);
 }
 
-void graph_init(struct graph *graph, const struct profile *profile, uint32_t root)
+static void build(struct graph *graph, const struct profile *profile, uint32_t root, bool with_edges)
 {
-    struct graph_builder builder = {graph, profile, .group = profile->nodes.items[root].function};
+    AUTO_FREE uint32_t *row_plus_one = allocate(profile->functions.count, sizeof(*row_plus_one));
+    struct graph_builder builder = {graph, profile, profile->nodes.items[root].function, with_edges, .row_plus_one = row_plus_one};
 
-    *graph = (struct graph){profile->nodes.items[root].total, .calls.known = profile->has_calls};
+    *graph = (struct graph){*profile->nodes.items[root].total, .calls.known = profile->has_calls};
     add_nodes(&builder, root);
     if (profile->calls.count)
         add_calls(&builder);
@@ -141,10 +152,19 @@ void graph_init(struct graph *graph, const struct profile *profile, uint32_t roo
     graph->calls.known &= graph->calls.count || !graph->calls.partial;
     vector_sort(&graph->edges, compare_edges);
     graph_sort(graph, SORT_DEFAULT);
-    intern_deinit(&builder.row_ids);
     intern_deinit(&builder.edge_ids);
     vector_deinit(&builder.open_until);
     vector_deinit(&builder.edge_open_until);
+}
+
+void graph_init(struct graph *graph, const struct profile *profile, uint32_t root)
+{
+    build(graph, profile, root, true);
+}
+
+void graph_init_rows(struct graph *graph, const struct profile *profile, uint32_t root)
+{
+    build(graph, profile, root, false);
 }
 
 void graph_deinit(struct graph *graph)

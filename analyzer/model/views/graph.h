@@ -49,6 +49,10 @@ struct graph {
 
 /* Covers what is below `root`: node 0 for the whole profile, or the node of a group. */
 void graph_init(struct graph *graph, const struct profile *profile, uint32_t root);
+
+/* Likewise but quicker, for a report that reads no edges. */
+void graph_init_rows(struct graph *graph, const struct profile *profile, uint32_t root);
+
 void graph_deinit(struct graph *graph);
 
 /*

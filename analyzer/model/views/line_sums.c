@@ -13,10 +13,10 @@ line_sums sum_lines(const struct profile *profile)
 
         vector_resize(&lines, intern_count(&ids));
         lines.items[index].key = key;
-        lines.items[index].own += node->own.amount;
+        lines.items[index].own += node->own->amount;
         if (id >= open_until[index]) {
             open_until[index] = node->end;
-            lines.items[index].total += node->total.amount;
+            lines.items[index].total += node->total->amount;
         }
     }
     return lines;

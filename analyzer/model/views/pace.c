@@ -24,7 +24,7 @@ static struct weight *weights_outside(const struct profile *profile, uint32_t fu
 
     for (size_t id = 1; id < profile->nodes.count; id++) {
         if (!inside[id])
-            weight_add(&weights[profile->nodes.items[id].function], &profile->nodes.items[id].own);
+            weight_add(&weights[profile->nodes.items[id].function], profile->nodes.items[id].own);
     }
     return weights;
 }

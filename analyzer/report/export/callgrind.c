@@ -100,12 +100,12 @@ static void gather_weights(struct exporter *exporter, const struct graph *graph)
         struct cost *call = cost_at(exporter, caller, node->function, line);
 
         if (index >= counted_until[node->function]) {
-            weight_add(&call->weight, &node->total);
+            weight_add(&call->weight, node->total);
             counted_until[node->function] = node->end;
         }
-        if (!weight_is_empty(&node->own))
+        if (!weight_is_empty(node->own))
             weight_add(&cost_at(exporter, node->function, 0, line_of(exporter, index))->weight,
-                       &node->own);
+                       node->own);
     }
 }
 

@@ -58,7 +58,7 @@ static bool write_folded(const struct report_request *request, FILE *out, struct
                     "%s; select more, or leave out --per",
                     format_duration(profile->period).text, format_duration(whole).text);
     for (uint32_t id = 1; id < count; id++) {
-        const struct weight *own = &profile->nodes.items[id].own;
+        const struct weight *own = profile->nodes.items[id].own;
 
         lines[id].node = id;
         lines[stacks.first_alike[id]].count += counts_samples ? own->samples : own->amount;

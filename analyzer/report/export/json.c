@@ -262,8 +262,8 @@ static void print_graph(struct json_writer *writer, const struct report_request 
         if (!hidden[id])
             print_item(writer, json_pack("{s:o, s:o, s:o, s:o, s:o}", "id", number(id), "parent",
                                          number_if(node->parent, node->parent), "function",
-                                         number(node->function), "own", number(node->own.amount),
-                                         "total", number(node->total.amount)));
+                                         number(node->function), "own", number(node->own->amount),
+                                         "total", number(node->total->amount)));
     }
     close_array(writer);
 }

@@ -98,7 +98,7 @@ static void write_all_threads(struct exporter *exporter, const char *name, enum 
     VECTOR(struct timeline_cell) cells = {0};
 
     for (uint32_t node = 1; node < profile->nodes.count; node++) {
-        const struct weight *own = &profile->nodes.items[node].own;
+        const struct weight *own = profile->nodes.items[node].own;
         uint64_t amount =
             part == WAITING ? own->waiting : own->amount - (part == RUNNING) * own->waiting;
 

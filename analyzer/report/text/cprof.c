@@ -111,7 +111,7 @@ static void print_section(const struct report_request *request, FILE *out, uint3
     size_t limit = rows_to_show(request, SIZE_MAX, SIZE_MAX);
     CLEANUP(graph_deinit) struct graph graph;
 
-    graph_init(&graph, profile, root);
+    graph_init_rows(&graph, profile, root);
     graph_sort(&graph, request->sort ? request->sort : SORT_CALLS);
     vector_each (row, &graph.rows) {
         if (row->calls.count)

@@ -65,7 +65,7 @@ static void print_table(const struct report_request *request, FILE *out, uint32_
     CLEANUP(graph_deinit) struct graph graph;
     CLEANUP(grid_deinit) struct grid grid;
 
-    graph_init(&graph, profile, root);
+    graph_init_rows(&graph, profile, root);
     keep_rows_with_figures(&graph);
     graph_sort(&graph, request->sort);
     grid_init(&grid, columns, COUNT_OF(columns), STYLE_PLAIN);
@@ -107,7 +107,7 @@ static bool write_eprof(const struct report_request *request, FILE *out, struct 
         if (root)
             fprintf(out, "\n****** Process %s    -- %.2f %% of profiled %s *** \n",
                     node_function(profile, root)->label,
-                    percent_of(profile->nodes.items[root].total.amount,
+                    percent_of(profile->nodes.items[root].total->amount,
                                profile_weight(profile)->amount),
                     profile->metric.noun);
         print_table(request, out, root);

@@ -45,8 +45,8 @@ void print_lead(const struct report_request *request, FILE *out)
         uint32_t above = caller_of_mine(profile, id);
         uint32_t caller =
             above && caller_of_mine(profile, above) ? profile->nodes.items[above].function : 0;
-        amounts[caller] += node->total.amount;
-        total += node->total.amount;
+        amounts[caller] += node->total->amount;
+        total += node->total->amount;
         best = amounts[caller] > amounts[best] ? caller : best;
         id = node->end;
     }

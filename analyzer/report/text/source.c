@@ -176,7 +176,7 @@ static bool write_source(const struct report_request *request, FILE *out, struct
     for (int pass = !profile->charges.count; pass < 2; pass++) {
         CLEANUP(graph_deinit) struct graph graph;
 
-        graph_init(&graph, profile, 0);
+        graph_init_rows(&graph, profile, 0);
         if (pass == 0)
             graph_keep_charges(&graph, profile);
         graph_sort(&graph, request->sort);

@@ -95,7 +95,7 @@ static void print_groups(const struct report_request *request, FILE *out)
 
     size_t shown = rows_to_show(request, groups.roots.count, DEFAULT_ROWS);
     for (size_t i = 0; i < shown; i++) {
-        const struct weight *total = &profile->nodes.items[groups.roots.items[i]].total;
+        const struct weight *total = profile->nodes.items[groups.roots.items[i]].total;
 
         grid_add(&grid, "%.1f%%", percent_of(total->amount, profile_weight(profile)->amount));
         grid_add(&grid, "%s", profile_format_amount(profile, total->amount).text);
@@ -181,7 +181,7 @@ static bool print_functions(const struct report_request *request, FILE *out, str
     CLEANUP(grid_deinit) struct grid grid;
     size_t listed = 0, limit = rows_to_show(request, SIZE_MAX, kind.default_rows);
 
-    graph_init(&graph, profile, 0);
+    graph_init_rows(&graph, profile, 0);
     if (kind.charged)
         graph_keep_charges(&graph, profile);
     graph_sort(&graph, request->sort);

@@ -89,10 +89,10 @@ static void add_allocations(struct tree *tree, const struct profile *profile,
                                            : 0;
 
         branch_of[id] = find_branch(tree, ids, branch_of[node->parent], function);
-        tree->functions[function].own_bytes += node->own.amount;
+        tree->functions[function].own_bytes += node->own->amount;
         if (branches[branch_of[id]].function == function)
-            branches[branch_of[id]].own_bytes += node->own.amount;
-        branches[branch_of[id]].inherited_bytes += node->own.amount;
+            branches[branch_of[id]].own_bytes += node->own->amount;
+        branches[branch_of[id]].inherited_bytes += node->own->amount;
     }
     for (size_t id = tree->branches.count - 1; id; id--)
         branches[branches[id].parent].inherited_bytes += branches[id].inherited_bytes;
@@ -111,7 +111,7 @@ static void grow_tree(struct tree *tree, const struct profile *profile)
         branch_of[id] =
             enter(tree, &ids, branch_of[node->parent], node->function, id < *open_until);
         *open_until = MAX(*open_until, node->end);
-        tree->branches.items[branch_of[id]].own += node->own.amount;
+        tree->branches.items[branch_of[id]].own += node->own->amount;
     }
     for (size_t id = tree->branches.count - 1; id; id--) {
         struct branch *branch = &tree->branches.items[id];

@@ -75,7 +75,7 @@ static void colour_modules(struct colouring *colouring)
     }
     vector_each (node, &profile->nodes)
         modules.items[ids[node->function]].prominence +=
-            (double)node->own.amount + (double)node->total.amount / 100;
+            (double)node->own->amount + (double)node->total->amount / 100;
     vector_sort(&modules, compare_prominence);
 
     AUTO_FREE uint8_t *colours = allocate(modules.count, sizeof(*colours));

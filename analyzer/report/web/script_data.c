@@ -154,9 +154,9 @@ static void write_nodes(FILE *out, const struct profile *profile, const struct c
 
     WRITE_COLUMN(out, "nodeDepth", node, &profile->nodes, node->depth);
     WRITE_COLUMN(out, "nodeFunction", node, &profile->nodes, node->function);
-    WRITE_COLUMN(out, "nodeOwn", node, &profile->nodes, node->own.amount);
+    WRITE_COLUMN(out, "nodeOwn", node, &profile->nodes, node->own->amount);
     if (profile->has_waiting)
-        WRITE_COLUMN(out, "nodeWaiting", node, &profile->nodes, node->own.waiting);
+        WRITE_COLUMN(out, "nodeWaiting", node, &profile->nodes, node->own->waiting);
     if (comparison) {
         WRITE_COLUMN(out, "nodeBase", node, &profile->nodes,
                      comparison->nodes[node - first].base.amount);

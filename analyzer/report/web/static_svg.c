@@ -128,7 +128,7 @@ static void write_tooltip(struct static_svg *svg, uint32_t node)
 {
     const struct profile *profile = svg->request->profile;
     const struct comparison *comparison = svg->request->comparison;
-    const struct weight *total = &profile->nodes.items[node].total;
+    const struct weight *total = profile->nodes.items[node].total;
 
     fputs("<title>", svg->out);
     markup_text(svg->out, node ? node_function(profile, node)->label : ROOT_FRAME_NAME);
@@ -162,7 +162,7 @@ static void write_name(FILE *out, const char *name, int columns)
 static void draw_box(struct static_svg *svg, const struct box *box)
 {
     const struct profile *profile = svg->request->profile;
-    uint64_t waiting = profile->nodes.items[box->node].total.waiting;
+    uint64_t waiting = profile->nodes.items[box->node].total->waiting;
     double width = (double)box->amount * svg->scale;
     int columns = (int)((width - 5) / COLUMN_WIDTH);
 
@@ -200,11 +200,11 @@ static void draw_children(struct static_svg *svg, const struct box *parent, stru
 
     for (uint32_t child = parent->node + 1; child < nodes[parent->node].end;
          child = nodes[child].end) {
-        double width = (double)nodes[child].total.amount * svg->scale;
+        double width = (double)nodes[child].total->amount * svg->scale;
 
         if (width >= NARROWEST_BOX)
             vector_push(&row->list,
-                        (struct box){.node = child, .amount = nodes[child].total.amount});
+                        (struct box){.node = child, .amount = nodes[child].total->amount});
         else
             narrow += width;
     }

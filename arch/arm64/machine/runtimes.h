@@ -9,6 +9,7 @@ enum {
     BEAM_REGISTER_KEPT_STACK = 20,
     BEAM_REGISTER_SCHEDULER_STACK = 19,
     BEAM_SCHEDULER_STACK_REACH = 256,
+    BEAM_SPILLED_WORDS = 96, /* saved registers lie below a frame's variables */
     BEAM_BREAKPOINT_SIZE = 12,
     BEAM_BREAKPOINT_SLACK = 4, /* in OTP 25 */
 

@@ -47,8 +47,7 @@ static void destroy(struct runtime *runtime)
     beam_atoms_deinit(&beam->atoms);
     beam_bifs_deinit(&beam->bifs);
     code_release(&beam->object->code);
-    intern_deinit(&beam->spin_places);
-    vector_deinit(&beam->spins);
+    memo_deinit(&beam->spins);
     free(beam);
 }
 

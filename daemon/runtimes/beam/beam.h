@@ -10,6 +10,7 @@
 struct beam_search {
     uint64_t since, next;
 };
+#include "lib/base/memo.h"
 
 struct beam {
     struct runtime runtime;
@@ -26,8 +27,7 @@ struct beam {
     struct beam_atoms atoms;
     struct beam_bifs bifs;
 
-    struct intern_table spin_places;
-    VECTOR(bool) spins;
+    MEMO(bool) spins; /* by address */
 
     /* Of the walk under way. */
     bool is_busy_waiting, is_collecting, has_met_erlang, has_met_bif;

@@ -225,6 +225,8 @@ static void name_fragment(struct beam_module *module, const char *text,
         function->role = BEAM_SCHEDULER_LOOP;
     else if (strcmp(text, FRAGMENT_PREFIX "garbage_collect") == 0)
         function->role = BEAM_COLLECTOR_FRAGMENT;
+    else if (strstr(text, "::codeFooter"))
+        function->role = BEAM_VENEERS;
     function->module = intern_string(&module->strings, emulator, NULL);
     function->name = intern_string(&module->strings, text, NULL);
 }

@@ -16,6 +16,7 @@ enum beam_role {
     BEAM_NOTHING,
     BEAM_FUNCTION,
     BEAM_FRAGMENT, /* code that the JIT shares between functions */
+    BEAM_VENEERS,  /* a module's jumps to fragments that are out of reach */
     BEAM_COLLECTOR_FRAGMENT,
     BEAM_SCHEDULER_LOOP,
 };

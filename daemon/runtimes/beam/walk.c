@@ -8,7 +8,6 @@
 
 enum {
     TERM_TAG_MASK = 3, /* a term has a tag, and most return addresses are aligned to have none */
-    MAX_SPIN_PLACES = 1 << 16,
 };
 
 /* An address in generated code, with what is known of it. */
@@ -236,7 +235,7 @@ static enum step step_from_generated_code(struct beam *beam, struct walk *walk, 
         infer_native_roles(beam, walk, role);
     beam->is_collecting |= role == BEAM_COLLECTOR_FRAGMENT;
     mark_collection(beam, walk);
-    if ((walk->exact && role != BEAM_COLLECTOR_FRAGMENT) || role == BEAM_FUNCTION ||
+    if ((walk->exact && role == BEAM_FRAGMENT) || role == BEAM_FUNCTION ||
         role == BEAM_SCHEDULER_LOOP)
         vector_push(walk->stack, frame_at(&place, walk->exact));
     if (role == BEAM_SCHEDULER_LOOP || is_ending_process(beam, &place))
@@ -252,18 +251,14 @@ static bool is_spinning(struct beam *beam, const struct walk *walk)
 
     if (!walk->mapping || is_generated_code(walk->mapping))
         return false;
-    if (beam->spins.count == MAX_SPIN_PLACES) {
-        intern_clear(&beam->spin_places);
-        beam->spins.count = 0;
-    }
 
-    uint32_t id = intern(&beam->spin_places, &pc, sizeof(pc), &is_new);
+    bool *spins = memo_at(&beam->spins, &pc, &is_new);
     if (is_new) {
         struct live_code live = live_code_of(beam->catalogue.memory);
 
-        vector_push(&beam->spins, is_in_spin_loop(&live.code, pc));
+        *spins = is_in_spin_loop(&live.code, pc);
     }
-    return beam->spins.items[id];
+    return *spins;
 }
 
 /* A dirty scheduler runs C code for a process that waits in the function that called it. */

@@ -7,12 +7,12 @@
 #include "daemon/runtimes/ghc/callers.h"
 #include "daemon/runtimes/ghc/frame_shape.h"
 #include "daemon/runtimes/runtime.h"
+#include "lib/base/memo.h"
 
 enum {
     CAPABILITY_BASE_REGISTER = 24,
     MAX_LOOSE_WORDS = 128, /* above the first whole frame: arguments, or a frame being rewritten */
     FRAMES_TO_CONFIRM = 3,
-    MAX_SITES = 1 << 18,
     SAMPLES_BEFORE_ADVICE = 1000,
 };
 
@@ -29,8 +29,7 @@ struct ghc_site {
 struct ghc_file {
     struct object_data data;
     struct haskell_file haskell;
-    struct intern_table addresses;
-    VECTOR(struct ghc_site) sites;
+    MEMO(struct ghc_site) sites; /* by address */
 };
 
 struct ghc {
@@ -59,8 +58,7 @@ static void close_file(struct object_data *data)
     struct ghc_file *file = CONTAINER_OF(data, struct ghc_file, data);
 
     haskell_file_deinit(&file->haskell);
-    intern_deinit(&file->addresses);
-    vector_deinit(&file->sites);
+    memo_deinit(&file->sites);
     free(file);
 }
 
@@ -112,21 +110,15 @@ static struct ghc_site site_at(const struct mapping *mapping, uint64_t pc)
         return (struct ghc_site){0};
 
     struct ghc_file *file = CONTAINER_OF(data, struct ghc_file, data);
-    if (file->sites.count == MAX_SITES) {
-        intern_clear(&file->addresses);
-        file->sites.count = 0;
-    }
-
     bool is_new;
     uint64_t address = pc - mapping->bias;
-    uint32_t id = intern(&file->addresses, &address, sizeof(address), &is_new);
+    struct ghc_site *site = memo_at(&file->sites, &address, &is_new);
 
     if (is_new)
-        vector_push(&file->sites,
-                    (struct ghc_site){&file->haskell, address,
+        *site = (struct ghc_site){&file->haskell, address,
                                       haskell_table_find(&file->haskell.table, address),
-                                      frame_shape_at(mapping->object, address)});
-    return file->sites.items[id];
+                                      frame_shape_at(mapping->object, address)};
+    return *site;
 }
 
 /* A place on the Haskell stack, and the frame there. */

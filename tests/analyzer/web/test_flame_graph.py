@@ -7,7 +7,7 @@ from selenium.webdriver import Keys
 from support.known_profiles import awkward_trace, phased_trace
 from support.traces import Trace, analyze
 
-pytestmark = pytest.mark.unsanitized
+pytestmark = [pytest.mark.slow, pytest.mark.unsanitized]
 
 
 @pytest.fixture(params=[("flamegraph", "flame.svg"), ("html", "report.html")], ids=lambda p: p[0])

@@ -10,7 +10,7 @@ from support.known_profiles import (awkward_trace, contended_trace, memory_trace
                                     random_trace, stalled_trace)
 from support.traces import CALLS, Frame, Thread, Trace, analyze
 
-pytestmark = pytest.mark.unsanitized
+pytestmark = [pytest.mark.slow, pytest.mark.unsanitized]
 
 
 @pytest.fixture

@@ -12,6 +12,7 @@ from support.programs import conda_environment, require, run
 from support.recording import build, record, recording, share, wait_until
 from support.traces import analyze, folded, profile
 
+pytestmark = pytest.mark.slow
 PROGRAMS = Path(__file__).parent / "programs"
 MIB = 2**20
 FINE = "--alloc=32K"

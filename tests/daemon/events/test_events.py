@@ -22,6 +22,14 @@ def test_totals_agree_with_getrusage_and_have_whole_stacks(tmp_path):
     assert share(folded(tmp_path / "kiri.trace"), "main", "touch") > 5
 
 
+def test_page_faults_alone(tmp_path):
+    printed = run(SAMPLED, "-e", "page-faults", "--", build(PROGRAMS / "faults.c", tmp_path),
+                  cwd=tmp_path).stdout
+    stacks = folded("--metric", "page-faults", tmp_path / "kiri.trace")
+    assert sum(stacks.values()) == pytest.approx(int(printed.split()[0]), rel=0.05)
+    assert share(stacks, "_start", "main", "touch") > 80
+
+
 def test_a_missing_counter_is_refused(tmp_path):
     result = run(SAMPLED, "-e", "cycles", "--", "true", cwd=tmp_path, status=None)
     if any(Path("/sys/bus/event_source/devices").glob("*/events/cpu?cycles")):

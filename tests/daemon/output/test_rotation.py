@@ -9,6 +9,8 @@ from support.programs import run
 from support.recording import SAMPLED, build, running, share, wait_until
 from support.traces import MILLISECOND, SECOND, analyze, folded, profile
 
+pytestmark = pytest.mark.slow
+
 
 @pytest.fixture(scope="module")
 def shares(tmp_path_factory):

@@ -10,6 +10,7 @@ from support.programs import require
 from support.recording import build, record, recording, running, share
 from support.traces import folded, profile
 
+pytestmark = pytest.mark.slow
 PROGRAMS = Path(__file__).with_name("programs")
 BUSY_SCRIPT = ("for (let end = process.cpuUsage().user + 1e6; process.cpuUsage().user < end;) "
                "JSON.parse(JSON.stringify(process.versions))")

@@ -4,7 +4,7 @@ from pathlib import Path
 
 import pytest
 
-from support.programs import conda_environment, run
+from support.programs import conda_environment, require, run
 from support.recording import SAMPLED, build, record, share
 from support.runtimes import java_programs
 from support.traces import analyze, by_name, folded, profile
@@ -16,9 +16,9 @@ PROGRAMS = Path(__file__).parent / "programs" / "java"
 @pytest.fixture(scope="module")
 def classes(tmp_path_factory):
     folder = tmp_path_factory.mktemp("classes")
-    run(java_programs("17") / "javac", "-d", folder,
+    run(require("javac"), "-d", folder,
         *(source for source in PROGRAMS.glob("*.java") if source.stem != "Virtual"))
-    include = (java_programs("17") / "javac").resolve().parents[1] / "include"
+    include = "/usr/lib/jvm/default-java/include"
     build(PROGRAMS / "mixture.c", folder, "-shared", "-fPIC", f"-I{include}", f"-I{include}/linux",
           name="mixture.so")
     return folder

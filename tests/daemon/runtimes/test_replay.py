@@ -83,6 +83,6 @@ def test_v8(tmp_path, release):
 @pytest.mark.full
 @pytest.mark.parametrize("release", ["17", pytest.param("25", marks=pytest.mark.matrix)])
 def test_jvm(tmp_path, release):
-    run(java_programs("17") / "javac", "-d", tmp_path, PROGRAMS / "Hot.java")
+    run(require("javac"), "-d", tmp_path, PROGRAMS / "Hot.java")
     stacks = replay(tmp_path, 700, java_programs(release) / "java", "Hot", "forever")
     assert share(stacks, "main", "outer") > 80

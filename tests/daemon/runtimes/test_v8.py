@@ -44,8 +44,9 @@ def assert_shares(trace, used):
     for name in NAMES:
         assert 100 * ours[name] / sum(ours.values()) == pytest.approx(
             100 * used[name] / sum(used.values()), abs=3)
-    assert share(stacks, "[truncated]") + share(stacks, "[unknown]") + \
-        share(stacks, "[anonymous]") < 1
+    # A function that the collector is moving at that moment may have no name.
+    unknown = share(stacks, "[unknown]") - share(stacks, "[unknown]", "[garbage collection]")
+    assert share(stacks, "[truncated]") + unknown + share(stacks, "[anonymous]") < 1
     return stacks
 
 

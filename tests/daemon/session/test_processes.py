@@ -11,6 +11,8 @@ from support.programs import run
 from support.recording import SAMPLED, build, record, recording, running, share, wait_until
 from support.traces import folded, profile
 
+pytestmark = pytest.mark.slow
+
 
 def build_plugins(source, folder):
     for name in ("first", "second"):

@@ -41,7 +41,7 @@ def test_work_in_step_with_the_timer(case, tmp_path, frequency):
 
 def test_kernel_frames_stand_on_the_user_stack(case, tmp_path):
     stacks = folded(record(tmp_path, "--", case("half_kernel")))
-    assert share(stacks, "main", "copying", "do_syscall_64_[k]") == pytest.approx(50, abs=4)
+    assert share(stacks, "main", "copying", "vfs_read_[k]") == pytest.approx(50, abs=4)
 
 
 def test_a_command_is_sampled_from_its_first_instruction(tmp_path):

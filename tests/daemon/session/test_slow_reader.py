@@ -11,6 +11,7 @@ import pytest
 from support.recording import SAMPLED, running, wait_until
 from support.traces import SECOND, profile
 
+pytestmark = pytest.mark.slow
 PIPE_SIZE = 1 << 20
 STALLED = "its reader has stalled"
 

@@ -12,6 +12,7 @@ from support.programs import run
 from support.recording import SAMPLED, record, recording, running, wait_until
 from support.traces import analyze, profile
 
+pytestmark = pytest.mark.slow
 SECOND = 10**9
 
 

@@ -10,6 +10,7 @@ from support.programs import run
 from support.recording import build, running, share, wait_until
 from support.traces import by_name, folded, profile
 
+pytestmark = pytest.mark.slow
 AS_NOBODY = {"user": 65534, "group": 65534, "extra_groups": []}
 LUMP = "[kernel, not sampled]"
 UNMEASURED = "[not measured]"

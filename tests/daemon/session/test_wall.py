@@ -7,6 +7,7 @@ from support.programs import run
 from support.recording import SAMPLED, build, record, running, share
 from support.traces import by_name, folded, profile
 
+pytestmark = pytest.mark.slow
 SECOND = 10**9
 
 

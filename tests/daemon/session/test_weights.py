@@ -7,6 +7,7 @@ import pytest
 from support.recording import build, record, recording, running
 from support.traces import by_name, profile
 
+pytestmark = pytest.mark.slow
 SECOND = 10**9
 
 

@@ -3,7 +3,7 @@ from pathlib import Path
 
 import pytest
 
-from support.programs import BUILD, run
+from support.programs import BUILD, X86_ONLY, run
 from support.recording import build
 
 PROGRAMS = Path(__file__).parent / "programs"
@@ -28,7 +28,7 @@ def step_through(*command):
     ("gcc", []),
     ("clang", [NO_CFI, "-no-pie"]),
     ("gcc", [NO_CFI, "-g", "-gz"]),
-    pytest.param("gcc", ["-fcf-protection", "-Wl,-z,ibtplt", "-O0"], marks=full),
+    pytest.param("gcc", ["-fcf-protection", "-Wl,-z,ibtplt", "-O0"], marks=[full, X86_ONLY]),
     pytest.param("clang", ["-fuse-ld=lld"], marks=full),
     pytest.param("gcc", ["-fuse-ld=mold"], marks=full),
 ], ids=["plain", "no CFI", "debug_frame", "IBT", "lld", "mold"])
@@ -43,6 +43,7 @@ def test_stack_is_exact_in_the_dynamic_loader(tmp_path):
     assert steps > 50000 and (wrong, truncated) == ([], [])
 
 
+@X86_ONLY
 def test_debug_frame_is_found_in_a_separate_file(tmp_path):
     program = build(PROGRAMS / "described.S", tmp_path, "-g", name="described")
     run("objcopy", "--only-keep-debug", program, tmp_path / "described.debug")

@@ -12,6 +12,7 @@ from support.counting import (Counts, arenas, ask, build_plugin, build_program, 
 from support.programs import BUILD, run
 from support.recording import SAMPLED, build, running, wait_until
 
+pytestmark = pytest.mark.slow
 ROUND = 0.8  # seconds that a call blocks
 
 

@@ -6,7 +6,7 @@ import pytest
 
 from support.counting import (PROGRAMS, Counts, ask, build_plugin, build_program, counting, finish,
                               ready)
-from support.programs import run
+from support.programs import X86_ONLY, run
 from support.recording import SAMPLED, build, record, share
 from support.traces import folded
 
@@ -45,7 +45,7 @@ def test_the_time_of_patching_has_its_own_name(tmp_path):
 
 
 @pytest.mark.parametrize("flags", ["-no-pie -fno-pie", "-static", "-static-pie", "-O0",
-                                   "-fcf-protection"])
+                                   pytest.param("-fcf-protection", marks=X86_ONLY)])
 def test_every_kind_of_executable(tmp_path, flags):
     program = build("calls.c", tmp_path, *flags.split())
     counts = Counts(record(tmp_path, "--calls", "--", program, 30))
@@ -76,6 +76,7 @@ def test_attached(tmp_path, scenarios, scenario, flag):
 
 
 @pytest.mark.parametrize("flag", ["--calls", "--callers"])
+@X86_ONLY
 def test_live_flags_with_forks_and_reused_thread_pointers(tmp_path, flag):
     with ready(build_program("shortcut.c", tmp_path)) as process, \
             counting(tmp_path / "t", process, flag, "--frequency", "5000"):
@@ -87,6 +88,7 @@ def test_live_flags_with_forks_and_reused_thread_pointers(tmp_path, flag):
     assert share(stacks, "[anonymous]") == share(stacks, "[unknown]") == 0
 
 
+@X86_ONLY
 def test_awkward_functions(tmp_path):
     program = build_program("awkward_driver.c", tmp_path, PROGRAMS / "awkward.S")
     assert "has_cold_part.cold" in run("nm", program).stdout

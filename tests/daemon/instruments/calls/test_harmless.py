@@ -11,8 +11,10 @@ import pytest
 
 from support.counting import (Counts, arenas, ask, build_plugin, build_program, changed_files,
                               counting, finish, mappings, ready)
-from support.programs import require, run, sudachi_environment
+from support.programs import IS_X86, X86_ONLY, require, run, sudachi_environment
 from support.recording import SAMPLED, recording, running, wait_until
+
+pytestmark = pytest.mark.slow
 
 
 @pytest.fixture(scope="module")
@@ -75,9 +77,10 @@ def test_a_fault_in_the_first_bytes_is_resumed_after_we_have_left(tmp_path, plac
         assert not changed_files(process.pid)
         assert ask(process) == "alive"
         finish(process)
-    assert "faulted before" in Counts(tmp_path / "t").refusal("touches")
+    assert not IS_X86 or "faulted before" in Counts(tmp_path / "t").refusal("touches")
 
 
+@X86_ONLY
 def test_a_fiber_returns_into_a_stub_after_we_have_left(tmp_path):
     with ready(build_program("cramped.c", tmp_path), "later") as process:
         with counting(tmp_path / "t", process) as daemon:
@@ -88,6 +91,7 @@ def test_a_fiber_returns_into_a_stub_after_we_have_left(tmp_path):
 
 
 @pytest.mark.parametrize("heap, counted", [("small", 1), ("large", None)])
+@X86_ONLY
 def test_a_jump_covers_several_instructions_only_with_proof(tmp_path, heap, counted):
     with ready(build_program("cramped.c", tmp_path), heap) as process:
         with counting(tmp_path / "t", process):
@@ -99,6 +103,7 @@ def test_a_jump_covers_several_instructions_only_with_proof(tmp_path, heap, coun
 
 
 @pytest.mark.parametrize("rounds", [4, pytest.param(30, marks=pytest.mark.full)])
+@X86_ONLY
 def test_threads_that_run_among_those_instructions(tmp_path, rounds):
     with ready(build_program("cramped.c", tmp_path), "threads") as process:
         for _ in range(rounds):

@@ -6,6 +6,8 @@ from support.recording import SAMPLED, share
 from support.tables import Figures, by_function, read_tables, table_flags
 from support.traces import folded, profile
 
+pytestmark = pytest.mark.slow
+
 
 @pytest.mark.parametrize("compiler, flags", [
     ("g++", ["-O2"]), ("g++", ["-O0"]), pytest.param("clang++", ["-O2"], marks=pytest.mark.full)])

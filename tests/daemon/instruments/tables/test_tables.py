@@ -13,6 +13,7 @@ from support.recording import SAMPLED, build, record, recording, running, wait_u
 from support.tables import PROGRAMS, Figures, read_tables, table_flags, tables_of
 from support.traces import analyze, folded
 
+pytestmark = pytest.mark.slow
 TEN_KEYS = Figures(1000, 990, 10)
 QUIET = dict(stdin=subprocess.DEVNULL)
 PIPES = dict(stdin=subprocess.PIPE, stdout=subprocess.PIPE)

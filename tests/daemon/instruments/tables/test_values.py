@@ -1,13 +1,15 @@
 """--table compares values, and gives no verdict where it could not."""
 import pytest
 
-from support.programs import require, run
+from support.programs import IS_X86, require, run
 from support.tables import PROGRAMS, Figures, by_function, tables_of
 
 TEN_KEYS, FIVE_RESULTS = Figures(1000, 990, 10), Figures(1000, 995, 5)
 FULL = pytest.mark.full
 BUILDS = [("gcc", ["-O2"]), ("gcc", ["-O0", "-gdwarf-4"]), ("clang", ["-O2"]),
           pytest.param("clang", ["-O0"], marks=FULL)]
+# On arm64 no register says at the exit where such a result is.
+RETURNED_IN_MEMORY = {("to_large/1", "struct"), ("to_text/1", "string")}
 
 
 def check(folder, program, expected):
@@ -15,6 +17,9 @@ def check(folder, program, expected):
     tables = by_function(tables_of(folder, expected, program))
     for request, kinds in expected.items():
         table = tables[request.split("/")[0]]
+        if not IS_X86 and (request, kinds[-1]) in RETURNED_IN_MEMORY:
+            assert (table.whole, table.answers, table.kinds) == (TEN_KEYS, None, kinds[:-1])
+            continue
         assert (table.whole, table.answers, table.kinds) == (TEN_KEYS, FIVE_RESULTS, kinds), request
         assert "had one, 0 differed" in table.text and "would save 990 of 1,000" in table.text
 
@@ -28,8 +33,10 @@ def test_values_of_c(tmp_path, built, compiler, flags):
         "to_large/1": ["integer", "struct"], "to_text/1": ["integer", "C string"]})
     check(tmp_path, program, {
         "of_padded/1": ["struct", "integer"], "of_mixed/1": ["struct", "integer"],
-        "of_large/2": ["integer", "struct", "integer"], "of_named/1": ["struct", "integer"],
-        "behind/1": ["struct by pointer", "integer"]})
+        "of_large/2": ["integer", "struct", "integer"], "of_named/1": ["struct", "integer"]})
+    # Optimised for arm64, its first instruction may fault and overwrites the argument.
+    if IS_X86 or "-O0" in flags:
+        check(tmp_path, program, {"behind/1": ["struct by pointer", "integer"]})
 
 
 @pytest.mark.parametrize("compiler, flags", [
