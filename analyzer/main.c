@@ -1,5 +1,6 @@
 /* kiri-analyze: read, select, fold into one profile, and write one report. */
 #include <errno.h>
+#include <malloc.h>
 #include <signal.h>
 #include <sys/ioctl.h>
 
@@ -159,6 +160,9 @@ int main(int argc, char **argv)
     /* A reader that has seen enough, such as head, ends us quietly; a file limit is an error. */
     signal(SIGPIPE, SIG_DFL);
     signal(SIGXFSZ, SIG_IGN);
+    /* Left to itself, glibc raises this after the first large table, and keeps the memory. */
+    mallopt(M_MMAP_THRESHOLD, 1 << 20);
+    mallopt(M_TRIM_THRESHOLD, 8 << 20);
     if (!options_parse(&options, argc, argv, &error)) {
         print_notice("%s (see kiri-analyze --help)", error.message);
         return EXIT_MISUSE;

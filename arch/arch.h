@@ -32,6 +32,7 @@
  *   arch_code_address(pc)   a saved return address, less any bits that sign it
  *
  * machine/task.bpf.h defines, for BPF programs:
+ *   untagged(address)                      a user's pointer, less the bits that the CPU ignores
  *   interrupted_the_kernel(context)        of a perf_event sample
  *   read_user_registers(task, registers)   as of its last entry into the kernel; false for a task
  *                                          that runs 32-bit code

@@ -1,4 +1,4 @@
-/* The texts of a benchmark: a JSON array of strings, as gen-corpus writes it. */
+/* The texts of a benchmark: the lines of a file, or a JSON array as gen-corpus writes it. */
 #pragma once
 
 #include <jansson.h>

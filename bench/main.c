@@ -14,7 +14,7 @@ static const char usage[] =
     "Tokenizes a corpus on one thread, and reports texts, characters and tokens a second of CPU\n"
     "time, with a checksum of the tokens.\n"
     "\n" DICTIONARY_AND_MODE_USAGE
-    "  -c, --corpus FILE|short|long      a JSON array of strings (default short)\n"
+    "  -c, --corpus FILE|short|long      lines of text, or a JSON array (default short)\n"
     "  -l, --limit N                     only its first N texts\n"
     "  -s, --seconds S                   make whole passes for this much CPU time (default 2)\n"
     "  -p, --passes N                    make exactly N passes instead\n"

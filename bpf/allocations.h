@@ -16,7 +16,7 @@ static __always_inline void send_release(struct message_header header, __u64 rep
     struct release_message message = {.header = header};
 
     message.header.kind = MESSAGE_RELEASE;
-    bpf_probe_read_user(&message.facts, sizeof(message.facts),
+    read_user(&message.facts, sizeof(message.facts),
                         &((struct hook_report *)report)->facts);
     if (!send(&message, sizeof(message)) && bpf_map_push_elem(&unsent_releases, &message, 0) != 0)
         __sync_fetch_and_add(&shared.lost_releases, 1);
@@ -31,8 +31,8 @@ static __always_inline bool send_allocation(struct message_header header, __u64 
         return false;
     message_init(message, header);
     message->is_32_bit = false;
-    bpf_probe_read_user(message->registers, sizeof(message->registers), report->registers);
-    bpf_probe_read_user(&message->allocation, sizeof(message->allocation), &report->facts);
+    read_user(message->registers, sizeof(message->registers), report->registers);
+    read_user(&message->allocation, sizeof(message->allocation), &report->facts);
     copy_stacks(bpf_get_current_task_btf(), message);
     message_send(message);
     return message->fate != FATE_LOST;
@@ -47,7 +47,7 @@ static __always_inline void hear_bell(__u64 report)
     struct nesting *nesting = current_nesting();
     __u64 kind;
 
-    bpf_probe_read_user(&kind, sizeof(kind), &((struct hook_report *)report)->facts.kind);
+    read_user(&kind, sizeof(kind), &((struct hook_report *)report)->facts.kind);
     if (!header.pid || !nesting)
         return;
     if (kind >= ALLOCATION_FREED) {

@@ -12,7 +12,8 @@ enum {
 /* By pid; written by the daemon. */
 struct {
     __uint(type, BPF_MAP_TYPE_HASH);
-    __uint(max_entries, 4096);
+    __uint(max_entries, 1 << 15);
+    __uint(map_flags, BPF_F_NO_PREALLOC);
     __type(key, __u32);
     __type(value, struct runtime_settings);
 } process_settings SEC(".maps");
@@ -47,7 +48,7 @@ INLINED __u64 thread_local_base(thread_handle thread)
 INLINED bool read_bytes(thread_handle thread, __u64 address, void *bytes, __u32 size)
 {
     (void)thread;
-    return bpf_probe_read_user(bytes, size, (void *)address) == 0;
+    return read_user(bytes, size, (void *)address) == 0;
 }
 
 SUBPROGRAM __u64 read_field(thread_handle thread, __u64 base, __s64 offset)
@@ -56,7 +57,7 @@ SUBPROGRAM __u64 read_field(thread_handle thread, __u64 base, __s64 offset)
 
     (void)thread;
     if (base)
-        bpf_probe_read_user(&word, sizeof(word), (void *)(base + offset));
+        read_user(&word, sizeof(word), (void *)(base + offset));
     return word;
 }
 

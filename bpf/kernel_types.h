@@ -10,6 +10,12 @@
 #include <bpf/bpf_endian.h>
 #include <bpf/bpf_helpers.h>
 
+#include "machine/task.bpf.h"
+
+/* The kernel's helpers refuse an address with a tag. */
+#define read_user(to, size, from) bpf_probe_read_user(to, size, untagged(from))
+#define read_user_text(to, size, from) bpf_probe_read_user_str(to, size, untagged(from))
+
 #define PF_EXITING 0x00000004
 #define PF_IO_WORKER 0x00000010
 #define PF_FORKNOEXEC 0x00000040

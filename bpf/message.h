@@ -218,7 +218,7 @@ static __always_inline void copy_by_pages(struct stack_message *message, __u64 s
         barrier_var(part);
         if (offset > PART_SIZE || part > STACK_PAGE_SIZE)
             return;
-        bpf_probe_read_user(message->data + offset, part, (void *)(address + done));
+        read_user(message->data + offset, part, (void *)(address + done));
         message->data_size = offset + part;
     }
 }
@@ -242,7 +242,7 @@ __noinline __u64 message_copy_part(__u64 address, __u64 size)
     __u64 offset = *(volatile __u32 *)&message->data_size;
     if (message->fate != FATE_OPEN || offset > PART_SIZE || size > PART_SIZE)
         return 0;
-    if (bpf_probe_read_user(message->data + offset, size, (void *)address) != 0)
+    if (read_user(message->data + offset, size, (void *)address) != 0)
         copy_by_pages(message, start, address, size);
     message->data_size = start + size;
     return size;

@@ -36,7 +36,7 @@ __noinline __u64 hash_part(__u64 hash, __u64 address, __u64 size)
 
     if (size > CHUNK_SIZE)
         size = CHUNK_SIZE;
-    if (bpf_probe_read_user(words, size, (const void *)address) != 0)
+    if (read_user(words, size, (const void *)address) != 0)
         return UNREAD;
     return hash_chunk(hash, words);
 }
@@ -52,7 +52,7 @@ __noinline __u64 hash_string(__u64 hash, __u64 address)
 {
     for (__u64 done = 0; done < MAX_VALUE_SIZE; done += CHUNK_SIZE) {
         __u64 words[CHUNK_WORDS + 1] = {0};
-        long size = bpf_probe_read_user_str(words, CHUNK_SIZE + 1, (const void *)(address + done));
+        long size = read_user_text(words, CHUNK_SIZE + 1, (const void *)(address + done));
 
         if (size <= 0)
             return UNREAD;
@@ -76,14 +76,14 @@ static __always_inline enum reading load(struct operand operand, __u64 frame, __
     __u64 size = ((operand.size - 1) & (sizeof(*value) - 1)) + 1;
 
     if (operand.is_behind) {
-        if (bpf_probe_read_user(&address, sizeof(address), (const void *)address) != 0)
+        if (read_user(&address, sizeof(address), (const void *)address) != 0)
             return FAILED;
         if (!address)
             return BEHIND_NULL;
         address = (address & ADDRESS_MASK) + operand.field;
     }
     *value = 0;
-    return bpf_probe_read_user(value, size, (const void *)address) == 0 ? READ : FAILED;
+    return read_user(value, size, (const void *)address) == 0 ? READ : FAILED;
 }
 
 __noinline __u64 hash_piece(__u64 hash, __u64 address, __u64 frame, __u64 entry_sp)
@@ -91,7 +91,7 @@ __noinline __u64 hash_piece(__u64 hash, __u64 address, __u64 frame, __u64 entry_
     struct piece piece;
     __u64 value, length = 1;
 
-    if (bpf_probe_read_user(&piece, sizeof(piece), (const void *)address) != 0)
+    if (read_user(&piece, sizeof(piece), (const void *)address) != 0)
         return UNREAD;
 
     enum reading reading = load(piece.value, frame, entry_sp, &value);
@@ -116,7 +116,7 @@ static __always_inline bool gather(struct table_message *message, __u64 frame, _
     __u64 hash = message->is_exit ? RESULT_SEED : KEY_SEED;
     __u32 count = 0;
 
-    bpf_probe_read_user(&count, sizeof(count), &recipe->piece_count);
+    read_user(&count, sizeof(count), &recipe->piece_count);
     for (__u32 i = 0; i < MAX_PIECES && i < count; i++) {
         __u32 ends_step = 0, step = *(volatile __u16 *)&message->step_count;
 
@@ -124,7 +124,7 @@ static __always_inline bool gather(struct table_message *message, __u64 frame, _
         if (hash == UNREAD || step >= MAX_TABLE_STEPS)
             return false;
         message->hashes[step] = hash;
-        bpf_probe_read_user(&ends_step, sizeof(ends_step), &recipe->pieces[i].ends_step);
+        read_user(&ends_step, sizeof(ends_step), &recipe->pieces[i].ends_step);
         message->step_count = step + (ends_step & 1);
     }
     return true;
@@ -139,7 +139,7 @@ int on_lookup(struct pt_regs *context)
     struct lookup lookup;
 
     read_arguments(context, arguments);
-    bpf_probe_read_user(&lookup, sizeof(lookup), &((struct table_frame *)arguments[0])->lookup);
+    read_user(&lookup, sizeof(lookup), &((struct table_frame *)arguments[0])->lookup);
     if (!message) {
         __sync_fetch_and_add(&lost.calls[lookup.table & (MAX_TABLES - 1)], !lookup.is_exit);
         __sync_fetch_and_add(&lost.messages, 1);

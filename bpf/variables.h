@@ -3,7 +3,7 @@
 
 #include "bpf/events.h"
 
-#define SMALL_RING (4 << 20)
+#define SMALL_RING (2 << 20)
 
 /* Set before loading, so that the verifier leaves out what a run does not need. */
 struct sampler_constants {

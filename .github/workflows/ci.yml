@@ -16,7 +16,7 @@ jobs:
     strategy:
       fail-fast: false
       matrix:
-        target: [test, lint, test-full, deb]
+        target: [test, lint, test-full, test-arm64, deb]
     container:
       image: debian:12
       # The tests load BPF programs, and make cgroups and namespaces. --init reaps their orphans.

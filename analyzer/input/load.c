@@ -96,6 +96,8 @@ bool load_profile(struct profile *profile, struct profile *before, const string_
         !read_all(&inputs, &earlier, error) || !check_selection(&tally, error))
         return false;
     stretches_finish(&tally.stretches);
+    frame_tree_finish(&tally.frames);
+    vector_deinit(&tally.stack_plus_one);
     if (!earlier.inputs.count)
         return fold(&tally, profile, error);
 

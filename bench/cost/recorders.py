@@ -23,6 +23,7 @@ class Recording(NamedTuple):
     launched: float  # by the wall clock
     cpu_seconds: float
     peak_mebibytes: float
+    last_mebibytes: float  # proportional
     stop_seconds: float
     messages: str
 
@@ -49,13 +50,36 @@ def working(command: Sequence[str]) -> Iterator[int]:
             process.kill()
 
 
-def peak_mebibytes(pid: int) -> float:
+def mebibytes(pid: int, file: str, field: str) -> float:
     """Of the process and its children, added up."""
     folder = Path(f"/proc/{pid}")
-    own = re.findall(r"VmHWM:\s*(\d+)", (folder / "status").read_text())
+    own = re.findall(rf"\n{field}:\s*(\d+)", (folder / file).read_text())
     return sum(map(int, own)) / 1024 + sum(
-        peak_mebibytes(int(child))
+        mebibytes(int(child), file, field)
         for children in folder.glob("task/*/children") for child in children.read_text().split())
+
+
+@contextlib.contextmanager
+def attached(recorder: str, pids: Sequence[int], output: Path, frequency: int,
+             settling: float) -> Iterator[int]:
+    """The pid of a recorder that has run for `settling` seconds."""
+    command = [*recorder_command(recorder, output, frequency), "-p", ",".join(map(str, pids))]
+    with subprocess.Popen(command, stderr=subprocess.DEVNULL) as process:
+        try:
+            time.sleep(settling)
+            yield process.pid
+        finally:
+            process.send_signal(signal.SIGINT)
+
+
+def thread_seconds(pid: int) -> list[float]:
+    """The CPU time of each thread, the first one first."""
+    return [int(Path(f"/proc/{pid}/task/{tid}/schedstat").read_text().split()[0]) / 1e9
+            for tid in sorted(map(int, os.listdir(f"/proc/{pid}/task")))]
+
+
+def timer_interrupts(cpu: int) -> int:
+    return int(re.findall(r"LOC:(.*)", Path("/proc/interrupts").read_text())[0].split()[cpu])
 
 
 def attach(recorder: str, pids: Sequence[int], seconds: float, output: Path,
@@ -66,7 +90,8 @@ def attach(recorder: str, pids: Sequence[int], seconds: float, output: Path,
     with subprocess.Popen(command, stderr=subprocess.PIPE, text=True,
                           env={**os.environ, **(environment or {})}) as process:
         time.sleep(seconds)
-        peak = peak_mebibytes(process.pid)
+        peak = mebibytes(process.pid, "status", "VmHWM")
+        last = mebibytes(process.pid, "smaps_rollup", "Pss")
         interrupted = time.monotonic()
         os.kill(process.pid, signal.SIGINT)
         usage = os.wait4(process.pid, 0)[2]
@@ -74,7 +99,7 @@ def attach(recorder: str, pids: Sequence[int], seconds: float, output: Path,
         messages = process.stderr.read() if process.stderr else ""
     if not output.exists():
         raise Failure(f"{recorder} failed: {messages}")
-    return Recording(output, launched, usage.ru_utime + usage.ru_stime, peak, stop_seconds,
+    return Recording(output, launched, usage.ru_utime + usage.ru_stime, peak, last, stop_seconds,
                      messages)
 
 

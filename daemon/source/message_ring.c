@@ -1,12 +1,13 @@
 #include "daemon/source/message_ring.h"
 
 #include <bpf/bpf.h>
+#include <malloc.h>
 #include <sys/epoll.h>
 
 #include "lib/base/clock.h"
 
 #define FIRST_CALM (5 * SECOND)
-#define CALM_BYTES_A_MILLISECOND (SMALL_RING / 200)
+#define CALM_BYTES_A_MILLISECOND (SMALL_RING / 128)
 
 /* The kernel returns from the exchange only when no program still writes to the earlier ring. */
 static bool exchange(struct message_ring *ring, size_t size)
@@ -63,8 +64,10 @@ void message_ring_fit(struct message_ring *ring, uint64_t now)
 
 static struct bpf_ring *oldest(struct message_ring *ring)
 {
-    if (ring->retired.consumer && !bpf_ring_backlog(&ring->retired))
+    if (ring->retired.consumer && !bpf_ring_backlog(&ring->retired)) {
         bpf_ring_destroy(&ring->retired);
+        malloc_trim(0); /* what starting took goes back too */
+    }
     return ring->retired.consumer ? &ring->retired : &ring->current;
 }
 

@@ -79,12 +79,28 @@ static void read_all_but(const pid_list *roots, stat_list *all)
     vector_deinit(&pids);
 }
 
+/* `all` is in order of parents. */
 static void add_children(const stat_list *all, pid_t parent, pid_t ancestor, descendant_list *list)
 {
-    vector_each (stat, all) {
-        if (stat->parent == parent)
-            vector_push(list, (struct descendant){*stat, ancestor});
+    size_t low = 0;
+
+    for (size_t high = all->count; low < high;) {
+        size_t middle = (low + high) / 2;
+
+        if (all->items[middle].parent < parent)
+            low = middle + 1;
+        else
+            high = middle;
     }
+    for (; low < all->count && all->items[low].parent == parent; low++)
+        vector_push(list, (struct descendant){all->items[low], ancestor});
+}
+
+static int compare_parents(const void *left, const void *right)
+{
+    const struct process_stat *first = left, *second = right;
+
+    return COMPARE(first->parent, second->parent) ?: COMPARE(first->pid, second->pid);
 }
 
 void list_descendants(const pid_list *roots, descendant_list *descendants)
@@ -93,6 +109,7 @@ void list_descendants(const pid_list *roots, descendant_list *descendants)
     stat_list all = {0};
 
     read_all_but(roots, &all);
+    vector_sort(&all, compare_parents);
     vector_each (root, roots)
         add_children(&all, *root, *root, descendants);
     for (; next < descendants->count; next++)

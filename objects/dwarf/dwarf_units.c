@@ -5,6 +5,7 @@
 
 enum {
     RANGES_FOR_EACH_BYTE = 4,
+    ARANGES_VERSION = 2,
     BYTES_BETWEEN_RELEASES = 2 << 20,
 };
 
@@ -40,6 +41,29 @@ static struct dwarf_image *open_image(struct dwarf_sections sections)
     return dwarf_image_create(sections);
 }
 
+/*
+ * Takes the next set of .debug_aranges if it is this unit's, which spares libdw the unit's
+ * abbreviations. clang and Go write no such sets.
+ */
+static bool read_listed_ranges(struct dwarf_units *units, struct cursor *sets, Dwarf_Die *root)
+{
+    struct cursor rest = *sets, set = cursor_split(&rest, cursor_integer(&rest, 4));
+    size_t before = units->ranges.count;
+
+    if (cursor_integer(&set, 2) != ARANGES_VERSION ||
+        cursor_integer(&set, 4) != dwarf_dieoffset(root) - dwarf_cuoffset(root) ||
+        cursor_integer(&set, 2) != sizeof(uint64_t))
+        return false;
+    *sets = rest;
+    for (cursor_take(&set, 4); set.left;) {
+        uint64_t start = cursor_integer(&set, 8), end = start + cursor_integer(&set, 8);
+
+        if (start < end && elf_file_code_at(units->reader.file, start))
+            vector_push(&units->ranges, (struct range){start, end, units->handles.count});
+    }
+    return units->ranges.count > before;
+}
+
 struct dwarf_units *dwarf_units_open(const struct object_file *object, const struct elf_file *file,
                                      bool with_locations)
 {
@@ -58,12 +82,15 @@ struct dwarf_units *dwarf_units_open(const struct object_file *object, const str
     if (units->shared)
         dwarf_setalt(own->dwarf, units->shared->dwarf);
 
-    /* Not from .debug_aranges, which clang and Go leave out. */
+    size_t size;
+    AUTO_FREE void *listed = elf_section_read(file, elf_file_section(file, ".debug_aranges"), &size);
+    struct cursor sets = cursor_over(listed, size);
     Dwarf_CU *handle = NULL;
     Dwarf_Off released_at = 0;
     for (Dwarf_Die root;
          dwarf_get_units(own->dwarf, handle, &handle, NULL, NULL, &root, NULL) == 0;) {
-        range_reader_read(&units->reader, &root, 0, units->handles.count, &units->ranges);
+        if (!read_listed_ranges(units, &sets, &root))
+            range_reader_read(&units->reader, &root, 0, units->handles.count, &units->ranges);
         vector_push(&units->handles, handle);
         if (dwarf_dieoffset(&root) - released_at >= BYTES_BETWEEN_RELEASES) {
             released_at = dwarf_dieoffset(&root);

@@ -14,7 +14,7 @@ struct lazy_section *lazy_section_open(const struct elf_file *file, const struct
 void lazy_section_close(struct lazy_section *lazy);
 
 enum {
-    RESTS_TO_RELEASE = 4
+    RESTS_TO_RELEASE = 3
 };
 
 /* Gives back the pieces that were not read during the last RESTS_TO_RELEASE calls. */

@@ -250,6 +250,8 @@ void symbol_table_keep_for_naming(struct symbol_table *table)
         return;
     all->items = reallocate(all->items, kept + 1, sizeof(*all->items));
     all->count = all->capacity = kept;
+    table->code.capacity = table->code.count;
+    table->code.items = reallocate(table->code.items, table->code.count + 1, sizeof(struct symbol));
 }
 
 const symbol_list *symbol_table_code(const struct symbol_table *table)

@@ -18,7 +18,7 @@ struct symbol {
     uint64_t address; /* as in the file */
     uint64_t size;    /* 0 if not stated */
     const char *name; /* the linker's, less any @VERSION */
-    enum symbol_kind kind;
+    enum symbol_kind kind : 8;
     uint8_t binding; /* STB_LOCAL, STB_GLOBAL or STB_WEAK */
     bool verbatim;   /* Go's: a dot does not start a suffix */
 

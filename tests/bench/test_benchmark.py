@@ -44,6 +44,16 @@ def test_a_text_past_the_limit_in_a_file_with_a_byte_order_mark(workload, tmp_pa
     assert report["tokens"][0] == "40000"
 
 
+@pytest.mark.parametrize("contents", ["東京。\n[京都]", "\ufeff東京。\r\n\r\n[京都]\r\n"])
+def test_plain_text_counts_as_its_lines_in_json(workload, tmp_path, contents):
+    (tmp_path / "lines.txt").write_bytes(contents.encode())
+    (tmp_path / "lines.json").write_text(json.dumps(["東京。", "[京都]"]))
+    plain, listed = (bench(*workload, "--corpus", tmp_path / name, "--passes", 1)
+                     for name in ("lines.txt", "lines.json"))
+    for row in "texts", "characters", "tokens":
+        assert plain[row][0] == listed[row][0] != "0"
+
+
 @pytest.mark.parametrize("contents, cause", [
     (None, "gen-corpus"), ("", "as JSON"), ("東京\n", "for plain text"),
     ("[]", "one or more strings"),

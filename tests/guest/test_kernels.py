@@ -1,5 +1,7 @@
 """Records on Debian's kernels, and under kernel settings that no test may change on its host."""
 import re
+import shutil
+import tempfile
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
@@ -7,9 +9,11 @@ import pytest
 
 from guest.machine import TWO_CPUS, boot, kernel_image, make_initramfs
 from support.delays import bare, waits
-from support.programs import require
-from support.recording import SAMPLED, build, share
+from support.installation import make
+from support.programs import BUILD, ROOT, require
+from support.recording import HELPER, SAMPLED, build, share
 from support.tables import Figures, read_tables
+from support.toolchains import newest_clang
 from support.traces import analyze, by_name, folded, profile
 
 pytestmark = pytest.mark.full
@@ -201,6 +205,24 @@ def test_a_cpu_that_comes_online_is_sampled(tmp_path, version):
         # This guest's clock runs on while a busy host holds it up, and ticks are missed.
         assert periods > 0.14 * 299, step
     assert not re.findall(r"WARNING:.*|BUG:.*", guest.text("dmesg"))
+
+
+def test_what_the_newest_clang_builds_is_loaded(tmp_path):
+    """The other tests run what Debian's builds, which on Debian 12 is the oldest that will do."""
+    shutil.copytree(BUILD / "obj", tmp_path / "obj")
+    make(ROOT, f"BUILD={tmp_path}", f"BPF_CLANG={newest_clang()}", "WERROR=1",
+         tmp_path / "bin/kiri-sampled")
+    initramfs = make_initramfs(
+        tmp_path, Path(__file__).with_name("loading.sh"),
+        [tmp_path / "bin/kiri-sampled", HELPER, build("shares.c", tmp_path),
+         build("calls.c", tmp_path, "-g")])
+    folders = [Path(tempfile.mkdtemp(dir=tmp_path)) for _ in KERNELS]
+    with ThreadPoolExecutor() as pool:
+        for guest in map(Results, pool.map(boot, map(kernel_image, KERNELS.values()),
+                                           [initramfs] * len(KERNELS), folders)):
+            for step in "everything", "cgroup", "all":
+                guest.trace(step)
+            assert share(folded(guest.trace("plain")), "_start", "main", "large") > 50
 
 
 def test_the_kernel_has_no_complaint(guest):

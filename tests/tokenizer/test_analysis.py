@@ -58,7 +58,7 @@ def test_modes(tiny, mode, expected):
 
 def test_all_fields(tiny):
     assert token_rows(tiny, "東京行っ三千X!", "--all") == [
-        ["東京", NAME, "東京", "東京", "トウキョウ", "0", "[7, 42]"],
+        ["東京", NAME, "東京", "東京", "トウキョウ", "0", "[7,42]"],
         ["行っ", VERB, "行く", "行く", "イッ", "0", "[]"],
         ["三千", NUMERAL, "3000", "三千", "サンゼン", "-1", "[]", "(OOV)"],
         ["X", NOUN, "x", "x", "x", "-1", "[]", "(OOV)"],

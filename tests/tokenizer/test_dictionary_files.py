@@ -46,7 +46,7 @@ def test_format_version_1_stays_readable(tmp_path):
     sample.write_bytes(lzma.decompress((HERE / "version-1.kiri.xz").read_bytes()))
     rows = token_rows(sample, "東京都庁はＰＣ三千ははしゴミ行った", "--all", "--mode", "B")
     assert [row[2] for row in rows] == "東京 都庁 は PC 3000 は 走 ゴミ 行く た".split()
-    assert rows[0][1:] == ["名詞,固有名詞,一般,*,*,*", "東京", "東京", "トウキョウ", "0", "[7, 42]"]
+    assert rows[0][1:] == ["名詞,固有名詞,一般,*,*,*", "東京", "東京", "トウキョウ", "0", "[7,42]"]
 
 
 def test_the_older_system_format_has_no_synonyms(tmp_path):

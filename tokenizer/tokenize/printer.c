@@ -25,7 +25,7 @@ static void print_synonym_groups(struct printer *printer, const struct kiri_toke
     for (size_t i = 0; i < token->synonym_group_count; i++) {
         char text[16];
         int size =
-            snprintf(text, sizeof(text), "%s%" PRIu32, i ? ", " : "", token->synonym_groups[i]);
+            snprintf(text, sizeof(text), "%s%" PRIu32, i ? "," : "", token->synonym_groups[i]);
 
         vector_append(&printer->pending, text, size);
     }

@@ -378,6 +378,7 @@ bool fold(const struct tally *tally, struct profile *profile, struct error *erro
             limit_stacks(&folding, draft.selection->stack_limit);
         if (profile->has_calls)
             place_calls(&folding, function_count);
+        frame_tree_finish(&draft.frames);
         lay_out(&draft);
         describe_selection(&draft);
     }

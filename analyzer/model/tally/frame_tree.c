@@ -3,6 +3,11 @@
 void frame_tree_deinit(struct frame_tree *frames)
 {
     vector_deinit(&frames->all);
+    frame_tree_finish(frames);
+}
+
+void frame_tree_finish(struct frame_tree *frames)
+{
     intern_deinit(&frames->later_children);
     vector_deinit(&frames->later_ids);
 }

@@ -27,6 +27,9 @@ struct frame_tree {
 
 void frame_tree_deinit(struct frame_tree *frames);
 
+/* Frees what only adding needs. */
+void frame_tree_finish(struct frame_tree *frames);
+
 uint32_t frame_intern(struct frame_tree *frames, struct frame frame);
 
 static inline struct frame frame_at(const struct frame_tree *frames, uint32_t id)

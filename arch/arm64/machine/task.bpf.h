@@ -34,6 +34,11 @@ enum {
     STATE_32_BIT = 0x10
 };
 
+static __always_inline const void *untagged(const void *address)
+{
+    return (const void *)((__u64)address << 8 >> 8);
+}
+
 static __always_inline bool interrupted_the_kernel(struct bpf_perf_event_data *context)
 {
     return (__s64)context->regs.pc < 0;
@@ -102,9 +107,9 @@ __noinline __weak __u64 stack_pointer_saved_in(__u64 frame, __u64 alternate_top)
 {
     __u64 stack[3], sp = 0;
 
-    bpf_probe_read_user(stack, sizeof(stack), (void *)frame + SIGNAL_FRAME_STACK);
+    bpf_probe_read_user(stack, sizeof(stack), untagged((void *)frame + SIGNAL_FRAME_STACK));
     if (stack[0] && stack[0] + stack[2] == alternate_top)
-        bpf_probe_read_user(&sp, sizeof(sp), (void *)frame + SIGNAL_FRAME_SP);
+        bpf_probe_read_user(&sp, sizeof(sp), untagged((void *)frame + SIGNAL_FRAME_SP));
     return sp;
 }
 

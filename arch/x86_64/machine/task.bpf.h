@@ -28,6 +28,11 @@ struct task_struct___machine {
 
 #pragma clang attribute pop
 
+static __always_inline const void *untagged(const void *address)
+{
+    return address;
+}
+
 static __always_inline bool interrupted_the_kernel(struct bpf_perf_event_data *context)
 {
     return (__s64)context->regs.rip < 0;

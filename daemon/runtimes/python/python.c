@@ -25,6 +25,7 @@ struct python {
     struct python_catalogue *catalogue;
     unsigned slot_searches;
     bool has_warned;
+    bool is_idle; /* it was not sampled since the last refresh */
 
     /* Of the walk under way. */
     VECTOR(struct visit) visits;
@@ -117,14 +118,16 @@ static void refresh(struct runtime *runtime, uint64_t now)
                      interpreter->version, interpreter->refusal);
     python->has_warned = true;
     if (!interpreter->refusal && !runtime->process->settings.python.thread_slots[0] &&
-        python->slot_searches < MAX_SLOT_SEARCHES)
+        python->slot_searches < MAX_SLOT_SEARCHES && !python->is_idle)
         find_thread_slots(python);
+    python->is_idle = true;
 }
 
 static void begin_walk(struct runtime *runtime, struct walk *walk)
 {
     (void)walk;
     python_of(runtime)->visits.count = 0;
+    python_of(runtime)->is_idle = false;
 }
 
 static enum step step(struct runtime *runtime, struct walk *walk)

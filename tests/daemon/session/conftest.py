@@ -21,7 +21,7 @@ def case(tmp_path_factory):
 @pytest.fixture
 def home():
     """A folder of the user nobody, with a kiri-sampled that they can run."""
-    with tempfile.TemporaryDirectory() as name:
+    with tempfile.TemporaryDirectory(dir=os.environ.get("PYTEST_DEBUG_TEMPROOT")) as name:
         shutil.copy(SAMPLED, name)
         shutil.copy(HELPER, name)
         os.chown(name, 65534, 65534)

@@ -1,8 +1,10 @@
 """Unwinds at each instruction of a program, against the stack that its calls and returns made."""
+import re
 from pathlib import Path
 
 import pytest
 
+from support.naming import functions_of
 from support.programs import BUILD, X86_ONLY, run
 from support.recording import build
 
@@ -66,9 +68,13 @@ def test_static_program_with_no_search_table_and_then_with_no_sections(tmp_path)
     program = tour(tmp_path, "-static", "-Wl,--no-eh-frame-hdr")
     assert step_through(program)[1:] == ([], [])
 
+    functions = functions_of(program)
     image = bytearray(program.read_bytes())
     image[0x28:0x30], image[0x3c:0x40] = bytes(8), bytes(4)  # e_shoff; e_shnum and e_shstrndx
     program.write_bytes(image)
     _, wrong, truncated = step_through(program)
-    # About 600 are in __libc_start_main. The number of steps depends on the environment's size.
-    assert not wrong and len(truncated) < 750
+    lost_in = {name for miss in truncated for name, code in functions.items()
+               if int(miss.split()[-1], 16) in code}
+    own = set(re.findall(r"^\w.* (\w+)\(", (PROGRAMS / "tour.c").read_text(), re.MULTILINE))
+    # The C library's start never returns, and a realigned frame has no known size.
+    assert not wrong and "main" in own and lost_in & own <= {"realigned"}
