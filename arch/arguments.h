@@ -16,8 +16,8 @@ enum byte_class {
 struct value_layout {
     uint32_t size, alignment;
     uint32_t smallest; /* of its members */
-    bool is_packed; /* some member is not aligned */
-    uint8_t split;  /* if it is not 0: as Rust's pairs, it travels as two scalars, cut there */
+    bool is_packed;    /* some member is not aligned */
+    uint8_t split;     /* if it is not 0: as Rust's pairs, it travels as two scalars, cut there */
     uint8_t classes[MAX_STRUCT_SIZE];
 };
 
@@ -43,7 +43,8 @@ bool arch_passes_by_address(const struct value_layout *layout);
 bool arch_returns_in_memory(const struct value_layout *layout);
 struct value_place arch_place_result(const struct value_layout *layout);
 
-/* For a result in memory: where its address is at the exit, if anywhere. It may use up an argument. */
+/* For a result in memory: where its address is at the exit, if anywhere. It may use up an argument.
+ */
 struct value_place arch_place_result_address(struct argument_cursor *cursor);
 
 /* Whether an argument can arrive in the register that DWARF numbers so. */

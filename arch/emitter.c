@@ -45,8 +45,9 @@ void mark(struct emitter *emitter, int pushed)
     if (stubs->moments.count &&
         stubs->moments.items[stubs->moments.count - 1].offset == stubs->code.count)
         stubs->moments.count--;
-    vector_push(&stubs->moments, (struct moment){stubs->code.count, emitter->original,
-                                                 emitter->depth, emitter->link_depth, emitter->is_lookup});
+    vector_push(&stubs->moments,
+                (struct moment){stubs->code.count, emitter->original, emitter->depth,
+                                emitter->link_depth, emitter->is_lookup});
 }
 
 void mark_lookup(struct emitter *emitter, bool is_lookup)
@@ -157,4 +158,3 @@ void beam_routine_write(struct stubs *stubs, const struct counter_layout *layout
     *stubs = (struct stubs){0};
     emit_routine(&(struct emitter){stubs, layout, .places = places}, gate_spins);
 }
-

@@ -138,8 +138,8 @@ static void reach_exit(struct search *search, struct path *path, const struct ru
         return;
 
     struct rule rule = rule_before(&path->emulator, after);
-    bool doubtful =
-        rule.base == REGISTER_SP && !rule.indirect && rule.offset - entry_rule.offset <= path->highest_call;
+    bool doubtful = rule.base == REGISTER_SP && !rule.indirect &&
+                    rule.offset - entry_rule.offset <= path->highest_call;
 
     if (rule.kind != RULE_NONE && (search->found.kind == RULE_NONE || !doubtful)) {
         search->found = rule;

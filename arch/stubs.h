@@ -39,10 +39,10 @@ struct stub_places {
 /* From `offset` up to the next moment, a stub stands for this instruction of its function. */
 struct moment {
     uint64_t offset;
-    uint64_t address; /* as in the file */
-    uint64_t depth;   /* bytes that the stub has put on the stack */
+    uint64_t address;    /* as in the file */
+    uint64_t depth;      /* bytes that the stub has put on the stack */
     uint64_t link_depth; /* so far down it has saved the link register; or 0 */
-    bool is_lookup;   /* it works for a table, and the others mean nothing */
+    bool is_lookup;      /* it works for a table, and the others mean nothing */
 };
 
 /* Sizes and offsets depend on the requests and on whether there are edges, and on nothing else. */

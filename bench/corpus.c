@@ -7,7 +7,8 @@
 #define REMEDY "kiri-gen-corpus (scripts/gen-corpus in the source tree)"
 
 /* A text for each line that is not empty. */
-static bool split_lines(struct corpus *corpus, struct cursor rest, const char *path, struct error *error)
+static bool split_lines(struct corpus *corpus, struct cursor rest, const char *path,
+                        struct error *error)
 {
     json_decref(corpus->document);
     corpus->document = json_array();
@@ -37,8 +38,9 @@ static bool parse_document(struct corpus *corpus, const char *path, struct error
     if (!json_is_array(corpus->document) && strcasecmp(strrchr(path, '.') ?: "", ".json") != 0)
         return split_lines(corpus, cursor_over(text + mark, file.size - mark), path, error);
     if (!corpus->document)
-        return fail(error, "cannot read %s as JSON: line %d: %s; for plain text, give it another name", path,
-                    fault.line, fault.text);
+        return fail(error,
+                    "cannot read %s as JSON: line %d: %s; for plain text, give it another name",
+                    path, fault.line, fault.text);
     return true;
 }
 
@@ -60,7 +62,8 @@ bool corpus_init(struct corpus *corpus, const char *name, size_t limit, struct e
             corpus->characters += (text.bytes[at] & 0xc0) != 0x80;
     }
     return corpus->texts.count ||
-           fail(error, "cannot read %s: expected lines of text, or an array of one or more strings", path);
+           fail(error, "cannot read %s: expected lines of text, or an array of one or more strings",
+                path);
 }
 
 void corpus_deinit(struct corpus *corpus)

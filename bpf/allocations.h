@@ -16,8 +16,7 @@ static __always_inline void send_release(struct message_header header, __u64 rep
     struct release_message message = {.header = header};
 
     message.header.kind = MESSAGE_RELEASE;
-    read_user(&message.facts, sizeof(message.facts),
-                        &((struct hook_report *)report)->facts);
+    read_user(&message.facts, sizeof(message.facts), &((struct hook_report *)report)->facts);
     if (!send(&message, sizeof(message)) && bpf_map_push_elem(&unsent_releases, &message, 0) != 0)
         __sync_fetch_and_add(&shared.lost_releases, 1);
 }

@@ -32,11 +32,11 @@ enum message_kind {
     MESSAGE_WAIT_END,   /* a `wait_message`; `weight` is its scale, or 0 if a scan sent its stack */
     MESSAGE_WAIT_TAIL,  /* a `wait_message`, of a wait whose stack was not sent */
     MESSAGE_WAKING,     /* wakes the thread `place`; `weight` is its scale; bare if `pid` is 0 */
-    MESSAGE_PART,    /* a `stack_message` with data for this CPU's next message of another kind */
-    MESSAGE_HOTPLUG, /* a bare `message_header`; the CPU `place` is coming or going */
-    MESSAGE_WAKE, /* says nothing more */
+    MESSAGE_PART,     /* a `stack_message` with data for this CPU's next message of another kind */
+    MESSAGE_HOTPLUG,  /* a bare `message_header`; the CPU `place` is coming or going */
+    MESSAGE_WAKE,     /* says nothing more */
     MESSAGE_CPU_USED, /* likewise; a slow timer has found a followed task there */
-    MESSAGE_FAULT,   /* likewise; `weight` is the address of an instruction that faulted */
+    MESSAGE_FAULT,    /* likewise; `weight` is the address of an instruction that faulted */
     MESSAGE_ALLOCATION, /* `weight` is its scale, in WEIGHT_UNITs */
     MESSAGE_RELEASE,    /* a `release_message` */
     MESSAGE_EVENT,      /* of the kind `place`; `weight` is how many, in WEIGHT_UNITs */

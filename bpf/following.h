@@ -14,7 +14,8 @@ __noinline __weak __u32 number_if_ours(__u64 address)
 {
     struct upid *number = (struct upid *)address;
 
-    return BPF_CORE_READ(number, ns, ns.inum) == given.pid_namespace ? BPF_CORE_READ(number, nr) : 0;
+    return BPF_CORE_READ(number, ns, ns.inum) == given.pid_namespace ? BPF_CORE_READ(number, nr)
+                                                                     : 0;
 }
 
 /* 0 if the daemon's namespace cannot see it. */
@@ -87,8 +88,8 @@ static __always_inline void set_mark(__u32 pid, bool on)
 /* A quick test that all tasks pass which are followed, or were. */
 static __always_inline bool may_be_followed(struct task_struct *task)
 {
-    return task->pid && (given.follow_mode == FOLLOW_ALL || given.pid_namespace != INITIAL_PID_NAMESPACE ||
-                         is_marked(task->tgid));
+    return task->pid && (given.follow_mode == FOLLOW_ALL ||
+                         given.pid_namespace != INITIAL_PID_NAMESPACE || is_marked(task->tgid));
 }
 
 /* The task's pid if it is to be sampled, else 0. */

@@ -18,10 +18,11 @@ struct {
     __uint(type, BPF_MAP_TYPE_ARRAY_OF_MAPS);
     __uint(max_entries, 1);
     __type(key, __u32);
-    __array(values, struct {
-        __uint(type, BPF_MAP_TYPE_RINGBUF);
-        __uint(max_entries, 1 << 16);
-    });
+    __array(
+        values, struct {
+            __uint(type, BPF_MAP_TYPE_RINGBUF);
+            __uint(max_entries, 1 << 16);
+        });
 } rings SEC(".maps");
 
 /* Its key is not on the stack, of which there is little to spare. */
@@ -322,8 +323,8 @@ __noinline int message_reserve(__u64 size)
         return false;
 
     struct region_header *region = &message->regions[index];
-    region->cut =
-        region->size + size > given.max_stack || message_size(message) + size > DATA_CAPACITY(given.max_stack);
+    region->cut = region->size + size > given.max_stack ||
+                  message_size(message) + size > DATA_CAPACITY(given.max_stack);
     if (region->cut || !message_may_grow(message, size))
         return false;
     if (message->data_size + size > PART_SIZE)

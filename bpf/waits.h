@@ -236,8 +236,9 @@ static __always_inline void scan_task(struct task_struct *task, struct seq_file 
     stack->cause.woken = wait && wait->woken >= wait->since ? wait->woken : 0;
 
     __u64 sp = stack->registers[REGISTER_SP], size = RED_ZONE_SIZE + stack_depth(task, stack, sp);
-    stack->regions[0] = (struct region_header){
-        sp - RED_ZONE_SIZE, size < given.max_stack ? size : given.max_stack, size > given.max_stack, SECTION_MEMORY};
+    stack->regions[0] =
+        (struct region_header){sp - RED_ZONE_SIZE, size < given.max_stack ? size : given.max_stack,
+                               size > given.max_stack, SECTION_MEMORY};
 
     /* When the output is full the kernel shows this task again. */
     if (bpf_seq_write(output, message, sizeof(*message)) != 0)

@@ -64,7 +64,8 @@ static const struct known_location *location_of(struct trace_ids *ids, uint32_t 
         return location;
 
     struct trace_location place = trace_reader_location(ids->reader, id);
-    struct frame frame = {0, trace_ids_function(ids, place.function), .inlined = place.inlined_into != 0};
+    struct frame frame = {0, trace_ids_function(ids, place.function),
+                          .inlined = place.inlined_into != 0};
 
     if (tally->selection->by_line) {
         frame.file = tally_string(tally, place.file);
@@ -91,7 +92,8 @@ static uint32_t add_frames(struct trace_ids *ids, uint32_t frame, uint32_t locat
     for (; location; location = inlined_into(ids, location))
         vector_push(&ids->pending_locations, location);
     while (ids->pending_locations.count) {
-        struct frame next = location_of(ids, ids->pending_locations.items[--ids->pending_locations.count])->frame;
+        struct frame next =
+            location_of(ids, ids->pending_locations.items[--ids->pending_locations.count])->frame;
 
         next.parent = frame;
         frame = frame_intern(&ids->tally->frames, next);

@@ -81,8 +81,8 @@ struct node {
     uint32_t end;   /* the first node after its descendants */
     uint32_t depth; /* 1 for an outermost frame */
     const char *file;
-    uint32_t line; /* where this frame was: for a caller, the call */
-    bool inlined;  /* into its parent */
+    uint32_t line;                    /* where this frame was: for a caller, the call */
+    bool inlined;                     /* into its parent */
     const struct weight *own, *total; /* nodes with the same weight may share it */
 };
 

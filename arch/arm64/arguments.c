@@ -37,14 +37,16 @@ bool arch_returns_in_memory(const struct value_layout *layout)
 static struct value_place place_on_stack(struct argument_cursor *cursor, uint32_t size,
                                          uint32_t alignment)
 {
-    uint32_t start = roundup(cursor->stack, alignment < PAIR_ALIGNMENT ? WORD_SIZE : PAIR_ALIGNMENT);
+    uint32_t start =
+        roundup(cursor->stack, alignment < PAIR_ALIGNMENT ? WORD_SIZE : PAIR_ALIGNMENT);
 
     cursor->stack = start + roundup(size, WORD_SIZE);
     return (struct value_place){{{start, .area = AREA_STACK}}, .first_register = -1};
 }
 
 /* A frame has neighbouring registers side by side, so each value is in one piece. */
-static struct value_place place_floats(struct argument_cursor *cursor, unsigned count, uint32_t size)
+static struct value_place place_floats(struct argument_cursor *cursor, unsigned count,
+                                       uint32_t size)
 {
     unsigned first = cursor->floats;
     size_t offset = offsetof(struct table_frame, floats) + first * size +

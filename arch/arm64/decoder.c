@@ -11,7 +11,7 @@ static enum flow flow_of(uint32_t word)
     if ((word & 0xfe800000) == 0xd6000000)
         return (enum flow[]){FLOW_JUMP, FLOW_CALL, FLOW_RETURN, FLOW_TRAP}[bits_of(word, 21, 2)];
     return word >> 25 == 0 || (word >> 24 == 0xd4 && word != WORD_SYSTEM_CALL) ? FLOW_TRAP
-                                                                                : FLOW_NEXT;
+                                                                               : FLOW_NEXT;
 }
 
 struct instruction instruction_of(uint32_t word, uint64_t address)

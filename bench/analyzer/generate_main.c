@@ -1,6 +1,6 @@
 /*
- * generate-trace SAMPLES STACKS OWN_FRAMES MINUTE > TRACE: four threads at 999 Hz, in a seeded random
- * call tree. Each stack ends in so many frames that no other has.
+ * generate-trace SAMPLES STACKS OWN_FRAMES MINUTE > TRACE: four threads at 999 Hz, in a seeded
+ * random call tree. Each stack ends in so many frames that no other has.
  */
 #include <stdio.h>
 
@@ -41,12 +41,13 @@ static uint32_t *define_stacks(struct trace_writer *writer, uint64_t count, uint
             trace_define_node(writer, (struct trace_node){parent, locations[below(FUNCTIONS)]});
     }
     for (uint64_t i = 0; i < count * own_frames; i++)
-        nodes[i / own_frames] = trace_define_node(writer, (struct trace_node){nodes[i / own_frames], locations[below(FUNCTIONS)]});
+        nodes[i / own_frames] = trace_define_node(
+            writer, (struct trace_node){nodes[i / own_frames], locations[below(FUNCTIONS)]});
     return nodes;
 }
 
-static bool write_samples(struct trace_writer *writer, uint64_t samples, uint64_t stacks, uint64_t own_frames,
-                          struct error *error)
+static bool write_samples(struct trace_writer *writer, uint64_t samples, uint64_t stacks,
+                          uint64_t own_frames, struct error *error)
 {
     AUTO_FREE uint32_t *nodes = define_stacks(writer, stacks, own_frames);
     uint64_t period = SECOND / FREQUENCY, time = 0;
@@ -80,7 +81,9 @@ int main(int argc, char **argv)
     struct error error;
 
     if (argc != 5 || !parse_count(argv[1], UINT32_MAX, &samples) ||
-        !parse_count(argv[2], UINT32_MAX, &stacks) || !stacks || !parse_count(argv[3], UINT16_MAX, &own_frames) || !parse_count(argv[4], UINT16_MAX, &minute)) {
+        !parse_count(argv[2], UINT32_MAX, &stacks) || !stacks ||
+        !parse_count(argv[3], UINT16_MAX, &own_frames) ||
+        !parse_count(argv[4], UINT16_MAX, &minute)) {
         print_notice("usage: generate-trace SAMPLES STACKS OWN_FRAMES MINUTE > TRACE");
         return EXIT_MISUSE;
     }

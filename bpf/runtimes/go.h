@@ -61,7 +61,7 @@ INLINED void capture_go(thread_handle thread, const struct go_settings *settings
 {
     __u64 base = thread_local_base(thread), sp = thread_sp(thread);
     __u64 g = settings->goroutine && base ? read_field(thread, base, settings->goroutine)
-                                  : thread_register(thread, GO_REGISTER_GOROUTINE);
+                                          : thread_register(thread, GO_REGISTER_GOROUTINE);
     __u64 m = read_field(thread, g, GO_THREAD), system = read_field(thread, m, GO_THREAD_SYSTEM);
 
     if (!m || read_field(thread, system, GO_THREAD) != m)
@@ -72,7 +72,8 @@ INLINED void capture_go(thread_handle thread, const struct go_settings *settings
     bool has_goroutine = go_describe(thread, m, &go);
     bool is_on_goroutine = sp >= go.stack_low && sp < go.stack_high;
 
-    /* With no C library, thread-local storage is in the m or absent, and says nothing of the stack. */
+    /* With no C library, thread-local storage is in the m or absent, and says nothing of the stack.
+     */
     if (is_on_goroutine)
         add_current_stack(thread, go.stack_high);
     else if ((!base || base - m < GO_THREAD_CURRENT) && sp < system_top &&

@@ -58,7 +58,8 @@ SUBPROGRAM int python_enter(thread_handle thread, const struct python_settings *
                             struct python_cursor *at)
 {
     if (!python || !at ||
-        thread_local_base(thread) - read_field(thread, at->state, python->thread_id) > PTHREAD_REACH)
+        thread_local_base(thread) - read_field(thread, at->state, python->thread_id) >
+            PTHREAD_REACH)
         return false;
     at->cframe = python->thread_cframe ? read_field(thread, at->state, python->thread_cframe) : 0;
     at->frame = python->thread_frame ? read_field(thread, at->state, python->thread_frame)

@@ -106,7 +106,7 @@ struct beam_fun {
 struct go_section {
     __u64 stack_low, stack_high;
     __u64 saved_sp, saved_pc, saved_fp, saved_link; /* as it last left its stack */
-    __u64 system_sp;                    /* where work on the thread's own stack starts */
+    __u64 system_sp; /* where work on the thread's own stack starts */
 };
 
 enum python_flags {

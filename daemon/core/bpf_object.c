@@ -65,11 +65,13 @@ bool bpf_programs_load(struct bpf_programs *self, struct error *error)
 
     refusal[0] = '\0';
     if (bpf_object__load(self->object) != 0)
-        return refusal[0] && errno != EMFILE && errno != ENOMEM ? fail(error,
-                                 "the kernel's verifier refused a BPF program (\"%s\"); that is a "
-                                 "fault in Kiri, which a build by another clang may avoid; set "
-                                 BPF_DEBUG_VARIABLE "=1 for details", refusal)
-                          : bpf_step_failed("load the BPF programs", error);
+        return refusal[0] && errno != EMFILE && errno != ENOMEM
+                   ? fail(error,
+                          "the kernel's verifier refused a BPF program (\"%s\"); that is a "
+                          "fault in Kiri, which a build by another clang may avoid; "
+                          "set " BPF_DEBUG_VARIABLE "=1 for details",
+                          refusal)
+                   : bpf_step_failed("load the BPF programs", error);
 
     void *variables = mmap(NULL, bpf_map__value_size(map), PROT_READ | PROT_WRITE, MAP_SHARED,
                            bpf_map__fd(map), 0);

@@ -39,8 +39,8 @@ static char *ask_kernel(struct kernel_code *kernel, uint64_t address)
     if (!naming)
         return NULL;
     naming->address = address;
-    if (bpf_prog_test_run_opts(bpf_program__fd(bpf_program_named(&kernel->programs, "name_address")),
-                               &run) != 0 ||
+    if (bpf_prog_test_run_opts(
+            bpf_program__fd(bpf_program_named(&kernel->programs, "name_address")), &run) != 0 ||
         run.retval != 0 || strncmp(naming->text, "0x", 2) == 0)
         return NULL;
     return naming->text;

@@ -82,7 +82,8 @@ static void set_window(struct source *source, pid_t pid, uint32_t size)
 
 static bool listen_to_bell(struct source *source, int bell, struct error *error)
 {
-    return bpf_programs_probe(&bpf_source_of(source)->bpf.programs, "on_bell", bell, 0) || bpf_step_failed("set the uprobe that --alloc needs", error);
+    return bpf_programs_probe(&bpf_source_of(source)->bpf.programs, "on_bell", bell, 0) ||
+           bpf_step_failed("set the uprobe that --alloc needs", error);
 }
 
 static void report_loss(struct bpf_source *self, struct event loss, const __u64 *counter,
@@ -228,11 +229,13 @@ static bool set_up(struct bpf_source *self, uint64_t cgroup_id, struct error *er
     self->ring = (struct message_ring){.bpf = &self->bpf, .wake_fd = self->source.wake_fd};
     if (!message_ring_open(&self->ring, error))
         return false;
-    self->timers = (struct cpu_timers){.program = bpf_program__fd(bpf_program_named(programs, "on_tick")),
-                                       .event_program = bpf_program__fd(bpf_program_named(programs, "on_event")),
-                                       .options = self->options,
-                                       .wake_fd = self->source.wake_fd,
-                                       .consumer = &self->consumer, .paces = self->bpf.shared->paces};
+    self->timers = (struct cpu_timers){
+        .program = bpf_program__fd(bpf_program_named(programs, "on_tick")),
+        .event_program = bpf_program__fd(bpf_program_named(programs, "on_event")),
+        .options = self->options,
+        .wake_fd = self->source.wake_fd,
+        .consumer = &self->consumer,
+        .paces = self->bpf.shared->paces};
     return cpu_timers_open(&self->timers, error);
 }
 

@@ -149,7 +149,8 @@ bool cpu_timers_vary(struct cpu_timers *timers, uint64_t now)
 
         if (__atomic_exchange_n(&timers->paces[cpu].is_used, false, __ATOMIC_RELAXED))
             timer->fast_until = now + FAST_AFTER_USE;
-        restart(timers, cpu, now > timer->fast_until && timers->options->frequency > SLOW_FREQUENCY);
+        restart(timers, cpu,
+                now > timer->fast_until && timers->options->frequency > SLOW_FREQUENCY);
     }
     return true;
 }

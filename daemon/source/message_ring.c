@@ -49,14 +49,17 @@ void message_ring_fit(struct message_ring *ring, uint64_t now)
         return;
 
     bool is_small = ring->current.size == SMALL_RING;
-    bool is_pressed = __atomic_exchange_n(&ring->bpf->shared->met_large_stack, 0, __ATOMIC_RELAXED) ||
-                      bpf_ring_backlog(&ring->current) > SMALL_RING / 2;
+    bool is_pressed =
+        __atomic_exchange_n(&ring->bpf->shared->met_large_stack, 0, __ATOMIC_RELAXED) ||
+        bpf_ring_backlog(&ring->current) > SMALL_RING / 2;
     uint64_t calm = now - ring->calm_since;
 
     if (!is_pressed && calm < ring->calm_needed)
         return;
-    is_pressed |= ring->consumed - ring->consumed_by_then > calm / MILLISECOND * CALM_BYTES_A_MILLISECOND;
-    if (is_pressed == is_small && exchange(ring, is_small ? ring->bpf->ring_size : SMALL_RING) && is_small)
+    is_pressed |=
+        ring->consumed - ring->consumed_by_then > calm / MILLISECOND * CALM_BYTES_A_MILLISECOND;
+    if (is_pressed == is_small && exchange(ring, is_small ? ring->bpf->ring_size : SMALL_RING) &&
+        is_small)
         ring->calm_needed *= 2;
     ring->calm_since = now;
     ring->consumed_by_then = ring->consumed;

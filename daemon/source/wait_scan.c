@@ -17,8 +17,8 @@ static bool is_still_waiting(const struct bpf_sampler *bpf, const struct scan_me
 {
     struct wait_state now;
 
-    return bpf_map_lookup_elem(bpf->waits, &message->wait_key, &now) == 0 &&
-           now.since && now.since <= message->stack.header.time;
+    return bpf_map_lookup_elem(bpf->waits, &message->wait_key, &now) == 0 && now.since &&
+           now.since <= message->stack.header.time;
 }
 
 static void queue_waiting_thread(const struct bpf_sampler *bpf, const struct scan_message *message,
@@ -30,8 +30,7 @@ static void queue_waiting_thread(const struct bpf_sampler *bpf, const struct sca
 
     event_from_message(&message->stack.header, NULL, &event);
 
-    bool has_settings =
-        bpf_map_lookup_elem(bpf->process_settings, &event.pid, &settings) == 0;
+    bool has_settings = bpf_map_lookup_elem(bpf->process_settings, &event.pid, &settings) == 0;
     CLEANUP(sleeping_thread_deinit)
     struct sleeping_thread thread = {
         .memory = memory_of(event.tid),

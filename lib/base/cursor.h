@@ -80,7 +80,8 @@ static inline uint64_t cursor_varint(struct cursor *cursor)
             word &= ends ^ (ends - 1);
             cursor->next += size;
             cursor->left -= size;
-            return (word & 0x7f) | (word >> 1 & 0x3f80) | (word >> 2 & 0x1fc000) | (word >> 3 & 0xfe00000);
+            return (word & 0x7f) | (word >> 1 & 0x3f80) | (word >> 2 & 0x1fc000) |
+                   (word >> 3 & 0xfe00000);
         }
     }
     for (unsigned shift = 0; shift < 64; shift += 7) {

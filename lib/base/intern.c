@@ -65,7 +65,9 @@ static size_t padded(size_t size)
 
 static struct intern_key key_of(const struct intern_table *table, uint32_t id)
 {
-    return table->keys.count ? table->keys.items[id] : (struct intern_key){id * padded(table->first_size), table->first_size};
+    return table->keys.count
+               ? table->keys.items[id]
+               : (struct intern_key){id * padded(table->first_size), table->first_size};
 }
 
 static void store(struct intern_table *table, const void *key, size_t size)
@@ -74,7 +76,8 @@ static void store(struct intern_table *table, const void *key, size_t size)
         table->first_size = size;
     if (size != table->first_size || table->keys.count) {
         for (size_t id = table->keys.count; id < table->count; id++)
-            vector_push(&table->keys, (struct intern_key){id * padded(table->first_size), table->first_size});
+            vector_push(&table->keys,
+                        (struct intern_key){id * padded(table->first_size), table->first_size});
         vector_push(&table->keys, (struct intern_key){table->bytes.count, size});
     }
     vector_append(&table->bytes, key, size);

@@ -102,7 +102,9 @@ void column_writer_deinit(struct column_writer *writer)
 
 bool column_reader_init(struct column_reader *reader, enum record_kind kind, struct cursor payload)
 {
-    *reader = (struct column_reader){.kind = kind, .rows_left = cursor_varint(&payload), .row_size = column_count(kind) * sizeof(uint64_t)};
+    *reader = (struct column_reader){.kind = kind,
+                                     .rows_left = cursor_varint(&payload),
+                                     .row_size = column_count(kind) * sizeof(uint64_t)};
     for (size_t i = 0; codings[kind][i]; i++) {
         if (!payload.left && first_column_counts[kind] && i >= first_column_counts[kind])
             break;

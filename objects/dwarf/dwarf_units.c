@@ -83,7 +83,8 @@ struct dwarf_units *dwarf_units_open(const struct object_file *object, const str
         dwarf_setalt(own->dwarf, units->shared->dwarf);
 
     size_t size;
-    AUTO_FREE void *listed = elf_section_read(file, elf_file_section(file, ".debug_aranges"), &size);
+    AUTO_FREE void *listed =
+        elf_section_read(file, elf_file_section(file, ".debug_aranges"), &size);
     struct cursor sets = cursor_over(listed, size);
     Dwarf_CU *handle = NULL;
     Dwarf_Off released_at = 0;

@@ -54,7 +54,8 @@ struct section_storage {
     uint64_t offset, stored_size, size;
 };
 
-bool elf_section_storage(const struct elf_file *file, const struct elf_section *section, struct section_storage *storage);
+bool elf_section_storage(const struct elf_file *file, const struct elf_section *section,
+                         struct section_storage *storage);
 
 /*
  * Reads DWARF 5's .debug_sup, if it says that this file is a supplementary one (`is_itself`) or

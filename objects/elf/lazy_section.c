@@ -98,17 +98,18 @@ static void watch(struct lazy_section *lazy)
     sigemptyset(&faults);
     sigaddset(&faults, SIGSEGV);
     if (!open_sections) {
-        sigaction(SIGSEGV,
-                  &(struct sigaction){.sa_sigaction = on_fault, .sa_flags = SA_SIGINFO | SA_ONSTACK},
-                  &usual_action);
+        sigaction(
+            SIGSEGV,
+            &(struct sigaction){.sa_sigaction = on_fault, .sa_flags = SA_SIGINFO | SA_ONSTACK},
+            &usual_action);
         sigprocmask(SIG_UNBLOCK, &faults, NULL);
     }
     lazy->next = open_sections;
     open_sections = lazy;
 }
 
-struct lazy_section *lazy_section_open(const struct elf_file *file, const struct elf_section *section,
-                                       struct cursor *bytes)
+struct lazy_section *lazy_section_open(const struct elf_file *file,
+                                       const struct elf_section *section, struct cursor *bytes)
 {
     struct section_storage storage;
 
@@ -125,8 +126,12 @@ struct lazy_section *lazy_section_open(const struct elf_file *file, const struct
         return NULL;
 
     struct lazy_section *lazy = allocate(1, sizeof(*lazy));
-    *lazy = (struct lazy_section){.file = file, .storage = storage, .bytes = memory,
-                                  .piece_size = piece_size, .piece_count = piece_count, .reached = 1};
+    *lazy = (struct lazy_section){.file = file,
+                                  .storage = storage,
+                                  .bytes = memory,
+                                  .piece_size = piece_size,
+                                  .piece_count = piece_count,
+                                  .reached = 1};
     if (inflateInit(&lazy->pieces[0].start) != Z_OK)
         abort();
     watch(lazy);

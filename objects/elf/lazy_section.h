@@ -8,9 +8,10 @@
 
 struct lazy_section;
 
-/* Borrows `file`. NULL if the section is small, or stored otherwise. Damaged parts read as zeros. */
-struct lazy_section *lazy_section_open(const struct elf_file *file, const struct elf_section *section,
-                                       struct cursor *bytes);
+/* Borrows `file`. NULL if the section is small, or stored otherwise. Damaged parts read as zeros.
+ */
+struct lazy_section *lazy_section_open(const struct elf_file *file,
+                                       const struct elf_section *section, struct cursor *bytes);
 void lazy_section_close(struct lazy_section *lazy);
 
 enum {

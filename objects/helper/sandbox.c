@@ -31,12 +31,18 @@ enum {
 };
 
 static const int parser_calls[] = {
-    SCMP_SYS(recvmsg),         SCMP_SYS(sendmsg), SCMP_SYS(sigaltstack),  SCMP_SYS(pread64),
-    SCMP_SYS(write),           SCMP_SYS(close),   SCMP_SYS(fstat),        SCMP_SYS(newfstatat),
-    SCMP_SYS(memfd_create),    SCMP_SYS(brk),     SCMP_SYS(munmap),       SCMP_SYS(mremap),
-    SCMP_SYS(madvise),         SCMP_SYS(futex),   SCMP_SYS(getrandom),    SCMP_SYS(clock_gettime),
-    SCMP_SYS(restart_syscall), SCMP_SYS(sysinfo), SCMP_SYS(rt_sigreturn), SCMP_SYS(exit_group),
-    SCMP_SYS(rt_sigaction), SCMP_SYS(rt_sigprocmask), SCMP_SYS(ppoll),
+    SCMP_SYS(recvmsg),         SCMP_SYS(sendmsg),
+    SCMP_SYS(sigaltstack),     SCMP_SYS(pread64),
+    SCMP_SYS(write),           SCMP_SYS(close),
+    SCMP_SYS(fstat),           SCMP_SYS(newfstatat),
+    SCMP_SYS(memfd_create),    SCMP_SYS(brk),
+    SCMP_SYS(munmap),          SCMP_SYS(mremap),
+    SCMP_SYS(madvise),         SCMP_SYS(futex),
+    SCMP_SYS(getrandom),       SCMP_SYS(clock_gettime),
+    SCMP_SYS(restart_syscall), SCMP_SYS(sysinfo),
+    SCMP_SYS(rt_sigreturn),    SCMP_SYS(exit_group),
+    SCMP_SYS(rt_sigaction),    SCMP_SYS(rt_sigprocmask),
+    SCMP_SYS(ppoll),
 };
 
 /* What libcurl, TLS and the name services call varies, so this lists what they may not. */

@@ -38,7 +38,8 @@ const char *elf_symbols_entry(const struct elf_symbols *table, size_t index, GEl
     if (table->is_narrow) {
         Elf32_Sym narrow = ((const Elf32_Sym *)table->entries)[index];
 
-        *entry = (GElf_Sym){narrow.st_name, narrow.st_info, narrow.st_other, narrow.st_shndx, narrow.st_value, narrow.st_size};
+        *entry = (GElf_Sym){narrow.st_name,  narrow.st_info,  narrow.st_other,
+                            narrow.st_shndx, narrow.st_value, narrow.st_size};
     } else {
         *entry = ((const Elf64_Sym *)table->entries)[index];
     }

@@ -17,7 +17,8 @@ static bool simplify(const struct cfi_rule *row, struct rule *rule)
     bool is_held = pc.place == CFI_REGISTER && !pc.offset && pc.base != REGISTER_PC;
 
     if (row->interrupts || row->cfa.place != CFI_REGISTER || row->cfa.base == REGISTER_PC ||
-        !is_cfa(row->registers[REGISTER_SP]) || !(is_held || (is_slot(pc) && pc.offset <= -WORD_SIZE)))
+        !is_cfa(row->registers[REGISTER_SP]) ||
+        !(is_held || (is_slot(pc) && pc.offset <= -WORD_SIZE)))
         return false;
     *rule = (struct rule){.kind = RULE_SIMPLE,
                           .base = row->cfa.base,

@@ -8,7 +8,11 @@
 #include <sys/prctl.h>
 #include <ucontext.h>
 
-enum { STACK_SIZE = 1 << 18, CALLS = 1000, KEYS = 10 };
+enum {
+    STACK_SIZE = 1 << 18,
+    CALLS = 1000,
+    KEYS = 10
+};
 
 static void *tagged(void *address, uint64_t tag)
 {

@@ -25,7 +25,7 @@
 enum {
     ROUNDS = 4,
     DELAY = 20000, /* microseconds */
-    PAGE = 65536, /* the largest that arm64 has */
+    PAGE = 65536,  /* the largest that arm64 has */
 };
 
 static pthread_mutex_t ledger_lock = PTHREAD_MUTEX_INITIALIZER, *heap_lock;

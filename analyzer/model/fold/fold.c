@@ -360,7 +360,7 @@ bool fold(const struct tally *tally, struct profile *profile, struct error *erro
     AUTO_FREE uint32_t *shown_as = choose_shown_functions(&draft, marks, function_count);
     AUTO_FREE uint32_t *groups = choose_groups(&draft);
     AUTO_FREE uint8_t *ownership = find_owning_frames(&draft);
-    struct folding folding = {&draft, draft.selection,         marks, shown_as, ownership,
+    struct folding folding = {&draft, draft.selection,   marks, shown_as, ownership,
                               groups, .placements = NULL};
 
     select_stacks(&folding);

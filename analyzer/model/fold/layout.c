@@ -150,7 +150,8 @@ static uint64_t *rank_frames(const struct draft *draft, const uint32_t *function
     return ranks;
 }
 
-static void order_siblings(const struct draft *draft, struct frame_sum *sums, const uint32_t *function_ids)
+static void order_siblings(const struct draft *draft, struct frame_sum *sums,
+                           const uint32_t *function_ids)
 {
     AUTO_FREE uint64_t *ranks = rank_frames(draft, function_ids);
     VECTOR(struct sibling) siblings = {0};

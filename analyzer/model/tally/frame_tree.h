@@ -1,7 +1,7 @@
 /*
  * Gives each distinct frame under each parent an id; a parent's is less than its children's. Most
- * frames have one child, which is found without hashing. A zeroed tree is empty, and its first frame
- * is the root.
+ * frames have one child, which is found without hashing. A zeroed tree is empty, and its first
+ * frame is the root.
  */
 #pragma once
 

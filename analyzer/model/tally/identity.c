@@ -172,8 +172,8 @@ static uint32_t identify(struct tally *tally, const struct trace_function *given
 uint32_t tally_function(struct tally *tally, const struct trace_function *function)
 {
     struct identities *identities = &tally->identities;
-    const char *texts[] = {function->name, function->module, function->object, function->file,
-                           function->variant ?: "", function->shared_with ?: ""};
+    const char *texts[] = {function->name, function->module,        function->object,
+                           function->file, function->variant ?: "", function->shared_with ?: ""};
     uint32_t numbers[] = {function->kind, function->line};
     bool is_new;
 

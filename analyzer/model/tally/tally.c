@@ -31,9 +31,9 @@ static void unsettled_deinit(struct unsettled *unsettled)
 
 void tally_deinit(struct tally *tally)
 {
-    struct intern_table *tables[] = {&tally->string_ids, &tally->thread_ids,
-                                     &tally->thread_frames, &tally->call_ids,   &tally->process_ids,
-                                     &tally->notes,     &tally->recordings, &tally->runs};
+    struct intern_table *tables[] = {&tally->string_ids, &tally->thread_ids,  &tally->thread_frames,
+                                     &tally->call_ids,   &tally->process_ids, &tally->notes,
+                                     &tally->recordings, &tally->runs};
 
     for (size_t i = 0; i < COUNT_OF(tables); i++)
         intern_deinit(tables[i]);
@@ -203,7 +203,8 @@ uint32_t tally_thread(struct tally *tally, const char *host, const struct trace_
 uint32_t tally_stack(struct tally *tally, uint32_t thread, uint32_t frame)
 {
     uint32_t key[] = {tally->by_thread ? thread : 0, frame};
-    uint32_t index = tally->by_thread ? intern(&tally->thread_frames, key, sizeof(key), NULL) : frame;
+    uint32_t index =
+        tally->by_thread ? intern(&tally->thread_frames, key, sizeof(key), NULL) : frame;
 
     if (index >= tally->stack_plus_one.count)
         vector_resize(&tally->stack_plus_one, index + 1);

@@ -82,7 +82,8 @@ static void add_nodes(struct graph_builder *builder, uint32_t root)
             weight_add(&row->total, node->total);
         }
         if (builder->with_edges)
-            add_edge(builder, node->parent == root ? 0 : nodes[node->parent].function, id, is_outermost);
+            add_edge(builder, node->parent == root ? 0 : nodes[node->parent].function, id,
+                     is_outermost);
     }
 }
 
@@ -137,10 +138,12 @@ static int compare_edges(const void *left, const void *right)
     return COMPARE(first->callee, second->callee) ?: COMPARE(first->caller, second->caller);
 }
 
-static void build(struct graph *graph, const struct profile *profile, uint32_t root, bool with_edges)
+static void build(struct graph *graph, const struct profile *profile, uint32_t root,
+                  bool with_edges)
 {
     AUTO_FREE uint32_t *row_plus_one = allocate(profile->functions.count, sizeof(*row_plus_one));
-    struct graph_builder builder = {graph, profile, profile->nodes.items[root].function, with_edges, .row_plus_one = row_plus_one};
+    struct graph_builder builder = {graph, profile, profile->nodes.items[root].function, with_edges,
+                                    .row_plus_one = row_plus_one};
 
     *graph = (struct graph){*profile->nodes.items[root].total, .calls.known = profile->has_calls};
     add_nodes(&builder, root);

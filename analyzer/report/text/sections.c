@@ -5,7 +5,8 @@ static int compare_busiest_first(const void *left, const void *right, void *cont
     const struct node *nodes = context;
     uint32_t first = *(const uint32_t *)left, second = *(const uint32_t *)right;
 
-    return COMPARE(nodes[second].total->amount, nodes[first].total->amount) ?: COMPARE(first, second);
+    return COMPARE(nodes[second].total->amount, nodes[first].total->amount)
+               ?: COMPARE(first, second);
 }
 
 void sections_init(struct sections *sections, const struct profile *profile, enum sort_key key)

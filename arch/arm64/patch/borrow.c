@@ -81,7 +81,8 @@ bool thread_load(pid_t tid, const struct thread_rest *rest, thread_registers *re
 /* It is then in no call. */
 bool thread_store(pid_t tid, const thread_registers *registers)
 {
-    return exchange(tid, PTRACE_SETREGSET, NT_PRSTATUS, &registers->user, sizeof(registers->user)) &&
+    return exchange(tid, PTRACE_SETREGSET, NT_PRSTATUS, &registers->user,
+                    sizeof(registers->user)) &&
            exchange(tid, PTRACE_SETREGSET, NT_ARM_SYSTEM_CALL, &(int){-1}, sizeof(int));
 }
 

@@ -49,9 +49,10 @@ static void emit_number_field(struct emitter *emitter, uint64_t offset, uint32_t
 /* It starts with the registers as they were at the site. */
 static void open_frame(struct emitter *emitter, int size)
 {
-    static const uint8_t saved[REGISTER_SP] = {
-        [X16] = 1, [X17] = 1 + WORD_SIZE, [X15] = 1 + STUB_FRAME_X15,
-        [REGISTER_LR] = 1 + STUB_FRAME_LINK};
+    static const uint8_t saved[REGISTER_SP] = {[X16] = 1,
+                                               [X17] = 1 + WORD_SIZE,
+                                               [X15] = 1 + STUB_FRAME_X15,
+                                               [REGISTER_LR] = 1 + STUB_FRAME_LINK};
 
     emit_word(emitter, READ_FLAGS | X16);
     emit_store(emitter, X16, REGISTER_SP, SAVED_FLAGS);

@@ -12,7 +12,7 @@ enum {
 
 /* What is known of a request's function from all the code. */
 struct entrances {
-    uint64_t first;   /* the lowest place after its start that something refers to */
+    uint64_t first;  /* the lowest place after its start that something refers to */
     bool has_switch; /* whose table may refer to any */
 };
 
@@ -56,7 +56,8 @@ static void find_entrances(const struct program_text *text, site_request_list *r
     vector_each (section, &text->sections) {
         struct cursor code = cursor_over(section->bytes, section->is_code ? section->size : 0);
 
-        for (uint64_t at = section->address; code.left >= INSTRUCTION_SIZE; at += INSTRUCTION_SIZE) {
+        for (uint64_t at = section->address; code.left >= INSTRUCTION_SIZE;
+             at += INSTRUCTION_SIZE) {
             struct instruction from = instruction_of(cursor_integer(&code, INSTRUCTION_SIZE), at);
 
             if (from.target || from.flow == FLOW_JUMP ||
@@ -151,7 +152,8 @@ static void choose_entry(const struct program_text *text, struct site_request *r
         site.after_fault |= can_fault(word);
         if (request->site.address > request->start ||
             (request->site.address && (entrances.has_switch || site.after_fault)) ||
-            instruction.flow != FLOW_NEXT || (written_registers(word) & REGISTER_BIT(REGISTER_LR)) ||
+            instruction.flow != FLOW_NEXT ||
+            (written_registers(word) & REGISTER_BIT(REGISTER_LR)) ||
             ((request->kept_arguments || request->is_tabled) &&
              !keeps_call(word, request, site.depth)) ||
             !follow_depth(word, &site.depth))

@@ -13,7 +13,8 @@ static void emit_original(struct emitter *emitter, const struct site *site)
     uint32_t word = moved.word;
 
     if (moved.flow == FLOW_BRANCH) {
-        size_t taken = emit_branch(emitter, word & (bits_of(word, 25, 1) ? 0xfff8001f : 0xff00001f));
+        size_t taken =
+            emit_branch(emitter, word & (bits_of(word, 25, 1) ? 0xfff8001f : 0xff00001f));
 
         emit_jump(emitter, moved.next);
         land(emitter, taken);

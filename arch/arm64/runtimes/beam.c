@@ -86,7 +86,8 @@ static bool loads_link(uint32_t word)
     struct access access;
     int64_t offset;
 
-    return access_of(word, &access) && access.is_load && access_moves(&access, REGISTER_LR, &offset);
+    return access_of(word, &access) && access.is_load &&
+           access_moves(&access, REGISTER_LR, &offset);
 }
 
 /* A jump through a table stays in its function, where the link register is stale. */
@@ -189,8 +190,8 @@ void beam_list_transfers(struct machine_code *code, uint64_t entry, uint64_t end
 
     decoder_init(&decoder, code);
     while (instruction.next < end && decoder_decode(&decoder, instruction.next, &instruction)) {
-        bool stays = instruction.flow != FLOW_CALL && instruction.target > entry &&
-                     instruction.target < end;
+        bool stays =
+            instruction.flow != FLOW_CALL && instruction.target > entry && instruction.target < end;
 
         if (instruction.flow == FLOW_NEXT)
             follow_values(registers, &decoder, &instruction);

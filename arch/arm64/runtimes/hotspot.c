@@ -14,9 +14,18 @@ enum {
     MAX_ENTRY_SIZE = 4096,
 };
 
-#define VALUE(base, offset) {base, false, offset}
-#define LOADED(base, offset) {base, true, offset}
-#define FRAMELESS(sp) {VALUE(REGISTER_LR, 0), VALUE(sp, 0), VALUE(REGISTER_FP, 0)}
+#define VALUE(base, offset)                                                                        \
+    {                                                                                              \
+        base, false, offset                                                                        \
+    }
+#define LOADED(base, offset)                                                                       \
+    {                                                                                              \
+        base, true, offset                                                                         \
+    }
+#define FRAMELESS(sp)                                                                              \
+    {                                                                                              \
+        VALUE(REGISTER_LR, 0), VALUE(sp, 0), VALUE(REGISTER_FP, 0)                                 \
+    }
 
 const struct hotspot_way hotspot_interpreted_way = {
     LOADED(REGISTER_FP, WORD_SIZE), LOADED(REGISTER_FP, SLOT_SENDER_SP), LOADED(REGISTER_FP, 0)};
@@ -50,7 +59,8 @@ static bool moves_link(uint32_t word, struct access *access)
            access->registers[0] == REGISTER_FP && access->registers[1] == REGISTER_LR;
 }
 
-/* `taken` is where the frame pointer has been set, and `put_back` where the caller's sp is saved. */
+/* `taken` is where the frame pointer has been set, and `put_back` where the caller's sp is saved.
+ */
 void hotspot_entry_examine(struct machine_code *code, struct hotspot_entry *entry)
 {
     struct decoder decoder;

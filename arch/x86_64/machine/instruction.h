@@ -7,6 +7,6 @@ enum {
     INSTRUCTION_ALIGNMENT = 1
 };
 
-#define INSTRUCTION_PARTS \
-    ZydisDecodedInstruction decoded; \
+#define INSTRUCTION_PARTS                                                                          \
+    ZydisDecodedInstruction decoded;                                                               \
     ZydisDecodedOperand operands[ZYDIS_MAX_OPERAND_COUNT];

@@ -62,8 +62,8 @@ bool beam_entry_is_plain(const struct beam_entry *entry)
 {
     const uint8_t *bytes = entry->bytes;
 
-    return entry->address % WORD_SIZE == 0 && bytes[0] == OPCODE_SHORT_JUMP && bytes[3] == OPCODE_CALL &&
-           memcmp(bytes + SITE_OFFSET, SITE_BYTES, SITE_SIZE) == 0;
+    return entry->address % WORD_SIZE == 0 && bytes[0] == OPCODE_SHORT_JUMP &&
+           bytes[3] == OPCODE_CALL && memcmp(bytes + SITE_OFFSET, SITE_BYTES, SITE_SIZE) == 0;
 }
 
 struct code_edit beam_entry_edit(const struct beam_entry *entry, uint64_t stub)

@@ -102,7 +102,7 @@ static void emit_original(struct emitter *emitter, const struct stub_request *re
 
 /* A tabled function is counted too, as that is where a forked child gets tables of its own. */
 void emit_stub(struct emitter *emitter, const struct stub_request *request, uint32_t number,
-                      const struct table_places *places)
+               const struct table_places *places)
 {
     const struct site *site = request->site;
     bool counts = request->counts || request->tables;

@@ -77,7 +77,8 @@ static bool hold(struct ptrace_stop *stop, struct stop event)
     stop->is_held = event.kind != STOP_ENDED;
 
     struct thread_rest rest = {&stop->seen.call, stop->seen.pc};
-    bool has_rested = stop->seen.activity != ACTIVITY_RUNNING && !stop->has_run && !stop->is_let_run;
+    bool has_rested =
+        stop->seen.activity != ACTIVITY_RUNNING && !stop->has_run && !stop->is_let_run;
     if (stop->is_held && !thread_load(stop->tid, has_rested ? &rest : NULL, &stop->registers))
         stop->registers = (thread_registers){0};
     return stop->is_held;
@@ -104,8 +105,8 @@ static bool take_hold(struct ptrace_stop *stop, struct stop event)
     trap_clear(&stop->trap);
     if (!hold(stop, event))
         return false;
-    stop->has_run |=
-        stop->seen.activity == ACTIVITY_RUNNING || !thread_stands_at(&stop->registers, stop->seen.pc);
+    stop->has_run |= stop->seen.activity == ACTIVITY_RUNNING ||
+                     !thread_stands_at(&stop->registers, stop->seen.pc);
     if (stop->is_interrupted && !stop->has_run && thread_is_interrupted(&stop->registers))
         exchange_remainder(stop, process_vm_writev);
     repeat_interrupted_call(stop);
@@ -214,7 +215,8 @@ static void deduct_hold(struct ptrace_stop *stop)
     struct iovec ours = {&left, sizeof(left)}, theirs = {(void *)stop->seen.timeout, sizeof(left)};
 
     if (!stop->seen.timeout || !stop->is_interrupted || stop->has_run ||
-        !thread_stands_at(&stop->registers, stop->seen.pc) || !thread_is_interrupted(&stop->registers) ||
+        !thread_stands_at(&stop->registers, stop->seen.pc) ||
+        !thread_is_interrupted(&stop->registers) ||
         process_vm_readv(stop->tid, &ours, 1, &theirs, 1, 0) != sizeof(left))
         return;
 

@@ -280,8 +280,7 @@ static bool is_seed(const arena_list *arenas, const struct mapped_file *region)
 static bool is_fully_mapped(const struct mapping *mapping)
 {
     vector_each (segment, &mapping->object->summary.code) {
-        if (mapping->end <=
-            round_up(mapping->bias + segment->address + segment->size, page_size()))
+        if (mapping->end <= round_up(mapping->bias + segment->address + segment->size, page_size()))
             return true;
     }
     return false;

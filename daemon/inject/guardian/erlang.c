@@ -221,7 +221,7 @@ static bool may_have_run(const struct erlang_vm *vm)
 
 /* The functions are of one module. Returns how many its pool had room for; 0 after a failure. */
 static size_t patch_functions(struct erlang_vm *vm, const struct beam_callable *functions,
-                            size_t count, struct error *error)
+                              size_t count, struct error *error)
 {
     struct beam_module *module = functions->module;
     struct counted_pool *counted = find_pool(vm, module, error);

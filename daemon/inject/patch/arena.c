@@ -25,7 +25,8 @@ static bool map(struct borrower *borrower, struct range part, uint64_t access, u
 {
     return borrower_call(borrower,
                          SYSTEM_CALL(mmap, part.start, size_of(part), access,
-                                     MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE | placing, NO_FILE),
+                                     MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE | placing,
+                                     NO_FILE),
                          NULL, error);
 }
 

@@ -89,8 +89,8 @@ bool bell_map(int bell, const struct arena *arena, struct borrower *borrower, st
                      ? receive_bell(room, &parcel, borrower, error)
                      : -1;
     bool is_mapped = theirs >= 0 && borrower_call(borrower,
-                                                  SYSTEM_CALL(mmap, arena_bell(arena),
-                                                              page_size(), PROT_READ | PROT_EXEC,
+                                                  SYSTEM_CALL(mmap, arena_bell(arena), page_size(),
+                                                              PROT_READ | PROT_EXEC,
                                                               MAP_PRIVATE | MAP_FIXED, theirs),
                                                   NULL, error);
     int opened[] = {parcel.ends[0], parcel.ends[1], theirs};

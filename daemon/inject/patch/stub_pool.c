@@ -61,8 +61,8 @@ bool stub_pool_serves(const struct stub_pool *pool, struct range code)
            code.end - pool->arena.code + JUMP_REACH <= 2 * JUMP_REACH;
 }
 
-bool stub_pool_add(struct stub_pool *pool, const struct beam_entry *entry, const struct process_memory *memory,
-                   struct code_edit *edit)
+bool stub_pool_add(struct stub_pool *pool, const struct beam_entry *entry,
+                   const struct process_memory *memory, struct code_edit *edit)
 {
     uint32_t number = pool->used++;
     uint64_t address = pool->arena.code + beam_stub_offset(number);

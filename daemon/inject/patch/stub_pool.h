@@ -25,8 +25,8 @@ bool stub_pool_create(struct stub_pool *pool, struct range near, bool callers, u
 bool stub_pool_serves(const struct stub_pool *pool, struct range code);
 
 /* Writes the next stub, and gives the edit that leads to it. That is logged, but not yet made. */
-bool stub_pool_add(struct stub_pool *pool, const struct beam_entry *entry, const struct process_memory *memory,
-                   struct code_edit *edit);
+bool stub_pool_add(struct stub_pool *pool, const struct beam_entry *entry,
+                   const struct process_memory *memory, struct code_edit *edit);
 
 /* Undoes the edits of any pool. False if one may remain. A forked child's are its parent's. */
 bool stub_pool_disconnect(const struct arena *arena, const struct process_memory *memory);

@@ -63,8 +63,7 @@ static bool clone_page(struct borrower *borrower, const struct mapped_file *regi
         return false;
 
     bool is_cloned = borrower_call(
-        borrower, SYSTEM_CALL(mremap, page, page_size(), page_size(), flags, *place), place,
-        error);
+        borrower, SYSTEM_CALL(mremap, page, page_size(), page_size(), flags, *place), place, error);
     return set_lock(borrower, region, lock, is_cloned ? error : &ignored) && is_cloned;
 }
 

@@ -100,7 +100,8 @@ static struct beam_callable entered_at(struct beam_tails *tails, uint64_t addres
     const struct beam_function *function =
         module ? beam_module_function_at(module, address - module->base) : NULL;
 
-    return function && function->role == BEAM_FUNCTION && function->entry - (address - module->base) <= BEAM_BREAKPOINT_SLACK
+    return function && function->role == BEAM_FUNCTION &&
+                   function->entry - (address - module->base) <= BEAM_BREAKPOINT_SLACK
                ? (struct beam_callable){module, function}
                : (struct beam_callable){0};
 }

@@ -123,8 +123,8 @@ static void add_vanished(struct beam *beam, struct walk *walk, const struct plac
 }
 
 /* `sp` is where its own frame starts. */
-static void add_caller(struct beam *beam, struct walk *walk, const struct place *caller, uint64_t sp,
-                       struct beam_callable *callee)
+static void add_caller(struct beam *beam, struct walk *walk, const struct place *caller,
+                       uint64_t sp, struct beam_callable *callee)
 {
     if (caller->role != BEAM_FUNCTION)
         return;

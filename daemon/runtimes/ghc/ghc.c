@@ -116,8 +116,8 @@ static struct ghc_site site_at(const struct mapping *mapping, uint64_t pc)
 
     if (is_new)
         *site = (struct ghc_site){&file->haskell, address,
-                                      haskell_table_find(&file->haskell.table, address),
-                                      frame_shape_at(mapping->object, address)};
+                                  haskell_table_find(&file->haskell.table, address),
+                                  frame_shape_at(mapping->object, address)};
     return *site;
 }
 

@@ -122,7 +122,8 @@ static enum step from_callback(struct go *go, struct walk *walk)
 {
     if (is_on_goroutine_stack(go, walk)) {
         register_set(&walk->registers, REGISTER_SP, go->thread.system_sp);
-        walk_read(walk, go->thread.system_sp + GO_CALLBACK_OUTER_SP, (uint64_t *)&go->thread.system_sp);
+        walk_read(walk, go->thread.system_sp + GO_CALLBACK_OUTER_SP,
+                  (uint64_t *)&go->thread.system_sp);
     } else if (walk->exact) {
         return STEP_DECLINED;
     }
@@ -154,7 +155,8 @@ static enum step from_vdso_call(struct go *go, struct walk *walk)
     const uint64_t *value = walk->registers.value;
 
     (void)go;
-    if ((walk->exact || entry_rule.holds_return) && value[REGISTER_FP] != value[GO_REGISTER_SAVED_SP] + GO_SAVED_SP_TO_FP)
+    if ((walk->exact || entry_rule.holds_return) &&
+        value[REGISTER_FP] != value[GO_REGISTER_SAVED_SP] + GO_SAVED_SP_TO_FP)
         return STEP_DECLINED;
     if (!entry_rule.holds_return)
         return leave_by(walk, frame_pointer_rule);

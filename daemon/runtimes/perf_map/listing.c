@@ -36,13 +36,16 @@ static bool last_status_number(pid_t pid, const char *field, uint64_t *number)
 
 pid_t forked_from(pid_t pid)
 {
-    return process_stat_number(pid, FLAGS_FIELD) & FORKED_WITHOUT_EXEC ? process_stat_number(pid, PARENT_FIELD) : 0;
+    return process_stat_number(pid, FLAGS_FIELD) & FORKED_WITHOUT_EXEC
+               ? process_stat_number(pid, PARENT_FIELD)
+               : 0;
 }
 
 struct listing *listing_create(pid_t pid, struct warnings *warnings)
 {
     struct listing *listing = allocate(1, sizeof(*listing));
-    uint64_t since_boot = process_stat_number(pid, START_TIME_FIELD) * (SECOND / sysconf(_SC_CLK_TCK));
+    uint64_t since_boot =
+        process_stat_number(pid, START_TIME_FIELD) * (SECOND / sysconf(_SC_CLK_TCK));
     uint64_t own_pid, owner;
 
     *listing = (struct listing){.references = 1, .warnings = warnings, .root_fd = -1, .fd = -1};

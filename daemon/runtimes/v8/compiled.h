@@ -21,8 +21,8 @@ struct v8_inlining {
 struct v8_code {
     uint64_t start, end;
     enum v8_code_kind kind;
-    uint64_t data; /* its bytecode or deoptimization data */
-    uint64_t checked_at;   /* of code that has left: when that was seen */
+    uint64_t data;                /* its bytecode or deoptimization data */
+    uint64_t checked_at;          /* of code that has left: when that was seen */
     struct v8_function *function; /* of optimised code, or NULL */
     uint64_t bytecode;            /* of baseline code, or 0 */
     v8_places places;
@@ -39,7 +39,7 @@ struct v8_miss {
 struct v8_compiled {
     struct v8_functions *functions;
     const byte_vector *bytecode_sizes;
-    VECTOR(struct v8_code) codes; /* by address */
+    VECTOR(struct v8_code) codes;    /* by address */
     VECTOR(struct v8_code) departed; /* moved or freed, while samples of it may still be waiting */
     struct intern_table missed_places;
     VECTOR(struct v8_miss) misses;

@@ -176,7 +176,8 @@ static bool return_within_frame(const struct v8 *v8, struct walk *walk, int32_t 
 
     if (rule.holds_return)
         return walk->exact &&
-               is_v8s_code(v8, walk, arch_code_address(walk->registers.value[rule.return_register])) &&
+               is_v8s_code(v8, walk,
+                           arch_code_address(walk->registers.value[rule.return_register])) &&
                leave_by(walk, rule) == STEP_MOVED;
     for (; limit-- > 0 && sp < fp && capture_read(walk->capture, sp, &word, sizeof(word));
          sp += WORD_SIZE, rule.offset += WORD_SIZE) {
@@ -246,8 +247,9 @@ static bool may_have_inlined(struct v8 *v8, const struct walk *walk,
     uint64_t bytecode = slot_of(walk, V8_FRAME_BYTECODE);
     struct v8_function *owner;
 
-    return !v8_is_object(bytecode) || !v8_function_of_bytecode(&v8->functions, frame->closure,
-                                                               bytecode, walk->capture->time, &owner);
+    return !v8_is_object(bytecode) ||
+           !v8_function_of_bytecode(&v8->functions, frame->closure, bytecode, walk->capture->time,
+                                    &owner);
 }
 
 static enum step step_builtin(struct v8 *v8, struct walk *walk, bool is_shown)
@@ -350,9 +352,9 @@ static enum step step_compiled(struct v8 *v8, struct walk *walk, const struct v8
 static enum step step_generated(struct v8 *v8, struct walk *walk)
 {
     struct linked_frame frame = linked_frame(v8, walk);
-    const struct v8_code *code = v8_compiled_find(
-        &v8->compiled, (struct v8_sought){walk_address(walk), walk->capture->time,
-                                          frame.is_javascript, frame.identity});
+    const struct v8_code *code =
+        v8_compiled_find(&v8->compiled, (struct v8_sought){walk_address(walk), walk->capture->time,
+                                                           frame.is_javascript, frame.identity});
     struct v8_function *function = NULL;
 
     if (v8->compiled.departed.count)

@@ -57,7 +57,8 @@ static const uint8_t *page_at(struct snapshot *snapshot, uint64_t address)
     if (is_new) {
         uint8_t *page = snapshot->source ? allocate(1, STACK_PAGE_SIZE) : NULL;
 
-        if (page && !memory_read_exactly(memory_of(snapshot->source), address, page, STACK_PAGE_SIZE)) {
+        if (page &&
+            !memory_read_exactly(memory_of(snapshot->source), address, page, STACK_PAGE_SIZE)) {
             free(page);
             page = NULL;
         }
@@ -100,7 +101,8 @@ static size_t read_snapshot(struct memory_stand_in *self, uint64_t address, void
     size_t done = 0;
 
     while (done < size) {
-        size_t within = (address + done) % STACK_PAGE_SIZE, part = MIN(size - done, STACK_PAGE_SIZE - within);
+        size_t within = (address + done) % STACK_PAGE_SIZE,
+               part = MIN(size - done, STACK_PAGE_SIZE - within);
         const uint8_t *page = page_at(snapshot, address + done - within);
 
         if (!page)
@@ -199,9 +201,7 @@ static void sample_if_running(struct run *run, pid_t tid)
         !thread_load(tid, NULL, &r))
         exit(EXIT_FAILURE);
 
-    struct sample sample = {registers_of(&r),
-                            THREAD_POINTER(r),
-                            {{read_snapshot}, .source = tid}};
+    struct sample sample = {registers_of(&r), THREAD_POINTER(r), {{read_snapshot}, .source = tid}};
     walk_sample(run, &sample, "live ");
     sample.memory.source = 0;
     vector_push(&run->samples, sample);

@@ -142,8 +142,7 @@ static void check(struct run *run)
     const struct mapping *mapping = address_space_find(&process->space, pc);
 
     if (verdict)
-        printf("%s %s %" PRIx64 "\n", verdict, mapping->object->file.path,
-               pc - mapping->bias);
+        printf("%s %s %" PRIx64 "\n", verdict, mapping->object->file.path, pc - mapping->bias);
 
     uint64_t start = monotonic_now();
     run->stack.count = 0;
@@ -172,7 +171,11 @@ static bool step(struct run *run)
 
         resume(run, PTRACE_SINGLESTEP, signal);
         vector_push(&run->callers, (struct caller){sp_of(run) + WORD_SIZE, interrupted});
-        vector_push(&run->callers, (struct caller){sp_of(run), entry_rule.holds_return ? registers_of(&run->now).value[entry_rule.return_register] : word_at(run, sp_of(run))});
+        vector_push(&run->callers,
+                    (struct caller){sp_of(run),
+                                    entry_rule.holds_return
+                                        ? registers_of(&run->now).value[entry_rule.return_register]
+                                        : word_at(run, sp_of(run))});
     } else if (signal != SIGTRAP) {
         return signal == SIGCHLD;
     } else if (THREAD_PC(run->now) == done.address) {
