@@ -1,5 +1,5 @@
 # The folder that fulfils arch.h. Its headers are included as "machine/NAME.h".
-ARCH := $(firstword $(subst -, ,$(shell $(CC) -dumpmachine)))
+ARCH := $(firstword $(subst -, ,$(shell $(CC) -dumpmachine 2>/dev/null || uname -m)))
 ARCH := $(ARCH:aarch64=arm64)
 $(if $(wildcard arch/$(ARCH)/build.mk),,$(error there is no port to '$(ARCH)'; see arch/PORTING.md))
 include arch/$(ARCH)/build.mk
