@@ -19,10 +19,11 @@ HOOK_FLAGS := -O2 -std=gnu11 $(WARNINGS) -fPIE -fvisibility=hidden -ffreestandin
 
 $(BUILD)/generated/hook_body.bin: arch/hooks/body.c arch/$(ARCH)/patch/hook_entry.s
 $(BUILD)/generated/table_body.bin: arch/hooks/table_body.c arch/table_memory.c
-$(BUILD)/generated/table_body.bin: HOOK_FLAGS += -flto
+$(BUILD)/generated/table_body.bin: HOOK_FLAGS += -include arch/table_memory.c -ffunction-sections -Wl,--gc-sections
 $(BODIES): arch/hooks/body.ld $(wildcard arch/*.h arch/$(ARCH)/machine/*.h) | $(CHECKED)
 	@mkdir -p $(@D)
-	$(CC) $(KIRI_CPPFLAGS) $(HOOK_FLAGS) -o $(@:.bin=.elf) -T arch/hooks/body.ld $(filter %.c %.s,$^)
+	$(CC) $(KIRI_CPPFLAGS) $(HOOK_FLAGS) -o $(@:.bin=.elf) -T arch/hooks/body.ld \
+		$(filter arch/hooks/%.c %.s,$^)
 	$(OBJCOPY) -O binary -j .text $(@:.bin=.elf) $@
 
 $(call objects,arch/emitter.c): $(BODIES)

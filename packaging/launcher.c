@@ -29,7 +29,8 @@ int main(int count, char **arguments)
         asprintf(&loader, "%s/%s.ld", libraries, name) < 0 ||
         asprintf(&program, "%s/../libexec/%s", own, name) < 0)
         return EXIT_FAILURE;
-    memcpy(command, (char *[]){loader, "--library-path", libraries, "--argv0", name, program},
+    memcpy(command,
+           (char *[]){loader, "--library-path", libraries, "--argv0", arguments[0], program},
            (LOADER_ARGUMENTS + 1) * sizeof(*command));
     for (int i = 1; i < count; i++)
         command[LOADER_ARGUMENTS + i] = arguments[i];

@@ -24,7 +24,7 @@ static void gather(const struct table_frame *frame, const struct recipe *recipe,
 }
 
 /* A forked child has its parent's table at first, and must not disturb its pending calls. */
-static void look_up(struct table_frame *frame, unsigned levels)
+static void look_up_frame(struct table_frame *frame, unsigned levels)
 {
     const struct recipe *recipe = (const void *)frame->lookup.recipe;
     struct table_view view = {(void *)frame->memory, levels};
@@ -51,7 +51,7 @@ void hook_entry(struct table_frame *frame);
 __attribute__((section(".text.entry"), flatten, used)) void hook_entry(struct table_frame *frame)
 {
     if (frame->levels == MAX_TABLE_LEVELS)
-        look_up(frame, MAX_TABLE_LEVELS);
+        look_up_frame(frame, MAX_TABLE_LEVELS);
     else
-        look_up(frame, frame->levels);
+        look_up_frame(frame, frame->levels);
 }

@@ -52,3 +52,11 @@ pid_t live_thread(pid_t pid)
     vector_deinit(&tids);
     return live;
 }
+
+char *sibling_program(const char *name)
+{
+    char own[PATH_MAX] = "";
+
+    (void)!readlink("/proc/self/exe", own, sizeof(own) - 1);
+    return format_string("%.*s%s", (int)(basename(own) - own), own, name);
+}

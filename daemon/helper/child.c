@@ -9,6 +9,7 @@
 #include <sys/socket.h>
 #include <sys/wait.h>
 
+#include "daemon/core/task.h"
 #include "lib/base/clock.h"
 
 #define PROGRAM "kiri-helper"
@@ -101,14 +102,6 @@ static bool wait_for(struct channel *channel, short events)
     return false;
 }
 
-static char *program_path(void)
-{
-    char own[PATH_MAX] = "";
-
-    (void)!readlink("/proc/self/exe", own, sizeof(own) - 1);
-    return format_string("%.*s" PROGRAM, (int)(basename(own) - own), own);
-}
-
 static int moved_up(int fd)
 {
     AUTO_CLOSE int low = fd;
@@ -118,7 +111,7 @@ static int moved_up(int fd)
 
 void child_init(struct child *child, const char *role)
 {
-    AUTO_FREE char *path = program_path();
+    AUTO_FREE char *path = sibling_program(PROGRAM);
 
     *child = (struct child){
         {-1, wait_for}, role, .program_fd = moved_up(open(path, O_PATH | O_CLOEXEC))};
@@ -180,7 +173,7 @@ static int spawn(struct child *child, int socket)
 
 static bool launch(struct child *child, struct error *error)
 {
-    AUTO_FREE char *path = program_path();
+    AUTO_FREE char *path = sibling_program(PROGRAM);
     int ends[2];
 
     if (child->program_fd < 0)

@@ -228,7 +228,7 @@ static struct named_address define_address(struct symbolizer *symbolizer, struct
         frame.code->operations->name(frame.code, frame.address, &symbolizer->names);
     else
         vector_push(&symbolizer->names,
-                    (struct named_frame){.function = {TRACE_MARKER, frame.marker}});
+                    (struct named_frame){.function = {TRACE_MARKER, .name = frame.marker}});
 
     for (size_t i = 0; i < symbolizer->names.count && i < MAX_INLINE_DEPTH; i++) {
         const struct named_frame *name = &symbolizer->names.items[i];

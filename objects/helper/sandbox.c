@@ -124,9 +124,9 @@ bool sandbox_enter_parser(struct error *error)
 
     seccomp_rule_add(filter, SCMP_ACT_ALLOW, SCMP_SYS(mmap), 1, not_executable);
     seccomp_rule_add(filter, SCMP_ACT_ALLOW, SCMP_SYS(mprotect), 1, not_executable);
-    seccomp_rule_add(filter, SCMP_ACT_ALLOW, SCMP_SYS(fcntl), 1, SCMP_A1(SCMP_CMP_EQ, F_GETFD));
+    seccomp_rule_add(filter, SCMP_ACT_ALLOW, SCMP_SYS(fcntl), 1, SCMP_A1(SCMP_CMP_EQ, F_GETFD, 0));
     seccomp_rule_add(filter, SCMP_ACT_ALLOW, SCMP_SYS(fcntl), 1,
-                     SCMP_A1(SCMP_CMP_EQ, F_DUPFD_CLOEXEC));
+                     SCMP_A1(SCMP_CMP_EQ, F_DUPFD_CLOEXEC, 0));
     limit_memory();
     return drop_privileges(FIRST_OWN_ID + getpid(), error) &&
            load_filter(filter, SCMP_ACT_ALLOW, parser_calls, COUNT_OF(parser_calls), error);

@@ -82,7 +82,7 @@ static struct erlang_vm *create(struct counted_process *process, struct loaded_o
                              .catalogue = {.memory = memory_of(process->pid),
                                            .object = emulator.plan->object->file.path,
                                            .notice = notice_module},
-                             .tails = {&vm->catalogue},
+                             .tails = {.catalogue = &vm->catalogue},
                              .counts = {process->pid, &vm->tails, .reported = monotonic_now()}};
     return vm;
 }

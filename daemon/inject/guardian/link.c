@@ -6,11 +6,13 @@
 #include <poll.h>
 #include <signal.h>
 #include <spawn.h>
+#include <sys/auxv.h>
 #include <sys/mman.h>
 #include <sys/socket.h>
 #include <sys/syscall.h>
 #include <sys/wait.h>
 
+#include "daemon/core/task.h"
 #include "lib/base/clock.h"
 
 enum {
@@ -42,7 +44,10 @@ static int spawn(pid_t *pid, char *const words[], int socket, int news, int bell
     posix_spawn_file_actions_addopen(&actions, STDIN_FILENO, "/dev/null", O_RDONLY, 0);
     posix_spawn_file_actions_addopen(&actions, STDOUT_FILENO, "/dev/null", O_WRONLY, 0);
 
-    int cause = posix_spawn(pid, "/proc/self/exe", &actions, &attributes, words, environ);
+    /* In the portable tarball a loader runs us, and the process's file is that loader. */
+    AUTO_FREE char *own =
+        getauxval(AT_BASE) ? copy_string("/proc/self/exe") : sibling_program("kiri-sampled");
+    int cause = posix_spawn(pid, own, &actions, &attributes, words, environ);
     posix_spawn_file_actions_destroy(&actions);
     posix_spawnattr_destroy(&attributes);
     return cause;
