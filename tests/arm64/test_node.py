@@ -7,6 +7,7 @@ from support.programs import ROOT, require, run
 from support.recording import SAMPLED, share
 from support.traces import folded, profile
 
+NAMES = {"large": "Cart.large", "medium": "medium", "small": "small"}
 INSIDE = 'mount --bind /proc "$0/proc"; mount --bind "$1" "$0/tmp"; shift; exec chroot "$0" "$@"'
 
 
@@ -19,7 +20,7 @@ def test_known_shares(tmp_path, flags):
                           "/tmp/shares.js", 6, "plain", cwd=tmp_path).stdout)
     stacks = folded(tmp_path / "kiri.trace")
     ours = {name: share(stacks, "_start", "shares.js:round", f"shares.js:{label}")
-            for name, label in {"large": "Cart.large", "medium": "medium", "small": "small"}.items()}
+            for name, label in NAMES.items()}
     for name in ours:
         assert ours[name] / sum(ours.values()) == pytest.approx(
             used[name] / sum(used[each] for each in ours), abs=0.04)

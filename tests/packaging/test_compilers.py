@@ -10,8 +10,9 @@ from support.toolchains import newest_gcc, newest_native_clang
 @pytest.mark.parametrize("name", ["newest gcc", "newest clang",
                                   pytest.param("clang", marks=pytest.mark.matrix)])
 def test_everything_builds_without_a_warning(tmp_path, name):
-    compiler = {"newest gcc": newest_gcc, "newest clang": newest_native_clang}.get(name, lambda: name)
-    make(ROOT, "all", f"BUILD={tmp_path}", f"CC={compiler()}", "WERROR=1", "CFLAGS=-O0")
+    newest = {"newest gcc": newest_gcc, "newest clang": newest_native_clang}
+    compiler = newest[name]() if name in newest else name
+    make(ROOT, "all", f"BUILD={tmp_path}", f"CC={compiler}", "WERROR=1", "CFLAGS=-O0")
     assert run(tmp_path / "bin/kiri-sampled", "--version").stdout.startswith("kiri-sampled ")
 
 

@@ -22,7 +22,8 @@ def execute(query):
     try:
         if error := engine.chdb_result_error(result):
             raise RuntimeError(error)
-        return ctypes.string_at(engine.chdb_result_buffer(result), engine.chdb_result_length(result))
+        return ctypes.string_at(engine.chdb_result_buffer(result),
+                                engine.chdb_result_length(result))
     finally:
         engine.chdb_destroy_query_result(result)
 

@@ -5,8 +5,8 @@ from support.programs import conda_environment, run
 def newest_gcc():
     triple = run("gcc", "-print-multiarch").stdout.strip()
     prefix = conda_environment("gcc-16", "gcc_impl_linux-64=16")
-    return (f"{next(prefix.glob('bin/*-linux-gnu-gcc'))} --sysroot=/ -isystem /usr/include/{triple} "
-            f"-B/usr/lib/{triple} -Wl,-rpath-link,/usr/lib/{triple}")
+    return (f"{next(prefix.glob('bin/*-linux-gnu-gcc'))} --sysroot=/ -B/usr/lib/{triple} "
+            f"-isystem /usr/include/{triple} -Wl,-rpath-link,/usr/lib/{triple}")
 
 
 def newest_clang():

@@ -66,5 +66,5 @@ def test_fuzz_walker(corpus):
                   "daemon/process/object_names.c", "tests/support/inline_helper.c",
                   "daemon/process/process.c", "daemon/process/address_space.c",
                   "daemon/core/*.c", "lib/base/*.c", "lib/origin/*.c"],
-         "-ldw", "-lelf", "-lZydis", "-liberty", "-ldeflate", "-lz", "-llzma", "-lzstd", "-lutf8proc",
-         "-lseccomp")
+         "-ldw", "-lelf", "-lZydis", "-liberty", "-ldeflate", "-lz", "-llzma", "-lzstd",
+         "-lutf8proc", "-lseccomp", "-lbpf")
