@@ -80,8 +80,10 @@ TIDY_FLAGS = $(KIRI_CPPFLAGS) -std=gnu11
 tidy/tests/%: TIDY_FLAGS += -Itests/cases
 tidy/tests/daemon/runtimes/programs/java/%: TIDY_FLAGS += \
 	$(addprefix -isystem /usr/lib/jvm/default-java/include,/ /linux)
+# The default, of 225,000 states for each function, takes a quarter of an hour.
+TIDY_EFFORT := -Xclang -analyzer-config -Xclang max-nodes=30000
 tidy/%: $(GENERATED)
-	output=$$(clang-tidy --quiet $* -- $(TIDY_FLAGS) 2>&1) || { echo "$$output"; exit 1; }
+	output=$$(clang-tidy --quiet $* -- $(TIDY_FLAGS) $(TIDY_EFFORT) 2>&1) || { echo "$$output"; exit 1; }
 
 format:
 	$(if $(C_FILES),clang-format -i $(C_FILES))

@@ -68,7 +68,7 @@ static inline uint64_t cursor_varint(struct cursor *cursor)
     uint64_t value = 0;
 
     /* Most are short, and this takes no branch on their length. */
-    if (cursor->left >= sizeof(uint32_t)) {
+    if (cursor->next && cursor->left >= sizeof(uint32_t)) {
         uint32_t word;
 
         memcpy(&word, cursor->next, sizeof(word));

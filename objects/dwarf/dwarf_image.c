@@ -117,6 +117,14 @@ static struct image_headers *make_headers(void)
     return headers;
 }
 
+static void point_at(Elf_Data *data, struct cursor bytes)
+{
+    if (!data)
+        return;
+    data->d_buf = (void *)bytes.next;
+    data->d_size = bytes.left;
+}
+
 struct dwarf_image *dwarf_image_create(struct dwarf_sections sections)
 {
     struct dwarf_image *image = allocate(1, sizeof(*image));
@@ -125,12 +133,11 @@ struct dwarf_image *dwarf_image_create(struct dwarf_sections sections)
     image->headers = make_headers();
     image->elf = elf_memory((char *)image->headers, sizeof(*image->headers));
     for (size_t i = 0; i < DWARF_SECTION_COUNT; i++) {
-        Elf_Data *data = elf_getdata(elf_getscn(image->elf, FIRST_INDEX + i), NULL);
+        Elf_Scn *section = elf_getscn(image->elf, FIRST_INDEX + i);
 
-        if (data) {
-            data->d_buf = (void *)sections.bytes[i].next;
-            data->d_size = sections.bytes[i].left;
-        }
+        /* Releases of libdw differ in which of the two they ask for. */
+        point_at(elf_getdata(section, NULL), sections.bytes[i]);
+        point_at(elf_rawdata(section, NULL), sections.bytes[i]);
     }
     image->dwarf = dwarf_begin_elf(image->elf, DWARF_C_READ, NULL);
     if (image->dwarf)

@@ -146,6 +146,8 @@ static void build(struct graph *graph, const struct profile *profile, uint32_t r
                                     .row_plus_one = row_plus_one};
 
     *graph = (struct graph){*profile->nodes.items[root].total, .calls.known = profile->has_calls};
+    vector_reserve(&builder.open_until, 1);
+    vector_reserve(&graph->rows, 1);
     add_nodes(&builder, root);
     if (profile->calls.count)
         add_calls(&builder);
