@@ -6,11 +6,12 @@
  */
 #pragma once
 
+/* NOLINTBEGIN(bugprone-macro-parentheses) */
 #define EMBED(name, path)                                                                          \
     __asm__(".pushsection .rodata\n.balign 8\n" #name ":\n.incbin \"" path "\"\n" #name            \
             "_end:\n.byte 0\n.popsection");                                                        \
-    __attribute__((visibility("hidden"))) extern const char name[],                                \
-        name##_end[] /* NOLINT(bugprone-macro-parentheses) */
+    __attribute__((visibility("hidden"))) extern const char name[], name##_end[]
+/* NOLINTEND(bugprone-macro-parentheses) */
 
 /* For a file that the build makes. */
 #define EMBED_GENERATED(name, file) EMBED(name, KIRI_GENERATED "/" file)

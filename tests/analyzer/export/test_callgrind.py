@@ -14,7 +14,7 @@ def annotate(tmp_path):
         analyze("--format", "callgrind", "--output", tmp_path / "out", "--metric", metric, source,
                 **options)
         result = run(require("callgrind_annotate"), "--threshold=100", "--show-percs=no",
-                     "--auto=no", *flags, tmp_path / "out")
+                     "--auto=no", *flags, tmp_path / "out", cwd=tmp_path)
         assert result.stderr == ""
         return result.stdout
     return annotate
