@@ -54,7 +54,7 @@ $(BUILD)/obj/%.o: %.c | $(CHECKED) $(GENERATED)
 	@mkdir -p $(@D)
 	$(CC) $(KIRI_CPPFLAGS) $(CPPFLAGS) $(KIRI_CFLAGS) $(CFLAGS) -MMD -MP -c -o $@ $<
 
-$(BUILD)/obj/%.o: %.S
+$(BUILD)/obj/%.o: %.S | $(CHECKED)
 	@mkdir -p $(@D)
 	$(CC) $(KIRI_CPPFLAGS) $(CPPFLAGS) -MMD -MP -c -o $@ $<
 

@@ -147,10 +147,14 @@ static bool joins_thread(const struct tracker *tracker, const struct process *pr
            thread && thread->pid == process->pid && thread->tid != thread->pid;
 }
 
-/* Only code is tracked, but an object's variables follow its code. */
+/*
+ * Only code is tracked, but an object's variables follow its code. If that is its first segment, it
+ * is reported with the size of the whole object.
+ */
 static struct frame variable_at(const struct process *process, uint64_t address)
 {
-    const struct mapping *below = address_space_before(&process->space, address);
+    const struct mapping *below = address_space_find(&process->space, address)
+                                      ?: address_space_before(&process->space, address);
 
     if (!below)
         return (struct frame){0};

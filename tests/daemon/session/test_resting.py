@@ -32,4 +32,4 @@ def test_another_cpu_new_names_and_a_huge_stack_after_a_calm(tmp_path):
     assert report["summary"]["lost"] <= 3
     assert all(stack.startswith("_start;") for stack in folded(tmp_path / "t") if "deep" in stack)
     # The C library's DWARF is compressed, and was given back meanwhile.
-    assert any(function["file"].endswith("sort.c") for function in report["functions"])
+    assert any(str(function["file"]).endswith("sort.c") for function in report["functions"])
