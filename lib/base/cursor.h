@@ -68,9 +68,10 @@ static inline uint64_t cursor_varint(struct cursor *cursor)
     uint64_t value = 0;
 
     /* Most are short, and this takes no branch on their length. */
-    if (cursor->next && cursor->left >= sizeof(uint32_t)) {
+    if (cursor->left >= sizeof(uint32_t)) {
         uint32_t word;
 
+        /* NOLINTNEXTLINE(clang-analyzer-core.NonNullParamChecker): there are bytes left */
         memcpy(&word, cursor->next, sizeof(word));
 
         uint32_t ends = ~word & 0x80808080;
