@@ -14,6 +14,14 @@ struct machine_code {
     uint64_t entry; /* where a program starts, or 0 */
 };
 
+/* 0 if it cannot be read. */
+static inline uint64_t machine_code_word(struct machine_code *memory, uint64_t address)
+{
+    uint64_t word;
+
+    return memory->read(memory, address, &word, sizeof(word)) == sizeof(word) ? word : 0;
+}
+
 /*
  * The best rule for a frame at `pc`, which is a return address unless `exact`: that of a landmark,
  * else CFI's, else one inferred from the instructions, else none.

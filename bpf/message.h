@@ -117,7 +117,10 @@ static __always_inline __u64 budget_for(__u32 kind)
         return LEAST_BUDGET + (given.byte_budget >> backlog() / given.wake_threshold % 64);
 
     __u64 steps = shared.ring_is_small ? backlog() / (SMALL_RING / 24) : 0;
-    return steps > 12 ? (given.byte_budget >> (steps - 12) % 64) + 1 : given.byte_budget;
+    if (steps <= 12)
+        return given.byte_budget;
+    /* The kernel's frames are added without a draw, so they must always fit. */
+    return MAX_KERNEL_FRAMES * sizeof(__u64) + (given.byte_budget >> (steps - 12) % 64);
 }
 
 static __always_inline void message_init(struct stack_message *message,

@@ -9,20 +9,13 @@
 
 static bool choose_window(struct inputs *inputs, struct error *error)
 {
-    struct tally *tally = inputs->tally;
-    struct span starts = {UINT64_MAX, 0}, window;
+    struct span starts = {UINT64_MAX, 0};
 
     vector_each (input, &inputs->list) {
         if (input->is_trace && !input->skipped)
             starts = (struct span){MIN(starts.from, input->start), input->start};
     }
-    if (!starts.to)
-        return true;
-    if (!moments_resolve(tally->selection->from, tally->selection->to, starts, &window, error))
-        return false;
-    tally->from = window.from;
-    tally->to = window.to;
-    return true;
+    return !starts.to || tally_select_time(inputs->tally, starts, error);
 }
 
 static bool read_all(struct inputs *inputs, struct tally *before, struct error *error)

@@ -157,17 +157,11 @@ static bool take_terminal(struct live *live, struct error *error)
 
 static bool select_time(struct tally *tally, const struct trace_input *input, struct error *error)
 {
-    struct span window;
 
     if (input->ended)
         return fail(error, "cannot show the metric '%s': it is not being recorded",
                     tally->selection->metric);
-    if (!moments_resolve(tally->selection->from, tally->selection->to,
-                         (struct span){input->start, input->start}, &window, error))
-        return false;
-    tally->from = window.from;
-    tally->to = window.to;
-    return true;
+    return tally_select_time(tally, (struct span){input->start, input->start}, error);
 }
 
 static bool follow(struct live *live, const char *name, struct error *error)

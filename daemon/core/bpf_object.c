@@ -3,8 +3,10 @@
 #include <errno.h>
 #include <stdio.h>
 #include <sys/mman.h>
+#include <sys/utsname.h>
 
 #define KERNEL_BTF "/sys/kernel/btf/vmlinux"
+#define OLDEST_KERNEL "6.1"
 #define LOG_END "\nprocessed "
 
 /* The verifier's last word on a program. libbpf's callback has no other way to hand it over. */
@@ -33,7 +35,8 @@ static int print_libbpf(enum libbpf_print_level level, const char *format, va_li
 
 bool bpf_step_failed(const char *step, struct error *error)
 {
-    const char *remedy = "Linux 6.1 or later is needed; set " BPF_DEBUG_VARIABLE "=1 for details";
+    const char *remedy =
+        "Linux " OLDEST_KERNEL " or later is needed; set " BPF_DEBUG_VARIABLE "=1 for details";
     int cause = errno;
 
     if (cause == EMFILE)
@@ -59,13 +62,22 @@ bool bpf_programs_open(struct bpf_programs *self, const char *start, const char 
     return self->object || bpf_step_failed("open the BPF programs", error);
 }
 
+/* The verifier also writes its log when it has no fault to find, and old ones know too little. */
+static bool was_refused(void)
+{
+    struct utsname system;
+
+    return refusal[0] && errno != EMFILE && errno != ENOMEM && uname(&system) == 0 &&
+           strverscmp(system.release, OLDEST_KERNEL) >= 0;
+}
+
 bool bpf_programs_load(struct bpf_programs *self, struct error *error)
 {
     struct bpf_map *map = bpf_map_named(self, ".bss");
 
     refusal[0] = '\0';
     if (bpf_object__load(self->object) != 0)
-        return refusal[0] && errno != EMFILE && errno != ENOMEM
+        return was_refused()
                    ? fail(error,
                           "the kernel's verifier refused a BPF program (\"%s\"); that is a "
                           "fault in Kiri, which a build by another clang may avoid; "

@@ -117,7 +117,8 @@ bool cpu_timers_open(struct cpu_timers *timers, struct error *error)
 {
     choose_period(timers, monotonic_now());
     for (int cpu = 0; cpu < MIN(libbpf_num_possible_cpus(), CPU_LIMIT); cpu++) {
-        vector_push(&timers->by_cpu, (struct cpu_timer){.fd = -1});
+        vector_push(&timers->by_cpu,
+                    (struct cpu_timer){.fd = -1, .fast_until = monotonic_now() + FAST_AFTER_USE});
         if (!open_timer(timers, cpu, error))
             return false;
     }

@@ -18,12 +18,15 @@ static bool exchange(struct message_ring *ring, size_t size)
 
     if (!bpf_ring_create(&next, size, ring->bpf->largest_message))
         return false;
+
+    /* Programs see the new ring long before that. */
+    ring->bpf->shared->ring_is_small = size == SMALL_RING;
     if (epoll_ctl(ring->wake_fd, EPOLL_CTL_ADD, next.fd, &event) != 0 ||
         bpf_map_update_elem(ring->bpf->rings, &(uint32_t){0}, &next.fd, BPF_ANY) != 0) {
+        ring->bpf->shared->ring_is_small = ring->current.size == SMALL_RING;
         bpf_ring_destroy(&next);
         return false;
     }
-    ring->bpf->shared->ring_is_small = size == SMALL_RING;
     ring->retired = ring->current;
     ring->current = next;
     return true;

@@ -49,14 +49,6 @@ static uint64_t decode(char coding, uint64_t *state, uint64_t stored)
     return *state += (stored >> 1) ^ -(stored & 1);
 }
 
-void append_varint(byte_vector *bytes, uint64_t value)
-{
-    vector_reserve(bytes, bytes->count + 10);
-    for (; value >= 0x80; value >>= 7)
-        bytes->items[bytes->count++] = value | 0x80;
-    bytes->items[bytes->count++] = value;
-}
-
 size_t column_count(uint64_t kind)
 {
     return kind < RECORD_KIND_LIMIT && codings[kind] ? strlen(codings[kind]) : 0;
@@ -71,7 +63,7 @@ size_t column_writer_add(struct column_writer *writer, enum record_kind kind, co
         uint64_t value;
 
         memcpy(&value, (const uint64_t *)row + i, sizeof(value));
-        append_varint(&writer->columns[i], encode(codings[kind][i], &writer->state[i], value));
+        bytes_add_varint(&writer->columns[i], encode(codings[kind][i], &writer->state[i], value));
         size += writer->columns[i].count - before;
         if (value && i >= writer->used)
             writer->used = i + 1;

@@ -11,8 +11,6 @@ enum {
     MAX_COLUMNS = sizeof(struct table_row) / sizeof(uint64_t)
 };
 
-void append_varint(byte_vector *bytes, uint64_t value);
-
 /* 0 for a kind of record that does not hold rows, or is unknown. */
 size_t column_count(uint64_t kind);
 

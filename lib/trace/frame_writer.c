@@ -104,8 +104,8 @@ bool frame_writer_flush(struct frame_writer *writer, struct error *error)
 
 void append_record(byte_vector *content, enum record_kind kind, const byte_vector *payload)
 {
-    append_varint(content, kind);
-    append_varint(content, payload->count);
+    bytes_add_varint(content, kind);
+    bytes_add_varint(content, payload->count);
     vector_append(content, payload->items, payload->count);
 }
 
@@ -121,11 +121,11 @@ void append_rows(struct frame_writer *frames, enum record_kind kind,
 
     for (size_t i = 0; i < count; i++)
         size += varint_size(rows->columns[i].count) + rows->columns[i].count;
-    append_varint(&frames->content, kind);
-    append_varint(&frames->content, size);
-    append_varint(&frames->content, rows->rows);
+    bytes_add_varint(&frames->content, kind);
+    bytes_add_varint(&frames->content, size);
+    bytes_add_varint(&frames->content, rows->rows);
     for (size_t i = 0; i < count; i++) {
-        append_varint(&frames->content, rows->columns[i].count);
+        bytes_add_varint(&frames->content, rows->columns[i].count);
         vector_append(&frames->content, rows->columns[i].items, rows->columns[i].count);
         frame_writer_end_block(frames);
     }
@@ -138,7 +138,7 @@ void append_frame_record(byte_vector *content, const struct frame_record *frame)
     byte_vector payload = {0};
 
     for (size_t i = 0; i < COUNT_OF(numbers); i++)
-        append_varint(&payload, numbers[i]);
+        bytes_add_varint(&payload, numbers[i]);
     append_record(content, RECORD_FRAME, &payload);
     vector_deinit(&payload);
 }

@@ -38,9 +38,9 @@ static void append_metric(byte_vector *content, const struct trace_metric *metri
     byte_vector payload = {0};
 
     append_string(&payload, metric->name);
-    append_varint(&payload, metric->unit);
-    append_varint(&payload, metric->kind);
-    append_varint(&payload, metric->period);
+    bytes_add_varint(&payload, metric->unit);
+    bytes_add_varint(&payload, metric->kind);
+    bytes_add_varint(&payload, metric->period);
     append_record(content, RECORD_METRIC, &payload);
     vector_deinit(&payload);
 }
@@ -53,11 +53,11 @@ static void append_header(byte_vector *content, const struct trace_header *heade
     byte_vector payload = {0};
 
     for (size_t i = 0; i < COUNT_OF(numbers); i++)
-        append_varint(&payload, numbers[i]);
+        bytes_add_varint(&payload, numbers[i]);
     for (size_t i = 0; i < COUNT_OF(strings); i++)
         append_string(&payload, strings[i]);
     vector_append(content, TRACE_MAGIC, sizeof(TRACE_MAGIC));
-    append_varint(content, TRACE_VERSION);
+    bytes_add_varint(content, TRACE_VERSION);
     append_record(content, RECORD_HEADER, &payload);
     for (size_t i = 0; i < header->metric_count; i++)
         append_metric(content, &header->metrics[i]);

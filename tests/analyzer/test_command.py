@@ -132,7 +132,7 @@ def test_terminal_reports_fit(tmp_path, flags, width):
     trace = Trace(CALLS, target="long " * 40).sample(["main", long], 9).calls(long, 123456789)
     path = trace.table(long.name, [("x" * 90, 0, 1, 1)]).write(tmp_path / "t.trace")
     report = on_terminal(path, *flags.split(), *[path] * (flags == "--base"), width=width)
-    assert "push_back" in report or "_back" in report
+    assert "_back" in report
     for line in COLOUR.sub("", report).splitlines():
         assert sum(1 + (unicodedata.east_asian_width(c) == "W") for c in line) <= width, line
     assert long.name in analyze(path, "--full-names", *flags.split(),

@@ -12,7 +12,9 @@ STEP = re.compile(r"^    \$ (?P<command>.*)\n(?P<shown>(?:    (?!\$).*\n)*)"
 
 def apply_cure(diff, source):
     text = source.read_text(encoding="utf-8")
-    for old, new in re.findall(r"^-(.*\n)((?:\+.*\n)+)", diff, re.M):
+    hunks = re.findall(r"^-(.*\n)((?:\+.*\n)+)", diff, re.M)
+    assert hunks
+    for old, new in hunks:
         assert text.count(old) == 1
         text = text.replace(old, re.sub(r"^\+", "", new, flags=re.M))
     source.write_text(text, encoding="utf-8")

@@ -75,6 +75,7 @@ def test_a_killed_or_hung_helper_costs_no_sample_and_no_name(tmp_path, number):
 def test_a_hung_helper_does_not_outlast_the_recording(tmp_path):
     with upset_before_exec(tmp_path, signal.SIGSTOP) as daemon:
         hung = helpers_of(daemon)
+        assert hung
         time.sleep(0.3)
         daemon.send_signal(signal.SIGINT)
         assert daemon.wait(30) == 0

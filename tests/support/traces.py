@@ -203,3 +203,7 @@ def profile(*arguments, **options):
 def by_name(report):
     """The functions of a json report, by their bare names."""
     return {function["name"]: function for function in report["functions"]}
+
+
+def seconds_under(report, name):
+    return by_name(report)[name]["total"]["time"] / SECOND

@@ -74,6 +74,17 @@ struct metric tally_metric(struct tally *tally, const char *name, enum unit unit
     return metric;
 }
 
+bool tally_select_time(struct tally *tally, struct span starts, struct error *error)
+{
+    struct span window;
+
+    if (!moments_resolve(tally->selection->from, tally->selection->to, starts, &window, error))
+        return false;
+    tally->from = window.from;
+    tally->to = window.to;
+    return true;
+}
+
 bool tally_selects_input(const struct tally *tally, const struct tally_input *input,
                          struct span *selected)
 {

@@ -142,6 +142,9 @@ static inline struct tally_input *tally_last_input(const struct tally *tally)
     return &tally->inputs.items[tally->inputs.count - 1];
 }
 
+/* Applies --from and --to. `starts` are those of the first and the last input. */
+bool tally_select_time(struct tally *tally, struct span starts, struct error *error);
+
 /* The selected part of an input's time; false if it has none. */
 bool tally_selects_input(const struct tally *tally, const struct tally_input *input,
                          struct span *selected);

@@ -8,13 +8,6 @@ enum {
     MAX_INSTRUCTIONS = 48,
 };
 
-static uint64_t word_at(struct machine_code *memory, uint64_t address)
-{
-    uint64_t word;
-
-    return memory->read(memory, address, &word, sizeof(word)) == sizeof(word) ? word : 0;
-}
-
 static bool is_local_block(uint64_t pointer, uint64_t block)
 {
     return block - pointer - CONTROL_BLOCK_SIZE < MAX_LOCAL_SIZE;
@@ -37,9 +30,10 @@ uint64_t thread_pointer_of(struct machine_code *memory, uint64_t thread)
 
         if (pointer % CONTROL_BLOCK_SIZE || words[i + 1])
             continue;
-        if (words[i] ? is_local_block(pointer, word_at(memory, words[i] + 2 * WORD_SIZE))
-                     : words[0] == thread && words[i - 1] &&
-                           is_local_block(pointer, word_at(memory, words[i - 1] + WORD_SIZE)))
+        if (words[i]
+                ? is_local_block(pointer, machine_code_word(memory, words[i] + 2 * WORD_SIZE))
+                : words[0] == thread && words[i - 1] &&
+                      is_local_block(pointer, machine_code_word(memory, words[i - 1] + WORD_SIZE)))
             return pointer;
     }
     return 0;
@@ -53,7 +47,7 @@ bool find_thread_variable(struct machine_code *memory, uint64_t thread, uint64_t
 
     for (uint64_t at = thread; pointer && at < pointer + LOCAL_ALIGNMENT + local_size;
          at += WORD_SIZE) {
-        if (word_at(memory, at) == value) {
+        if (machine_code_word(memory, at) == value) {
             *from_thread_pointer = (int32_t)(at - pointer);
             return true;
         }

@@ -17,7 +17,6 @@ enum {
 #define BUILD_FRAME "50 55 48 8b ec 41 55"
 enum {
     AFTER_PUSH_RETURN = 1,
-    AFTER_PUSH_FP = 2,
     AFTER_SET_FP = 5,
 };
 

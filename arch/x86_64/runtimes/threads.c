@@ -8,17 +8,10 @@ enum {
     MAX_INSTRUCTIONS = 48,
 };
 
-static uint64_t word_at(struct machine_code *memory, uint64_t address)
-{
-    uint64_t word;
-
-    return memory->read(memory, address, &word, sizeof(word)) == sizeof(word) ? word : 0;
-}
-
 /* A pthread id is the thread pointer, and points at itself. */
 uint64_t thread_pointer_of(struct machine_code *memory, uint64_t thread)
 {
-    return word_at(memory, thread) == thread ? thread : 0;
+    return machine_code_word(memory, thread) == thread ? thread : 0;
 }
 
 /* The program's variables end there. Further down is the stack, where the value may pass by. */
@@ -29,7 +22,7 @@ bool find_thread_variable(struct machine_code *memory, uint64_t thread, uint64_t
         return false;
     for (int32_t offset = -((local_size + LOCAL_ALIGNMENT - 1) & -(uint64_t)LOCAL_ALIGNMENT);
          offset < DESCRIPTOR_REACH; offset += WORD_SIZE) {
-        if (word_at(memory, thread + offset) == value) {
+        if (machine_code_word(memory, thread + offset) == value) {
             *from_thread_pointer = offset;
             return true;
         }

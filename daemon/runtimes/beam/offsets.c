@@ -4,6 +4,7 @@
 
 #include "arch/runtimes.h"
 #include "daemon/unwind/live_code.h"
+#include "lib/base/range.h"
 
 enum {
     FIELD_COUNT = 96, /* all that is sought is near the start of its struct */
@@ -43,11 +44,6 @@ static size_t read_rationed(struct memory_stand_in *self, uint64_t address, void
     return search->reads++ < MAX_READS ? memory_read(search->target, address, bytes, size) : 0;
 }
 
-static int compare_pointers(const void *left, const void *right)
-{
-    return COMPARE(*(const uint64_t *)left, *(const uint64_t *)right);
-}
-
 /* The distinct values of these variables that could point at allocated memory, in order. */
 static pointer_list read_pointers(const struct search *search, struct range variables)
 {
@@ -57,7 +53,7 @@ static pointer_list read_pointers(const struct search *search, struct range vari
     pointer_list pointers = {0};
 
     memory_read(search->memory, start, words, count * WORD_SIZE);
-    qsort(words, count, WORD_SIZE, compare_pointers);
+    qsort(words, count, WORD_SIZE, compare_by_start);
     for (size_t i = 0; i < count && pointers.count < MAX_POINTERS; i++) {
         if (words[i] != words[i + 1] && words[i] % WORD_SIZE == 0 && words[i] >= LOWEST_POINTER &&
             words[i] - start >= count * WORD_SIZE)
@@ -114,7 +110,7 @@ static bool holds_run_queue(const struct search *search, const uint64_t *fields)
     const pointer_list *queues = &search->run_queues;
 
     for (size_t i = 0; i < RUN_QUEUE_REACH && queues->count; i++) {
-        if (bsearch(fields + i, queues->items, queues->count, WORD_SIZE, compare_pointers))
+        if (bsearch(fields + i, queues->items, queues->count, WORD_SIZE, compare_by_start))
             return true;
     }
     return false;

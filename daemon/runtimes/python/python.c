@@ -1,6 +1,6 @@
 /*
  * CPython. The native stack is walked as usual, and the capture's Python frames are woven into it
- * at the end. docs/python.md describes the result.
+ * at the end. docs/python-java-javascript.md describes the result.
  */
 #include "arch/runtimes.h"
 #include "daemon/runtimes/python/weave.h"

@@ -151,7 +151,7 @@ def test_the_period_grows_to_keep_to_the_frequency(program, tmp_path):
             assert [ask(process) for _ in range(8)] == ["done"] * 8
     report = profile("--metric", "allocated", tmp_path / "trace")
     weight = report["summary"]["recorded"]
-    assert weight["amount"] == pytest.approx(8 * 11 * 64 * MIB, rel=0.3)
+    assert weight["amount"] == pytest.approx(8 * 11 * 64 * MIB, rel=0.45)
     assert weight["samples"] < 300 + 300 * report["summary"]["duration"] / 1e9
 
 

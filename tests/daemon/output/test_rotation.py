@@ -29,7 +29,8 @@ def test_no_sample_is_lost_or_doubled_between_files(tmp_path, shares):
 
     taken = int(re.search(r"recorded ([\d,]+) samples", log)[1].replace(",", ""))
     stacks = folded(tmp_path)
-    assert sum(part["recorded"]["samples"] for part in alone) == sum(stacks.values()) == taken
+    assert sum(part["recorded"]["samples"] for part in alone) == taken
+    assert profile(tmp_path)["summary"]["recorded"]["samples"] == taken
     assert sum(part["recorded"]["time"] for part in alone) == pytest.approx(2 * SECOND, rel=0.1)
     assert share(stacks, "main", "large") == pytest.approx(60, abs=5)
 

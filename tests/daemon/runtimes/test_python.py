@@ -93,8 +93,8 @@ def test_known_shares_and_lines(tmp_path, python, relay):
     assert (total["kind"], total["module"], total["file"], total["mine"]) == (
         "python", "shop.stock.cart", str(CART), True)
     assert "def total" in source[total["line"] - 1]
-    assert not any(function["mine"] for function in report["functions"]
-                   if (function["module"] or "").startswith("asyncio"))
+    assert {function["mine"] for function in report["functions"]
+            if (function["module"] or "").startswith("asyncio")} == {False}
 
     lines = analyze(trace, "-f", "lines", "--focus", "Cart.total", "--cost-centre", "Cart.total")
     found = {int(line) - total["line"]: float(percent) for percent, line

@@ -5,14 +5,9 @@ import pytest
 
 from support.programs import run
 from support.recording import SAMPLED, build, record, running, share
-from support.traces import by_name, folded, profile
+from support.traces import SECOND, folded, profile, seconds_under
 
 pytestmark = pytest.mark.slow
-SECOND = 10**9
-
-
-def seconds_under(report, name):
-    return by_name(report)[name]["total"]["time"] / SECOND
 
 
 def test_sleeper(case, tmp_path):

@@ -5,14 +5,9 @@ from pathlib import Path
 import pytest
 
 from support.recording import build, record, recording, running
-from support.traces import by_name, profile
+from support.traces import SECOND, by_name, profile, seconds_under
 
 pytestmark = pytest.mark.slow
-SECOND = 10**9
-
-
-def time_under(report, name):
-    return by_name(report)[name]["total"]["time"] / SECOND
 
 
 @pytest.mark.unsanitized
@@ -21,7 +16,7 @@ def test_the_same_work_weighs_the_same_at_any_depth(tmp_path, frequency):
     # Where a loop lies changes its speed by half on some processors.
     program = build("two_depths.c", tmp_path, "-falign-loops=64")
     report = profile(record(tmp_path, "-F", frequency, "--", program))
-    deep, shallow = time_under(report, "deep_work"), time_under(report, "shallow_work")
+    deep, shallow = seconds_under(report, "deep_work"), seconds_under(report, "shallow_work")
     assert deep / (deep + shallow) == pytest.approx(0.5, abs=0.05)
     assert report["summary"]["truncated"]["samples"] == 0
 
@@ -46,22 +41,22 @@ def record_deep(case, folder, *arguments, options=()):
 def test_no_stack_of_up_to_8_mib_is_cut(case, tmp_path, home, size, frames):
     report = record_deep(case, tmp_path, home, size, frames, "spin")
     assert report["summary"]["truncated"]["samples"] == 0
-    assert time_under(report, "shallow") == pytest.approx(1.5, rel=0.05)
-    assert time_under(report, "deep") == pytest.approx(1.5, rel=0.15)
+    assert seconds_under(report, "shallow") == pytest.approx(1.5, rel=0.05)
+    assert seconds_under(report, "deep") == pytest.approx(1.5, rel=0.15)
     assert by_name(report)["deep"]["total"]["samples"] < 1500 * 2 * 128 / size
 
 
 def test_a_fibers_window_grows_to_fit_its_stack(case, tmp_path):
     report = record_deep(case, tmp_path, "fiber", 300, "large", "spin")
     assert report["summary"]["truncated"]["time"] < 0.3 * SECOND
-    assert time_under(report, "deep") == pytest.approx(1.5, rel=0.1)
+    assert seconds_under(report, "deep") == pytest.approx(1.5, rel=0.1)
 
 
 @pytest.mark.unsanitized
 def test_waits_under_a_large_stack_are_thinned_too(case, tmp_path):
     report = record_deep(case, tmp_path, "main", 4000, "large", "nap", options=["--wall"])
     assert report["summary"]["truncated"]["samples"] == 0
-    assert time_under(report, "deep") == pytest.approx(time_under(report, "shallow"), rel=0.15)
+    assert seconds_under(report, "deep") == pytest.approx(seconds_under(report, "shallow"), rel=0.15)
     assert by_name(report)["deep"]["total"]["samples"] < 300
 
 

@@ -17,11 +17,6 @@ from support.recording import SAMPLED, recording, running, wait_until
 pytestmark = pytest.mark.slow
 
 
-@pytest.fixture(scope="module")
-def steady(tmp_path_factory):
-    return build_program("steady.c", tmp_path_factory.mktemp("steady"))
-
-
 def briefly(folder, process, *flags, **options):
     return run(SAMPLED, "--output", folder / "t", "--pid", process.pid, "--duration", "20ms",
                *(flags or ["--calls"]), **options)

@@ -17,11 +17,6 @@ from support.traces import analyze, profile
 BLAME = re.compile("as root|sudo|No such process|ptrace")
 
 
-@pytest.fixture(scope="module")
-def steady(tmp_path_factory):
-    return build_program("steady.c", tmp_path_factory.mktemp("steady"))
-
-
 def attaching(trace, process):
     trace.unlink(missing_ok=True)
     return running(SAMPLED, "--calls=*", "--pid", process.pid, "--output", trace, text=True,
