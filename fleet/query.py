@@ -86,10 +86,19 @@ def warn_of_losses(quality: dict[str, int]) -> None:
                "were cut short")
 
 
+def has_heavy_samples(rows: list[dict[str, Any]], rate: int) -> bool:
+    """As those of large stacks are. A period varies by up to an eighth."""
+    period = SECOND // rate
+    surplus = sum(max(0, int(row["amount"]) - int(row["sample_count"]) * period * 8 // 7)
+                  for row in rows)
+    return surplus > max(8 * period, sum(int(row["amount"]) for row in rows) // 100)
+
+
 def choose_counts(rows: list[dict[str, Any]], quality: dict[str, int], exact: bool) -> list[int]:
     """Samples, if they all stand for the same time. Otherwise whole periods of the fastest rate."""
     if not exact and not quality["with_waiting"] and (
-            quality["lowest_rate"] == quality["highest_rate"]):
+            quality["lowest_rate"] == quality["highest_rate"]
+            and not has_heavy_samples(rows, quality["highest_rate"])):
         return [int(row["sample_count"]) for row in rows]
 
     period = 1 if exact else SECOND // quality["highest_rate"]

@@ -22,6 +22,12 @@ def three_hosts(tmp_path):
     return folder
 
 
+def test_samples_that_weigh_more_count_more(url, tmp_path):
+    trace = Trace().sample("main;shallow", 100).sample("main;deep", 10, weight=10 * MILLISECOND)
+    load(url, trace.write(tmp_path / "t"))
+    assert queried(url) == {"main;shallow": 100, "main;deep": 100}
+
+
 def test_selection(url, three_hosts):
     load(url, three_hosts)
     assert queried(url) == folded(three_hosts) == {"main;serve": 600, "main;tidy": 6}

@@ -5,12 +5,16 @@ import signal
 
 import pytest
 
-from support.fleet import queried, query
+from support.fleet import queried
 from support.programs import BIN
 from support.recording import SAMPLED, build, running, wait_until
 from support.traces import folded, profile
 
 HOSTS = ["north", "east", "west"]
+
+
+def recorded_time(*arguments):
+    return profile(*arguments)["summary"]["selected"]["time"]
 
 
 @pytest.mark.full
@@ -42,9 +46,10 @@ def test_totals_are_exactly_those_of_the_files(server, url, tmp_path):
         assert [daemon.wait(timeout=60) for daemon in daemons] == [0, 0, 0]
 
     assert not list(tmp_path.glob("*/*.undelivered"))
-    assert queried(url) == folded(*folders)
+    assert sum(queried(url, "--unit", "ns").values()) == recorded_time(*folders) > 0
     for host, folder in zip(HOSTS, folders):
-        assert queried(url, "--host", host) == folded(folder)
-    from_server = profile("--unit", "ns", "-", input=query(url, "--unit", "ns").stdout)
-    assert (from_server["summary"]["selected"]["time"]
-            == profile(*folders)["summary"]["selected"]["time"] > 0)
+        times = queried(url, "--host", host, "--unit", "ns")
+        assert sum(times.values()) == recorded_time(folder)
+        assert times.keys() >= folded(folder).keys()
+        assert sum(time for stack, time in times.items() if "large" in stack.split(";")) == \
+            recorded_time(folder, "--focus", "large")

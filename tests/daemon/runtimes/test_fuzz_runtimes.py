@@ -24,7 +24,7 @@ def test_fuzz_parsers(tmp_path):
         (corpus / str(index)).write_bytes(seed)
     fuzz(corpus, ["tests/daemon/runtimes/parsers_fuzz.c", "daemon/runtimes/beam/module.c",
                   "objects/haskell/names.c", "daemon/runtimes/perf_map/line.c",
-                  "daemon/unwind/live_code.c",
+                  "daemon/unwind/live_code.c", "arch/inference.c", "arch/emulator.c",
                   "daemon/core/*.c", "arch/machine_code.c", "arch/x86_64/*.c",
                   "arch/x86_64/runtimes/beam_transfers.c", "lib/base/*.c"], "-lutf8proc",
-         "-lZydis")
+         "-lZydis", "-lbpf")

@@ -28,7 +28,7 @@ static void confine(void)
         ALLOW(read),
         ALLOW(write),
         ALLOW(poll),
-        ALLOW(fork),
+        ALLOW(clone),
         ALLOW(wait4),
         ALLOW(exit_group),
         BPF_STMT(BPF_RET, SECCOMP_RET_KILL_PROCESS),
