@@ -89,6 +89,11 @@ bool bpf_programs_load(struct bpf_programs *self, struct error *error)
                            bpf_map__fd(map), 0);
     if (variables == MAP_FAILED)
         return bpf_step_failed("map the BPF variables", error);
+
+    /* libbpf's copy of their first values. Where that is the map itself, this does nothing. */
+    size_t size;
+    void *first_values = (void *)bpf_map__initial_value(map, &size);
+    madvise(first_values, size, MADV_REMOVE);
     self->variables = variables;
     self->variables_size = bpf_map__value_size(map);
     return true;

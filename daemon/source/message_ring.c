@@ -64,16 +64,16 @@ void message_ring_fit(struct message_ring *ring, uint64_t now)
     if (is_pressed == is_small && exchange(ring, is_small ? ring->bpf->ring_size : SMALL_RING) &&
         is_small)
         ring->calm_needed *= 2;
+    if (!is_pressed)
+        malloc_trim(0); /* what the last burst took goes back too */
     ring->calm_since = now;
     ring->consumed_by_then = ring->consumed;
 }
 
 static struct bpf_ring *oldest(struct message_ring *ring)
 {
-    if (ring->retired.consumer && !bpf_ring_backlog(&ring->retired)) {
+    if (ring->retired.consumer && !bpf_ring_backlog(&ring->retired))
         bpf_ring_destroy(&ring->retired);
-        malloc_trim(0); /* what starting took goes back too */
-    }
     return ring->retired.consumer ? &ring->retired : &ring->current;
 }
 

@@ -15,7 +15,7 @@ struct lazy_section *lazy_section_open(const struct elf_file *file,
 void lazy_section_close(struct lazy_section *lazy);
 
 enum {
-    RESTS_TO_RELEASE = 3
+    RESTS_TO_RELEASE = 2
 };
 
 /* Gives back the pieces that were not read during the last RESTS_TO_RELEASE calls. */

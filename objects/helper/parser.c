@@ -10,6 +10,10 @@
 #include "objects/symbols.h"
 #include "objects/tables/channel.h"
 
+enum {
+    REST_SECONDS = 2
+};
+
 /* The helper can open nothing, so the daemon does. */
 static int find_through_daemon(enum file_place place, const char *name)
 {
@@ -74,13 +78,13 @@ static bool serve_one(struct id_map *subjects)
     }
 }
 
-/* Once a second, until a request comes or there is no more memory to give back. */
+/* At intervals, until a request comes or there is no more memory to give back. */
 static void rest(const struct id_map *subjects, uint64_t *rested_at)
 {
     struct pollfd daemon = {HELPER_SOCKET, .events = POLLIN};
 
     for (int rests = 0; rests < RESTS_TO_RELEASE;) {
-        if (monotonic_now() - *rested_at >= SECOND) {
+        if (monotonic_now() - *rested_at >= REST_SECONDS * SECOND) {
             id_map_each (struct subject, subject, subjects) {
                 if (subject->symbols)
                     symbols_rest(subject->symbols);
@@ -89,7 +93,7 @@ static void rest(const struct id_map *subjects, uint64_t *rested_at)
             *rested_at = monotonic_now();
             rests++;
         }
-        if (ppoll(&daemon, 1, &(struct timespec){.tv_sec = 1}, NULL) != 0)
+        if (ppoll(&daemon, 1, &(struct timespec){.tv_sec = REST_SECONDS}, NULL) != 0)
             return;
     }
 }
