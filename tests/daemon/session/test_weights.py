@@ -56,7 +56,8 @@ def test_a_fibers_window_grows_to_fit_its_stack(case, tmp_path):
 def test_waits_under_a_large_stack_are_thinned_too(case, tmp_path):
     report = record_deep(case, tmp_path, "main", 4000, "large", "nap", options=["--wall"])
     assert report["summary"]["truncated"]["samples"] == 0
-    assert seconds_under(report, "deep") == pytest.approx(seconds_under(report, "shallow"), rel=0.15)
+    assert seconds_under(report, "deep") == pytest.approx(seconds_under(report, "shallow"),
+                                                          rel=0.15)
     assert by_name(report)["deep"]["total"]["samples"] < 300
 
 

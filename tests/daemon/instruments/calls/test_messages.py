@@ -9,7 +9,7 @@ from pathlib import Path
 
 import pytest
 
-from support.counting import build_program, ready
+from support.counting import ready
 from support.programs import require, run
 from support.recording import CASES, SAMPLED, record, running, wait_until
 from support.traces import analyze, profile
