@@ -25,7 +25,8 @@ number=0
 while read -r path; do
     cache=loose
     [ $number = 0 ] && path=/system
-    [ $number = 1 ] && cache=mmap work=$path
+    # With a cache, a stat of a file that is being written can zero its start.
+    [ $number = 1 ] && cache=none work=$path
     mkdir -p "$path"
     mount -t 9p -o "trans=virtio,msize=512000,access=client,cache=$cache" "share$number" "$path"
     number=$((number + 1))
