@@ -4,6 +4,7 @@
 
 #include "arch/arch.h"
 #include "objects/dwarf/scopes.h"
+#include "objects/tabling/arrays.h"
 #include "objects/tabling/steps.h"
 
 enum {
@@ -159,13 +160,13 @@ static const char *impose(struct passed_value *value, struct given_type given)
 
 /* Once it has its place, chooses what of it is compared. NULL, or why nothing can be. */
 static const char *settle_shape(struct passed_value *value, Dwarf_Die *type,
-                                struct given_type given)
+                                struct given_type given, bool may_be_array)
 {
     struct shape pointee;
 
     if (given.kind)
         return impose(value, given);
-    if (!value->is_behind && shape_of_pointee(&pointee, type)) {
+    if (!value->is_behind && !may_be_array && shape_of_pointee(&pointee, type)) {
         value->shape = pointee;
         value->is_behind = true;
     }
@@ -188,7 +189,8 @@ static const char *read_declared(struct reading *self, unsigned index, struct pa
     value->place = arch_place_argument(&self->cursor,
                                        value->is_behind ? &address_layout : &value->shape.layout);
     return check_place(self, declared, value)
-               ?: settle_shape(value, &type, self->request->types[index]);
+               ?: settle_shape(value, &type, self->request->types[index],
+                               may_point_to_array(&self->declared, index));
 }
 
 static void assume(struct reading *self, unsigned index, struct passed_value *value)
@@ -297,7 +299,7 @@ static bool read_described(struct reading *self, struct error *error)
 
     const char *fault = result.is_behind && !result.place.words[0].area
                             ? "is returned in memory, at an address that is gone by then"
-                            : settle_shape(&result, &type, given);
+                            : settle_shape(&result, &type, given, false);
     if (fault && given.kind)
         return fail(error, "its result %s", fault);
     if (!fault)

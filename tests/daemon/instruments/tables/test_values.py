@@ -82,7 +82,9 @@ def test_a_value_that_cannot_be_read_is_counted_and_does_no_harm(tmp_path, built
 
 @pytest.mark.parametrize("flags, request_, missing", [
     ([], "reused/1", "no debug information gives the type of argument 1"),
-    (["-g"], "of_linked/1", "value is a pointer, compared by address")])
+    (["-g"], "of_linked/1", "value is a pointer, compared by address"),
+    (["-g"], "of_counted/1", "values is a pointer, compared by address"),
+    (["-g"], "of_range/2", "begin is a pointer, compared by address")])
 def test_no_verdict_without_values(tmp_path, built, flags, request_, missing):
     table, = tables_of(tmp_path, [request_], built("values.c", *flags)).values()
     assert f"No verdict: {missing}" in table.text and "A cache would" not in table.text

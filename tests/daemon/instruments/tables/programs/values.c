@@ -77,6 +77,18 @@ NOINLINE int of_linked(const struct linked *value)
     return value->number % 5;
 }
 
+/* The first of their array never changes. */
+NOINLINE int of_counted(const struct mixed *values, int valueCount)
+{
+    sink = 0;
+    return values[valueCount - 1].number % 5;
+}
+NOINLINE int of_range(const struct mixed *begin, const struct mixed *end)
+{
+    sink = 0;
+    return (begin->number + end[-1].number) % 5;
+}
+
 NOINLINE long stacked(long a, long b, long c, long d, long e, long f, char g, int h)
 {
     return (a + b + c + d + e + f + g + h) % 5;
@@ -133,6 +145,9 @@ static void call_all(int call, int key)
     sink += of_padded(padded) + of_mixed(mixed) + of_large(1, large) + behind(&padded);
     sink += of_named((struct named){copy, 1}) + of_linked(&(struct linked){NULL, key});
     sink += stacked(1, 2, 3, 4, 5, 6, 7, key) + to_large(key).words[0] + *to_text(key);
+
+    struct mixed array[3] = {{0}, mixed};
+    sink += of_counted(array, 2) + of_range(array, array + 2);
 }
 
 int main(void)
