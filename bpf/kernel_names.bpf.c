@@ -15,7 +15,7 @@ struct kernel_naming naming;
 SEC("syscall")
 int name_address(void)
 {
-    static const char format[] = "%ps";
+    static const char format[] = "%pS";
     __u64 argument = naming.address;
 
     return bpf_snprintf(naming.text, sizeof(naming.text), format, &argument, sizeof(argument)) <= 0;

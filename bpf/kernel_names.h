@@ -5,5 +5,5 @@
 
 struct kernel_naming {
     __u64 address;
-    char text[640]; /* "function", "function [module]", or the address in hexadecimal */
+    char text[640]; /* "function+0x10/0x80", perhaps with " [module]"; or "0x" and the address */
 };

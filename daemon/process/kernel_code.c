@@ -6,10 +6,12 @@
 #include "daemon/process/kernel_code.h"
 
 #include <bpf/bpf.h>
+#include <stdio.h>
 
 #include "bpf/kernel_names.h"
 #include "daemon/core/bpf_object.h"
 #include "lib/base/embed.h"
+#include "lib/base/intern.h"
 
 EMBED_GENERATED(naming_object, "kernel_names.bpf.o");
 
@@ -22,6 +24,12 @@ struct kernel_code {
     struct bpf_programs programs; /* with no variables if the kernel refused it */
     struct helper *helper;
     byte_vector name;
+
+    /* Of the core's functions that were asked for: */
+    struct intern_table symbols, starts;
+    VECTOR(uint32_t) namesakes; /* by symbol, how many functions have it */
+    VECTOR(uint32_t) ordinals;  /* by start, which of those it is */
+    char variant[16];
 };
 
 /* NULL if the kernel has no name for it. */
@@ -60,17 +68,40 @@ static const char *plain_name(struct kernel_code *kernel, const char *name)
     return cursor_string(&reply);
 }
 
+/* Static functions of one name are numbered as they are met, so no address reaches the trace. */
+static const char *variant_of(struct kernel_code *kernel, const char *symbol, uint64_t start)
+{
+    bool is_new;
+    uint32_t function = intern(&kernel->starts, &start, sizeof(start), &is_new);
+
+    if (is_new) {
+        uint32_t name = intern_string(&kernel->symbols, symbol, NULL);
+
+        vector_resize(&kernel->namesakes, intern_count(&kernel->symbols));
+        vector_push(&kernel->ordinals, ++kernel->namesakes.items[name]);
+    }
+    snprintf(kernel->variant, sizeof(kernel->variant), "#%u", kernel->ordinals.items[function]);
+    return kernel->ordinals.items[function] > 1 ? kernel->variant : "";
+}
+
 static void name_address(struct code *code, uint64_t address, named_frames *names)
 {
     struct kernel_code *kernel = CONTAINER_OF(code, struct kernel_code, code);
     struct trace_function function = {TRACE_KERNEL, UNNAMED, CORE_MODULE,
                                       CORE_MODULE,  "",      .line = 0};
     char *text = ask_kernel(kernel, address);
+    const char *symbol = strsep(&text, "+");
 
-    if (text)
-        function.name = plain_name(kernel, strsep(&text, " "));
-    if (text && *text++ == '[')
-        function.module = function.object = strsep(&text, "]");
+    if (text) {
+        char *module = strchr(text, '[');
+
+        function.name = plain_name(kernel, symbol);
+        /* A module that is loaded again has the same functions at other addresses. */
+        if (module)
+            function.module = function.object = strsep(&module, "]") + 1;
+        else
+            function.variant = variant_of(kernel, symbol, address - strtoull(text, NULL, 16));
+    }
     vector_push(names, (struct named_frame){.function = function, .file = ""});
 }
 
@@ -80,6 +111,10 @@ static void destroy(struct code *code)
 
     bpf_programs_close(&kernel->programs);
     bytes_deinit(&kernel->name);
+    intern_deinit(&kernel->symbols);
+    intern_deinit(&kernel->starts);
+    vector_deinit(&kernel->namesakes);
+    vector_deinit(&kernel->ordinals);
     free(kernel);
 }
 

@@ -144,19 +144,37 @@ def test_vdso(tmp_path):
         "__vdso_clock_gettime"}
 
 
-def test_kernel_names_agree_with_kallsyms():
+@pytest.fixture(scope="module")
+def kallsyms():
+    """The names at each address of the core kernel's code."""
     if os.geteuid() != 0:
         pytest.skip("needs root")
     aliases = defaultdict(set)
     for line in Path("/proc/kallsyms").read_text().splitlines():
         address, kind, name, *module = line.split()
-        aliases[int(address, 16)].add(name.split(".")[0])
+        aliases[int(address, 16)].add(name)
     starts = {name: address for address, names in aliases.items() for name in names}
-    core = [address for address in aliases if starts["_stext"] < address < starts["_etext"]]
-    chosen = random.Random(1).sample(core, 500)
+    return {address: names for address, names in aliases.items()
+            if starts["_stext"] < address < starts["_etext"]}
+
+
+def test_static_functions_of_the_kernel_with_one_name_are_told_apart(kallsyms):
+    places = defaultdict(list)
+    for address, (name, *others) in kallsyms.items():
+        if not others and address + 1 not in kallsyms:
+            places[name].append(address)
+    starts = max(places.values(), key=len)
+    assert len(starts) > 1
+    frames = ask(starts + [start + 1 for start in starts], TOOL, "kernel")
+    variants = ["", *(f"#{number}" for number in range(2, len(starts) + 1))]
+    assert [frame.variant for [frame] in frames] == 2 * variants
+
+
+def test_kernel_names_agree_with_kallsyms(kallsyms):
+    chosen = random.Random(1).sample(list(kallsyms), 500)
     for address, [frame] in zip(chosen, ask(chosen, TOOL, "kernel"), strict=True):
         assert (frame.kind, frame.module) == (KERNEL, "kernel")
-        assert frame.name.split(".")[0] in aliases[address]
+        assert frame.name.split(".")[0] in {name.split(".")[0] for name in kallsyms[address]}
 
     assert ask([0xffff800000001000], TOOL, "kernel")[0][0].name == "[kernel, no symbol]"
     powerless = ask(chosen, "setpriv", "--bounding-set=-all", "--inh-caps=-all", TOOL, "kernel")
