@@ -53,6 +53,11 @@ pid_t live_thread(pid_t pid)
     return live;
 }
 
+bool process_has_memory(pid_t pid)
+{
+    return has_memory(live_thread(pid));
+}
+
 char *sibling_program(const char *name)
 {
     char own[PATH_MAX] = "";

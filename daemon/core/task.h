@@ -21,5 +21,8 @@ bool process_list_threads(pid_t pid, pid_list *tids);
 /* The main thread, or another if that has left: it stays as a zombie, with no memory or root. */
 pid_t live_thread(pid_t pid);
 
+/* False from early in its exit, a while before it is a zombie. */
+bool process_has_memory(pid_t pid);
+
 /* The path of a program in the folder of our own, for the caller to free. */
 char *sibling_program(const char *name);

@@ -1,5 +1,6 @@
 #include "daemon/inject/borrow/process_memory.h"
 
+#include <errno.h>
 #include <fcntl.h>
 #include <sys/param.h>
 
@@ -24,7 +25,8 @@ bool process_memory_open(struct process_memory *memory, pid_t pid, struct error 
     memory->pid = pid;
     memory->fd = process_open(pid, "mem", O_RDWR);
     if (memory->fd < 0)
-        return fail(error, "cannot open its memory: %m; run as root");
+        return fail(error, "cannot open its memory: %m%s",
+                    errno == EACCES || errno == EPERM ? "; run as root" : "");
     return process_memory_look(memory, error);
 }
 

@@ -52,6 +52,11 @@ bool counted_process_has_ended(const struct counted_process *self)
     return poll(&(struct pollfd){self->pidfd, POLLIN, 0}, 1, 0) > 0;
 }
 
+bool counted_process_is_ending(const struct counted_process *self)
+{
+    return !process_has_memory(self->pid) || counted_process_has_ended(self);
+}
+
 void counted_process_answer(struct counted_process *self)
 {
     if (self->unanswered.pid)

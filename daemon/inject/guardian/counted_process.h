@@ -91,6 +91,9 @@ void counted_process_destroy(struct counted_process *self);
 
 bool counted_process_has_ended(const struct counted_process *self);
 
+/* It has ended or is about to, which explains any failure. */
+bool counted_process_is_ending(const struct counted_process *self);
+
 /* --- For its worker --- */
 
 /* Answers the order that the daemon waits for, if there is one. */

@@ -114,7 +114,7 @@ void job_launch(struct counted_process *self)
         if (!has_execed(self))
             continue;
         if (greet_program(self, &error) || self->roster->is_leaving ||
-            counted_process_has_ended(self))
+            counted_process_is_ending(self))
             break;
 
         /* It has run none of its own code, and was started only to be counted. */

@@ -26,8 +26,7 @@ void report_trouble(struct counted_process *self, bool is_fatal, const struct er
     const struct process_memory *memory = &self->borrower.memory;
 
     borrower_release(&self->borrower);
-    if (thread_state_read(self->pidfd, live_thread(self->pid)).activity == ACTIVITY_GONE ||
-        (memory->fd >= 0 && !process_memory_is_current(memory)))
+    if (counted_process_is_ending(self) || (memory->fd >= 0 && !process_memory_is_current(memory)))
         return;
     if (self->roster->is_leaving && !is_fatal && !self->is_named)
         return;

@@ -9,9 +9,9 @@ from pathlib import Path
 
 import pytest
 
-from support.counting import ready
+from support.counting import PROGRAMS, ready
 from support.programs import require, run
-from support.recording import CASES, SAMPLED, record, running, wait_until
+from support.recording import CASES, SAMPLED, build, record, running, wait_until
 from support.traces import analyze, profile
 
 BLAME = re.compile("as root|sudo|No such process|ptrace")
@@ -64,6 +64,14 @@ def test_commands_that_exit_at_once(tmp_path):
                  "for i in 1 2 3 4 5 6 7 8; do /bin/true & (exit) & done; exit 7", cwd=tmp_path,
                  status=7)
     assert not BLAME.search(result.stderr), result.stderr
+
+
+@pytest.mark.slow
+def test_children_that_take_long_to_exit(tmp_path):
+    """Each is without memory, and not yet a zombie, while the kernel frees its pages."""
+    program = build(PROGRAMS / "slow_exits.c", tmp_path)
+    result = run(SAMPLED, "--calls", "--", program, cwd=tmp_path)
+    assert "cannot" not in result.stderr
 
 
 @pytest.mark.full
