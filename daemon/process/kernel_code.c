@@ -90,17 +90,18 @@ static void name_address(struct code *code, uint64_t address, named_frames *name
     struct trace_function function = {TRACE_KERNEL, UNNAMED, CORE_MODULE,
                                       CORE_MODULE,  "",      .line = 0};
     char *text = ask_kernel(kernel, address);
-    const char *symbol = strsep(&text, "+");
+    char *offset = text ? strchr(text, '+') : NULL;
 
-    if (text) {
-        char *module = strchr(text, '[');
+    if (offset) {
+        char *module = strchr(offset, '[');
 
-        function.name = plain_name(kernel, symbol);
+        *offset++ = '\0';
+        function.name = plain_name(kernel, text);
         /* A module that is loaded again has the same functions at other addresses. */
         if (module)
             function.module = function.object = strsep(&module, "]") + 1;
         else
-            function.variant = variant_of(kernel, symbol, address - strtoull(text, NULL, 16));
+            function.variant = variant_of(kernel, text, address - strtoull(offset, NULL, 16));
     }
     vector_push(names, (struct named_frame){.function = function, .file = ""});
 }
