@@ -38,8 +38,8 @@ def record_scene(folder, node, scene, *flags, options=(), seconds=2.5):
     return folder / "kiri.trace", {name: sum(each[name] for each in used) for name in NAMES}
 
 
-def assert_shares(trace, used):
-    stacks = folded(trace)
+def assert_shares(trace, used, *selection):
+    stacks = folded(*selection, trace)
     ours = {name: share(stacks, label) for name, label in NAMES.items()}
     for name in NAMES:
         assert 100 * ours[name] / sum(ours.values()) == pytest.approx(
@@ -71,8 +71,10 @@ def test_callers_of_every_kind_while_the_collector_moves_them(tmp_path, node):
 
 
 def test_code_that_the_collector_moves_keeps_what_it_inlined(tmp_path, node):
-    assert_shares(*record_scene(tmp_path, node, "plain,callback,collect", "--expose-gc",
-                                "--compact-on-every-full-gc", seconds=4))
+    trace, used = record_scene(tmp_path, node, "plain,callback,collect", "--expose-gc",
+                               "--compact-on-every-full-gc", seconds=6)
+    # The first samples wait for node's symbols, while their functions move every 40 ms.
+    assert_shares(trace, used, "--from", "2s")
 
 
 @pytest.mark.matrix
