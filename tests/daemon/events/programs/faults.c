@@ -35,7 +35,7 @@ __attribute__((noinline, noipa)) int page_in(void)
     fsync(fileno(file));
     posix_fadvise(fileno(file), 0, 0, POSIX_FADV_DONTNEED);
 
-    char *start = mmap(NULL, size, PROT_READ, MAP_SHARED, fileno(file), 0);
+    char *start = mmap(NULL, size, PROT_READ, MAP_PRIVATE, fileno(file), 0);
     madvise(start, size, MADV_RANDOM);
     for (size_t at = 0; at < size; at += getpagesize())
         sum += start[at];
