@@ -33,6 +33,9 @@ static void notice_mapping(struct process_observer *observer, struct process *pr
     struct collector *self = CONTAINER_OF(observer, struct collector, observer);
     struct runtime_settings before = process->settings;
 
+    runtimes_anticipate(process, mapping->object);
+    send_settings(self, process, &before);
+    before = process->settings;
     runtimes_notice_mapping(process, mapping, recorder_warnings(self->recorder));
     send_settings(self, process, &before);
     command_lines_read(self->command_lines, process); /* now, as it may not live long */

@@ -5,7 +5,6 @@
 
 /* From GHC's DerivedConstants.h */
 enum {
-    GHC_BASE_GC_FUNCTION = -8,
     GHC_BASE_CURRENT_THREAD = 872,
     GHC_THREAD_CHUNK = 24,
     GHC_CHUNK_WORD_COUNT = 8,
@@ -13,11 +12,22 @@ enum {
     GHC_CHUNK_FRAMES = 24,
     GHC_CODE_TYPE = -8,
     GHC_RET_FUN = 32,
+    GHC_STACK = 53,
 };
 
 enum {
     GHC_MAX_CHUNKS = 512
 };
+
+/* The newest chunk of the stack of a capability's thread. 0 if `base` leads to none. */
+INLINED __u64 ghc_current_chunk(thread_handle thread, __u64 base)
+{
+    __u64 chunk =
+        read_field(thread, read_field(thread, base, GHC_BASE_CURRENT_THREAD), GHC_THREAD_CHUNK);
+    __u32 type = read_field(thread, read_field(thread, chunk, 0), GHC_CODE_TYPE);
+
+    return type == GHC_STACK ? chunk : 0;
+}
 
 INLINED __u64 ghc_chunk_end(thread_handle thread, __u64 chunk)
 {
@@ -53,14 +63,9 @@ INLINED void add_interrupted_closure(thread_handle thread, __u64 frame, __u64 en
 
 INLINED void capture_ghc(thread_handle thread, const struct ghc_settings *ghc)
 {
-    __u64 base = thread_register(thread, GHC_REGISTER_BASE);
     __u64 top = thread_register(thread, GHC_REGISTER_STACK);
-
-    if (read_field(thread, base, GHC_BASE_GC_FUNCTION) - ghc->code_start >= ghc->code_size)
-        base = ghc->main_base_register;
-
-    __u64 chunk =
-        read_field(thread, read_field(thread, base, GHC_BASE_CURRENT_THREAD), GHC_THREAD_CHUNK);
+    __u64 chunk = ghc_current_chunk(thread, thread_register(thread, GHC_REGISTER_BASE))
+                      ?: ghc_current_chunk(thread, ghc->main_base_register);
     __u64 end = ghc_chunk_end(thread, chunk);
 
     if (!chunk)

@@ -27,8 +27,7 @@ struct beam_settings {
 };
 
 struct ghc_settings {
-    __u64 code_start, code_size; /* of the run-time system */
-    __u64 main_base_register;    /* 0 if unknown */
+    __u64 main_base_register; /* 0 if unknown */
     __u64 enter_frame;
 };
 

@@ -93,6 +93,16 @@ void runtimes_prepare(struct object *object)
     object->is_probed = true;
 }
 
+void runtimes_anticipate(struct process *process, struct object *object)
+{
+    for (size_t i = 0; i < COUNT_OF(known_runtimes) && !object->is_probed; i++) {
+        const struct runtime_operations *operations = known_runtimes[i];
+
+        if (operations->anticipate && recognises(operations, object))
+            operations->anticipate(process);
+    }
+}
+
 struct object_data *runtime_file(const struct runtime_operations *operations, struct object *object)
 {
     vector_each (file, &object->runtime_files) {

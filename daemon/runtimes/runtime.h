@@ -20,6 +20,9 @@ struct runtime_operations {
     /* By the file's name and sections alone, as this is asked of every file. */
     bool (*recognises)(struct object *object);
 
+    /* Before `open_file`, which may be slow: starts a capture that can do without the file. */
+    void (*anticipate)(struct process *process);
+
     /* Once for each recognised file, whose tables are at hand. NULL if it was a mistake. */
     struct object_data *(*open_file)(struct object *object);
 
@@ -81,6 +84,9 @@ static inline bool is_generated_code(const struct mapping *mapping)
 
 /* Has them read the file now, rather than when it is first mapped. */
 void runtimes_prepare(struct object *object);
+
+/* Is quick. What it changes in the settings is for the time that the next call takes. */
+void runtimes_anticipate(struct process *process, struct object *object);
 
 /* For each mapping, once it is in `process->space`; also for those that a child inherits. */
 void runtimes_notice_mapping(struct process *process, const struct mapping *mapping,

@@ -8,6 +8,7 @@
 #include "daemon/runtimes/ghc/frame_shape.h"
 #include "daemon/runtimes/runtime.h"
 #include "lib/base/memo.h"
+#include "lib/base/text.h"
 
 enum {
     CAPABILITY_BASE_REGISTER = 24,
@@ -17,7 +18,6 @@ enum {
 };
 
 #define LIBRARY_PREFIX "libHS"
-#define SYSTEM_LIBRARY_PREFIX "libHSrts"
 
 struct ghc_site {
     struct haskell_file *file;
@@ -40,15 +40,10 @@ struct ghc {
 
 extern const struct runtime_operations ghc_runtime;
 
-static bool is_named(const struct object *object, const char *prefix)
-{
-    return strncmp(basename(object->file.path), prefix, strlen(prefix)) == 0;
-}
-
 /* `strip` removes the first of a program's marks. */
 static bool recognises(struct object *object)
 {
-    return is_named(object, LIBRARY_PREFIX) ||
+    return text_starts_with(basename(object->file.path), LIBRARY_PREFIX) ||
            (file_may_be_program(object) &&
             (file_has_section(object, ".debug-ghc-link-info") || file_comment_has(object, "GHC ")));
 }
@@ -80,25 +75,29 @@ static struct runtime *attach(struct process *process, const struct mapping *map
     return &((struct ghc *)allocate(1, sizeof(struct ghc)))->runtime;
 }
 
-/* The run-time system is in the program, unless that maps its library. */
+/* Only C code needs the settings to find its Haskell stack. */
+static void anticipate(struct process *process)
+{
+    if (GHC_IS_PORTED)
+        start_capture(process, CAPTURE_ghc);
+}
+
+/* The run-time system is in the program or in a library of its own. */
 static void notice_mapping(struct runtime *runtime, const struct mapping *mapping,
                            struct object_data *data)
 {
     struct ghc_settings *settings = &runtime->process->settings.ghc;
     const struct haskell_table *table = &CONTAINER_OF(data, struct ghc_file, data)->haskell.table;
-    uint64_t capability = table->main_capability;
 
     if (!GHC_IS_PORTED)
         return warnings_add(runtime->warnings,
                             "Haskell's own stack is not understood on " ARCH_NAME
                             ", so only native frames are shown, and most have no callers");
-    if (!is_named(mapping->object, SYSTEM_LIBRARY_PREFIX) &&
-        (settings->code_size || is_named(mapping->object, LIBRARY_PREFIX)))
-        return;
-    *settings = (struct ghc_settings){
-        mapping->start, mapping->end - mapping->start,
-        capability ? capability + mapping->bias + CAPABILITY_BASE_REGISTER : 0,
-        table->enter_frame + mapping->bias};
+    if (table->main_capability)
+        settings->main_base_register =
+            table->main_capability + mapping->bias + CAPABILITY_BASE_REGISTER;
+    if (table->enter_frame)
+        settings->enter_frame = table->enter_frame + mapping->bias;
     start_capture(runtime->process, CAPTURE_ghc);
 }
 
@@ -255,6 +254,7 @@ static void destroy(struct runtime *runtime)
 
 const struct runtime_operations ghc_runtime = {
     .recognises = recognises,
+    .anticipate = anticipate,
     .open_file = open_file,
     .attach = attach,
     .notice_mapping = notice_mapping,

@@ -28,8 +28,8 @@ def ktest(tools):
 def ranking(trace, *flags):
     functions = [function for function in profile(trace, *flags)["functions"]
                  if not function["name"].startswith("[")]
-    return {function["name"]: function["own"]["samples"]
-            for function in sorted(functions, key=lambda each: -each["own"]["samples"])}
+    return {function["name"]: function["own"]["time"]
+            for function in sorted(functions, key=lambda each: -each["own"]["time"])}
 
 
 def test_a_thunk_is_under_the_function_that_built_it(ktest):
@@ -68,6 +68,13 @@ def test_several_possible_builders_are_listed(tools):
     assert share(stacks, "Main.consume", "Main.measure") == 0
     callers = analyze("-f", "callers", "--focus", "Main.weigh", trace).stdout
     assert re.search(r"maybe via Main.(light or Main.heavy|heavy or Main.light)", callers)
+
+
+@pytest.mark.matrix
+@pytest.mark.parametrize("flag", ["-optl-Wl,--no-gc-sections", "-dynamic"])
+def test_a_large_program_that_a_wrapper_starts_has_callers_at_once(tools, flag):
+    command = tools.ghc(PROGRAMS / "Builders.hs", f"large{len(flag)}", flag)
+    assert share(folded(record(tools.folder, "--", "env", *command)), "[truncated]") < 12
 
 
 @pytest.fixture(scope="module")
@@ -117,8 +124,9 @@ def test_haskell_functions_have_their_callers(tools, flags):
     stacks = folded(trace)
     names = {name for stack in stacks for name in stack.split(";")}
 
-    # The first samples come before the daemon has read the run-time system's symbols.
+    # The first samples come before the daemon has seen the run-time system.
     assert share(folded(trace, "--from", "0.3s"), "[truncated]") < 3
+    assert share(stacks, "[truncated]", "__gmpn_mulmod_bnm1") < 0.5
     assert share(stacks, "Main.tally") > 5
     assert any(name.startswith("Data.Map.") for name in names)
     assert sum(count for stack, count in stacks.items()
