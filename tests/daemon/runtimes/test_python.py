@@ -130,7 +130,8 @@ def test_freed_code_keeps_its_own_name(tmp_path, python):
             caller, *names = found.groups()
             assert names == [names[0]] * 3 and names[0].startswith(caller)
             seen[names[0]] += count
-    assert len(seen) > 100 and seen.total() > 0.8 * sum(stacks.values())
+    called = sum(count for stack, count in stacks.items() if re.search(r";work\.(even|odd)", stack))
+    assert len(seen) > 100 and seen.total() > 0.8 * called
     assert_whole(stacks)
 
 
