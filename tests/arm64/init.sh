@@ -15,6 +15,8 @@ mount -t tmpfs -o mode=1777 shm /dev/shm
 mount -t devpts pts /dev/pts
 ln -s /proc/self/fd /dev/fd
 ln -s fd/0 /dev/stdin
+# Shared files get the host's time, which must not look like a change after they were mapped.
+date -s "@$(($(date +%s) + 86400))" >/dev/null
 ifconfig lo up
 sysctl -qw kernel.perf_event_paranoid=2
 for module in /*.ko; do
