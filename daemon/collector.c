@@ -138,7 +138,7 @@ static void handle_sample(struct collector *self, const struct event *event)
     uint32_t metric = metric_of(self, event->kind, sample->place);
 
     if (!metric)
-        waits_abandon(&self->waits, event->tid);
+        waits_abandon(&self->waits, event->tid, event->time);
     if (process->known_since == AWAITING_EXEC)
         return; /* still the daemon's own code */
     if (event->time < process->known_since && event->time <= self->tracker.blind_until) {
@@ -210,7 +210,7 @@ static void handle_process_event(struct collector *self, const struct event *eve
         instruments_notify(self->instruments, notice_fork, process, event->parent.pid, event->time);
     }
     if (process && event->kind == EVENT_EXIT)
-        waits_abandon(&self->waits, event->tid);
+        waits_abandon(&self->waits, event->tid, event->time);
 }
 
 static void handle_fault(struct collector *self, const struct event *event)

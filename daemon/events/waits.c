@@ -219,7 +219,11 @@ void waits_add_tail(struct waits *waits, const struct recorded_sample *thread,
 {
     const struct wait *like = id_map_get(&waits->latest, place_key(tail->tid, tail->wait.place));
     struct frame unknown[] = {{0}, marker_frame(TRACE_UNKNOWN), marker_frame(TRACE_TRUNCATED)};
+    uint64_t began = tail->time;
 
+    for (enum wait_phase phase = PHASE_BLOCKED; phase < PHASE_COUNT; phase++)
+        began -= tail->wait.outcome.length[phase];
+    waits_abandon(waits, tail->tid, began);
     if (!like)
         like = id_map_get(&waits->latest, place_key(-tail->pid, tail->wait.place));
     for (enum wait_phase phase = PHASE_BLOCKED; phase < PHASE_COUNT; phase++) {
@@ -229,11 +233,6 @@ void waits_add_tail(struct waits *waits, const struct recorded_sample *thread,
         record(waits, *thread, like ? like->stack : (frames){unknown, COUNT_OF(unknown), 0}, piece);
     }
     forget_waking(waits, tail->tid);
-}
-
-void waits_abandon(struct waits *waits, pid_t tid)
-{
-    release(id_map_remove(&waits->open, tid));
 }
 
 static void settle(struct waits *waits, struct wait *wait, uint64_t time)
@@ -254,6 +253,16 @@ static void settle(struct waits *waits, struct wait *wait, uint64_t time)
         charge(waits, wait,
                (struct piece){wait->began_throttled ? PHASE_THROTTLED : PHASE_READY, time,
                               .wait.length = time - MIN(time, wait->woken)});
+}
+
+void waits_abandon(struct waits *waits, pid_t tid, uint64_t time)
+{
+    struct wait *wait = id_map_remove(&waits->open, tid);
+    const struct waking *waking = wait ? waking_since(waits, tid, wait->since) : NULL;
+
+    if (waking && waking->waker.time < time)
+        settle(waits, wait, waking->waker.time);
+    release(wait);
 }
 
 void waits_settle(struct waits *waits, uint64_t time)

@@ -32,8 +32,8 @@ void waits_end(struct waits *waits, const struct event *end);
 void waits_add_tail(struct waits *waits, const struct recorded_sample *thread,
                     const struct event *tail, struct wait_reason why);
 
-/* For a thread seen running although its wait's end was lost: charges nothing more. */
-void waits_abandon(struct waits *waits, pid_t tid);
+/* For a thread that ran by `time`. A wait whose end was not seen is charged up to its waking. */
+void waits_abandon(struct waits *waits, pid_t tid, uint64_t time);
 
 /* Records every open wait up to `time`, and forgets places that have gone quiet. */
 void waits_settle(struct waits *waits, uint64_t time);
