@@ -91,6 +91,7 @@ int on_switch(__u64 *arguments)
 
         change_slot(1);
         end_wait((void *)arguments[2], now);
+        end_missed_wait((void *)arguments[1], now);
         begin_wait((void *)arguments[1], arguments[0] & 1, now);
         change_slot(-1);
     }

@@ -197,6 +197,23 @@ static __noinline void end_wait(struct task_struct *task, __u64 now)
                     wait->scale == 1 ? wait->waker_cost - 1 : wait->waker_cost * wait->scale, now);
 }
 
+/* For a task that is leaving its CPU. A kernel may not have reported the switch to it. */
+static __always_inline void end_missed_wait(struct task_struct *task, __u64 now)
+{
+    struct wait_state *wait = find_wait_state(task);
+    __u64 since = wait ? wait->since : 0;
+
+    if (!since)
+        return;
+
+    /* Only the fair scheduler notes when a turn began; with another, the waking is the end. */
+    __u64 turn = task->se.sum_exec_runtime - task->se.prev_sum_exec_runtime;
+    __u64 woken = wait->woken, earliest = woken > since ? woken : since;
+
+    if (earliest <= now)
+        end_wait(task, now - at_most(turn, now - earliest));
+}
+
 /* When the unreported part of the task's present wait began; 0 unless a scan should report it. */
 static __always_inline __u64 unreported_since(struct task_struct *task, __u64 key)
 {
