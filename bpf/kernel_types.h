@@ -110,7 +110,7 @@ struct socket {
 
 struct task_struct {
     unsigned int __state, flags;
-    unsigned int in_iowait : 1, frozen : 1;
+    unsigned int in_execve : 1, in_iowait : 1, frozen : 1;
     void *stack;
     struct sched_entity se;
     struct files_struct *files;

@@ -31,9 +31,23 @@ static __always_inline void copy_stacks(struct task_struct *task, struct stack_m
         add_native_stack(task, message, sp);
 }
 
+/* At the end of exec the registers are still the old program's. No new code is paged in by then. */
+static __always_inline bool has_stale_registers(struct task_struct *task)
+{
+    __u64 pc, sp;
+    __u8 byte;
+
+    if (!BPF_CORE_READ_BITFIELD_PROBED(task, in_execve))
+        return false;
+    read_user_position(task, &pc, &sp);
+    return read_user(&byte, sizeof(byte), (void *)pc - 1) != 0;
+}
+
 /* Adds the current task's registers and stacks to this CPU's message. */
 static __always_inline void copy_user_side(struct task_struct *task, struct stack_message *message)
 {
+    if (has_stale_registers(task))
+        return;
     message->is_32_bit = !read_user_registers(task, message->registers);
     copy_stacks(task, message);
 }
