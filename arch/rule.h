@@ -39,7 +39,7 @@ struct rule {
     bool starts_thread : 1; /* outermost if the system call before it returned 0 */
     bool signal_frame : 1;  /* by its CFI */
     bool loses_sp : 1;      /* its CFA is only a lower bound */
-    int32_t offset;
+    int32_t offset;         /* of a signal return: the pc's, from its first instruction */
     union {
         struct {
             int16_t pointer_offset;

@@ -64,7 +64,8 @@ struct rule landmark_rule(struct decoder *decoder, uint64_t pc, bool exact)
 {
     for (int passed = 0; passed <= 2; passed++) {
         if ((exact || !passed) && is_signal_return(decoder, pc - passed * INSTRUCTION_SIZE))
-            return (struct rule){.kind = RULE_SIGNAL_RETURN, .planted = true};
+            return (struct rule){
+                .kind = RULE_SIGNAL_RETURN, .planted = true, .offset = passed * INSTRUCTION_SIZE};
         if (decoder_matches(decoder, pc - (passed + 1) * INSTRUCTION_SIZE, MUSL_THREAD))
             return (struct rule){.kind = RULE_OUTERMOST};
     }

@@ -43,10 +43,13 @@ static bool is_within(struct decoder *decoder, uint64_t pc, const char *pattern,
 struct rule landmark_rule(struct decoder *decoder, uint64_t pc, bool exact)
 {
     for (const struct landmark *mark = landmarks; mark < landmarks + COUNT_OF(landmarks); mark++) {
-        unsigned last = mark->planted && !exact ? mark->first : mark->last;
+        int last = mark->planted && !exact ? mark->first : mark->last;
 
-        if (is_within(decoder, pc, mark->pattern, mark->first, last))
-            return (struct rule){.kind = mark->kind, .planted = mark->planted};
+        for (int offset = mark->first; offset <= last; offset++) {
+            if (decoder_matches(decoder, pc - offset, mark->pattern))
+                return (struct rule){
+                    .kind = mark->kind, .planted = mark->planted, .offset = offset};
+        }
     }
     return (struct rule){0};
 }

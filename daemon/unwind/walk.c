@@ -128,6 +128,8 @@ enum step walk_native_frame(struct walk *walk)
     struct rule rule = walk_rule(walk);
 
     frame.address += rule.planted && !walk->exact;
+    if (rule.kind == RULE_SIGNAL_RETURN)
+        frame.address -= rule.offset; /* its system call leaves the pc in whatever code is next */
     vector_push(walk->stack, frame);
 
     if (rule.kind == RULE_OUTERMOST || is_new_thread(walk, &rule))

@@ -48,6 +48,26 @@ def test_root_under_musl(tmp_path, home, pattern):
     assert_all_match(stacks_in(record(tmp_path, "--", program, home), "work"), pattern)
 
 
+@pytest.mark.full
+def test_the_old_registers_are_not_read_against_the_new_program(tmp_path):
+    program = build(PROGRAMS / "passages.c", tmp_path)
+    trace = record(tmp_path, "-F", 10000, "--", program, "exec", 3000)
+    stacks = stacks_in(trace, "load_elf_binary_[k]")
+    assert [stack for stack in stacks if "[unknown]" in stack] == []
+    assert share(stacks, "main", "execve") > 1
+
+
+@pytest.mark.full  # glibc names this code only in its debug file
+def test_the_return_from_a_signal_has_one_name(tmp_path):
+    program = build(PROGRAMS / "passages.c", tmp_path)
+    stacks = folded("--no-inline", record(tmp_path, "-F", 10000, "--", program, "signal", 30000))
+    callers = {re.sub(r";[^;]*_\[k\]", "", stack).split(";")[-1]
+               for stack in stacks if "sys_rt_sigreturn" in stack}
+    named = callers & {"__restore_rt", "__kernel_rt_sigreturn"}
+    # Halfway through, the registers are those of the interrupted code again.
+    assert named and all("kill" in name for name in callers - named)
+
+
 @pytest.fixture(scope="module")
 def big_frames(tmp_path_factory):
     return build("big_frames.c", tmp_path_factory.mktemp("big_frames"))
