@@ -1,6 +1,7 @@
 """What only arm64 has. The files *.list name the other tests that run there."""
 from pathlib import Path
 
+from support.counting import build_program, changed_files, counting, ready
 from support.programs import ROOT, require, run
 from support.recording import SAMPLED, build, record, share
 from support.tables import Figures, read_tables
@@ -30,3 +31,14 @@ def test_haskell_gets_a_warning_and_native_frames(tmp_path):
     trace = record(tmp_path, "--", build("shares.c", tmp_path, tmp_path / "mark.s"), 1)
     assert "not understood on arm64" in " ".join(profile(trace)["summary"]["warnings"])
     assert share(folded(trace), "main", "large") > 40
+
+
+def test_a_library_near_the_stack_is_patched(tmp_path):
+    # Randomisation now and then puts libc within a jump of the stack. So does a long environment.
+    environment = {f"FILLER{number}": "x" * 120_000 for number in range(16)}
+    with ready(require("setarch"), "-R", build_program("sleepers.c", tmp_path),
+               env=environment) as process:
+        with counting(tmp_path / "t", process):
+            assert "libc.so.6" in changed_files(process.pid)
+        print(file=process.stdin, flush=True)
+        assert process.wait(60) == 0

@@ -110,6 +110,19 @@ static struct range heap_of(const struct process_memory *memory)
     return heap;
 }
 
+/* The same of the main stack, which cannot grow past the mapping below it, and all above. */
+static struct range stack_of(const struct process_memory *memory)
+{
+    uint64_t last_end = 0;
+
+    vector_each (region, &memory->maps.mappings) {
+        if (strcmp(region->path, "[stack]") == 0)
+            return (struct range){MAX(less(region->start, STACK_GROWTH), last_end), UINT64_MAX, 0};
+        last_end = region->start + region->size;
+    }
+    return (struct range){0};
+}
+
 /* The nearest place below the code, or failing that the nearest above. */
 uint64_t process_memory_find_room(const struct process_memory *memory, struct room_request request)
 {
@@ -119,12 +132,9 @@ uint64_t process_memory_find_room(const struct process_memory *memory, struct ro
 
     vector_push(&used, heap_of(memory));
     vector_push(&used, request.taken);
-    vector_each (region, &memory->maps.mappings) {
-        bool is_stack = strcmp(region->path, "[stack]") == 0;
-
-        vector_push(&used, (struct range){less(region->start, is_stack ? STACK_GROWTH : 0),
-                                          is_stack ? UINT64_MAX : region->start + region->size, 0});
-    }
+    vector_push(&used, stack_of(memory));
+    vector_each (region, &memory->maps.mappings)
+        vector_push(&used, (struct range){region->start, region->start + region->size, 0});
     vector_sort(&used, compare_by_start);
     vector_each (next, &used) {
         uint64_t first = roundup(lowest, page_size());
