@@ -30,26 +30,24 @@ static const struct landmark landmarks[] = {
     {MUSL_CLONE, RULE_OUTERMOST, 6, 20, false},
 };
 
-static bool is_within(struct decoder *decoder, uint64_t pc, const char *pattern, unsigned first,
-                      unsigned last)
+/* How far into the pattern the pc is, from `first` to `last`; or -1. */
+static int offset_in(struct decoder *decoder, uint64_t pc, const char *pattern, int first, int last)
 {
-    for (unsigned offset = first; offset <= last; offset++) {
+    for (int offset = first; offset <= last; offset++) {
         if (decoder_matches(decoder, pc - offset, pattern))
-            return true;
+            return offset;
     }
-    return false;
+    return -1;
 }
 
 struct rule landmark_rule(struct decoder *decoder, uint64_t pc, bool exact)
 {
     for (const struct landmark *mark = landmarks; mark < landmarks + COUNT_OF(landmarks); mark++) {
         int last = mark->planted && !exact ? mark->first : mark->last;
+        int offset = offset_in(decoder, pc, mark->pattern, mark->first, last);
 
-        for (int offset = mark->first; offset <= last; offset++) {
-            if (decoder_matches(decoder, pc - offset, mark->pattern))
-                return (struct rule){
-                    .kind = mark->kind, .planted = mark->planted, .offset = offset};
-        }
+        if (offset >= 0)
+            return (struct rule){.kind = mark->kind, .planted = mark->planted, .offset = offset};
     }
     return (struct rule){0};
 }
@@ -70,5 +68,6 @@ bool follows_call(struct decoder *decoder, uint64_t pc)
 
 bool follows_clone(struct decoder *decoder, uint64_t pc)
 {
-    return is_within(decoder, pc, GLIBC_CLONE, 2, 7) || is_within(decoder, pc, MUSL_CLONE, 2, 4);
+    return offset_in(decoder, pc, GLIBC_CLONE, 2, 7) >= 0 ||
+           offset_in(decoder, pc, MUSL_CLONE, 2, 4) >= 0;
 }
