@@ -42,11 +42,14 @@ NOINLINE static void fiber(void)
     printf("%zu\n", total);
 }
 
-/* Whether the saved return address differs from the plain one. */
-NOINLINE static int is_signed(void)
+/* Whether a saved return address differs from the plain one. One signature in 128 is zero. */
+NOINLINE static int is_signed(int tries)
 {
-    fflush(stdout);
-    return ((void **)__builtin_frame_address(0))[1] != __builtin_return_address(0);
+    if (((void *volatile *)__builtin_frame_address(0))[1] != __builtin_return_address(0))
+        return 1;
+
+    volatile int deeper = tries && is_signed(tries - 1); /* the stack pointer is signed too */
+    return deeper;
 }
 
 int main(void)
@@ -56,7 +59,7 @@ int main(void)
 
     if (prctl(PR_SET_TAGGED_ADDR_CTRL, PR_TAGGED_ADDR_ENABLE, 0, 0, 0) != 0)
         return EXIT_FAILURE;
-    printf("signed: %d\n", is_signed());
+    printf("signed: %d\n", is_signed(8));
     getcontext(&context);
     context.uc_stack = (stack_t){.ss_sp = tagged(stack, 0x5a), .ss_size = sizeof(stack)};
     context.uc_link = &outer;
