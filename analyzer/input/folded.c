@@ -52,7 +52,7 @@ static uint32_t define_function(struct tally *tally, char *name)
 
     if (length > strlen(KERNEL_SUFFIX) && cut_ending(name, KERNEL_SUFFIX)) {
         function.kind = TRACE_KERNEL;
-        function.module = function.object = "kernel";
+        function.module = function.object = KERNEL_OBJECT;
     } else if (strstr(name, "+0x")) {
         function.kind = TRACE_UNNAMED;
     } else if (name[0] == '[' && name[length - 1] == ']') {

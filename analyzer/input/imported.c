@@ -4,8 +4,8 @@
 
 #include "analyzer/input/text_lines.h"
 #include "analyzer/model/fold/patterns.h"
+#include "analyzer/model/names/names.h"
 
-#define KERNEL_OBJECT "kernel"
 #define JIT_OBJECT "[jit]"
 
 bool imported_allows(const struct tally *tally, struct imported_format format, struct error *error)

@@ -3,8 +3,6 @@
 
 #include "analyzer/model/tally/tally.h"
 
-#define KERNEL_SUFFIX "_[k]"
-
 struct imported_format {
     const char *subject;         /* "folded stacks have" */
     const char *lack_of_threads; /* NULL if it has them; else what to do instead */

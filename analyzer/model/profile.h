@@ -52,6 +52,7 @@ struct function {
     const char *label;      /* "lattice.c:connect_node", "Data.Map.insert": unique in the profile */
     const char *frame_name; /* as in folded stacks, "connect_node", "schedule_[k]": not unique */
     const char *qualifier;  /* the end of the label, if it took one to be unique: " (libm.so.6)" */
+    const char *unique_frame_name; /* the label, but for the kernel "init (#2)_[k]" */
     struct coverage coverage;
     bool was_called;      /* some call of it was counted */
     uint64_t body_amount; /* own amount of the real function, with what was inlined into it */

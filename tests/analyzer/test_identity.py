@@ -1,10 +1,12 @@
 """Different functions are different rows, and one function is one row in every build."""
+import json
+
 import pytest
 
 from support.naming import build_identical, build_namesakes, compile_rust
 from support.programs import require
 from support.recording import build, record
-from support.traces import FORMATS, JIT, Frame, Trace, analyze, folded, profile
+from support.traces import FORMATS, JIT, KERNEL, Frame, Trace, analyze, folded, profile
 
 
 def script(file, line):
@@ -45,6 +47,17 @@ def test_namesakes_are_told_apart(first, second, labels, tmp_path):
     trace = trace_of(tmp_path / "a.trace", (first, 3), (second, 1))
     assert own_samples(trace) == folded(trace) == dict(zip(labels, (3, 1)))
     assert sum(folded(trace, "--focus", labels[1]).values()) == 1
+
+
+@pytest.mark.parametrize("module, names", [("kernel", ("init_[k]", "init (#2)_[k]")),
+                                           ("xfs", ("xfs:init_[k]", "xfs:init (#2)_[k]"))])
+def test_namesakes_in_the_kernel_keep_its_mark(module, names, tmp_path):
+    first = Frame("init", module, module, KERNEL)
+    trace = trace_of(tmp_path / "a.trace", (first, 3), (first._replace(variant="#2"), 1))
+    assert folded(trace) == dict(zip(names, (3, 1)))
+    assert sum(folded(trace, "--focus", names[1]).values()) == 1
+    exported = json.loads(analyze(trace, "-f", "speedscope").stdout)
+    assert {frame["name"] for frame in exported["shared"]["frames"]} >= set(names)
 
 
 @pytest.mark.parametrize("paths", [("/src/lib/x.h", "/build/include/lib/x.h"),

@@ -4,6 +4,7 @@
 
 #include "analyzer/model/names/short_names.h"
 #include "lib/base/pattern.h"
+#include "lib/base/text.h"
 
 static bool is_bare_atom(const char *text)
 {
@@ -74,7 +75,7 @@ void name_function(struct string_pool *strings, struct function *function)
     function->label = function->frame_name = name;
     function->qualifier = "";
     if (function->kind == TRACE_KERNEL)
-        function->frame_name = string_pool_keep(strings, format_string("%s_[k]", name));
+        function->frame_name = string_pool_keep(strings, format_string("%s" KERNEL_SUFFIX, name));
     if (!*module || function->kind == TRACE_UNNAMED || function->role != ROLE_CODE)
         return;
 
@@ -165,6 +166,18 @@ static void mark_namesakes(struct profile *profile)
     }
 }
 
+/* Other tools know the kernel's frames by their suffix. */
+static const char *label_as_frame(struct profile *profile, const struct function *function)
+{
+    const char *label = function->label;
+
+    if (function->kind != TRACE_KERNEL)
+        return label;
+    if (text_starts_with(label, KERNEL_OBJECT ":"))
+        label += strlen(KERNEL_OBJECT ":");
+    return profile_keep(profile, format_string("%s" KERNEL_SUFFIX, label));
+}
+
 void make_labels_unique(struct profile *profile)
 {
     VECTOR(struct function *) sorted = {0};
@@ -188,6 +201,8 @@ void make_labels_unique(struct profile *profile)
         }
     }
     vector_deinit(&sorted);
+    vector_each (function, &profile->functions)
+        function->unique_frame_name = label_as_frame(profile, function);
 }
 
 /* Whether the text is the function's label and then qualifiers that are all true of it. */
@@ -206,6 +221,18 @@ static bool is_qualified_label(const struct function *function, const char *labe
             text += strlen(qualifier);
     }
     return !*text;
+}
+
+static bool is_qualified_kernel_frame(const struct function *function, const char *text)
+{
+    const char *suffix = function->kind == TRACE_KERNEL ? strstr(text, KERNEL_SUFFIX) : NULL;
+
+    if (!suffix || suffix[strlen(KERNEL_SUFFIX)])
+        return false;
+
+    AUTO_FREE char *bare = format_string("%.*s", (int)(suffix - text), text);
+    return is_qualified_label(function, function->name, bare) ||
+           is_qualified_label(function, function->label, bare);
 }
 
 /* Only a glob with brackets can need more than the shortest spelling. */
@@ -256,8 +283,8 @@ bool function_matches(const struct function *function, const char *glob)
     return pattern_matches_function(glob, function->name, function->module, function->object) ||
            pattern_matches_any(glob, function->sharers, function->module, function->object) ||
            strcmp(glob, shown) == 0 || is_qualified_label(function, function->label, glob) ||
-           matches_shortened(function, glob) || matches_source_path(function, glob) ||
-           matches_simple_class(function, glob) ||
+           is_qualified_kernel_frame(function, glob) || matches_shortened(function, glob) ||
+           matches_source_path(function, glob) || matches_simple_class(function, glob) ||
            (shown != function->name && strpbrk(glob, ".:") && fnmatch(glob, shown, 0) == 0);
 }
 

@@ -3,16 +3,19 @@
 
 #include "analyzer/model/profile.h"
 
+#define KERNEL_OBJECT "kernel"
+#define KERNEL_SUFFIX "_[k]"
+
 /* Sets `label` and `frame_name` from the rest. */
 void name_function(struct string_pool *strings, struct function *function);
 
-/* Qualifies the labels that several of the profile's functions share. */
+/* Qualifies the labels that several of the profile's functions share; sets `unique_frame_name`. */
 void make_labels_unique(struct profile *profile);
 
 /* Functions of one name in different objects are written alike in folded stacks. */
 static inline const char *folded_name(const struct function *function)
 {
-    return function->has_namesake ? function->label : function->frame_name;
+    return function->has_namesake ? function->unique_frame_name : function->frame_name;
 }
 
 bool function_matches(const struct function *function, const char *glob);

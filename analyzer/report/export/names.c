@@ -10,13 +10,13 @@ const char **distinct_names(const struct profile *profile)
 
     for (size_t i = 0; i < count; i++) {
         claims[intern_string(&spellings, functions[i].frame_name, NULL)]++;
-        if (strcmp(functions[i].label, functions[i].frame_name) != 0)
-            claims[intern_string(&spellings, functions[i].label, NULL)]++;
+        if (strcmp(functions[i].unique_frame_name, functions[i].frame_name) != 0)
+            claims[intern_string(&spellings, functions[i].unique_frame_name, NULL)]++;
     }
     for (size_t i = 0; i < count; i++) {
         bool shared = claims[intern_string(&spellings, functions[i].frame_name, NULL)] > 1;
 
-        names[i] = shared ? functions[i].label : functions[i].frame_name;
+        names[i] = shared ? functions[i].unique_frame_name : functions[i].frame_name;
     }
     intern_deinit(&spellings);
     return names;
